@@ -1,0 +1,141 @@
+"""Times Lanewise beside its peers and the memory limit, and holds it against its targets."""
+
+import argparse
+import importlib.util
+import platform
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import lanewise as lw
+
+from . import machine, peers, report, tables
+from .measure import Options, measure
+from .model import LANEWISE, Row
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a positive number, got {text}")
+    return int(text)
+
+
+def _thread_counts(text: str) -> list[int]:
+    return sorted({_positive(count) for count in text.split(",")})
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from error
+
+
+def _names(text: str, known: list[str]) -> list[str]:
+    names = list(dict.fromkeys(text.split(",")))
+    if not set(names) <= set(known):
+        raise argparse.ArgumentTypeError(f"expected some of {','.join(known)}, got {text}")
+    return names
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--table", type=str.upper, choices=tables.names(), default="A")
+    add("--only", type=_pattern, metavar="REGEX", help="the rows whose names match")
+    add(
+        "--threads",
+        type=_thread_counts,
+        default=sorted({1, lw.get_num_threads()}),
+        help="such as 1,2 (default: 1 and all cores)",
+    )
+    add(
+        "--isa",
+        type=lambda text: _names(text, list(lw.available_isas())),
+        default=[lw.get_isa()],
+        help="such as avx2,sse: the first is judged, the others are timed beside it",
+    )
+    add(
+        "--peers",
+        type=lambda text: [] if text == "none" else _names(text, list(peers.MODULES)),
+        default=list(peers.MODULES),
+        help=f"none, or some of {','.join(peers.MODULES)} (default: all)",
+    )
+    add("--rounds", type=_positive, default=7, help="turns for each contender (default: 7)")
+    add("--check", action="store_true", help="check results and fill the caches; time nothing")
+    add("--output", type=Path, default=Path(__file__).parent / "results", metavar="DIR")
+    return parser
+
+
+def _setup(options: Options, missing: list[str]) -> dict[str, str]:
+    versions = {"Python": platform.python_version(), "numpy": np.__version__}
+    versions |= {peers.MODULES[peer][0]: peers.version(peer) for peer in options.peers}
+    setup = {
+        "Command": shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]]),
+        "CPU": machine.cpu_name(),
+        "ISA": lw.get_isa(),
+        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
+    }
+    return setup | ({"Missing peers": ", ".join(missing)} if missing else {})
+
+
+def _measure_all(run: report.Run, rows: list[Row]) -> None:
+    machine.settle_allocator()
+    for number, row in enumerate(rows, 1):
+        print(f"[{number}/{len(rows)}] {row.name}", file=sys.stderr, flush=True)
+        case = row.build()
+        run.results += [measure(row, case, threads, run.options) for threads in run.threads]
+        del case
+        lw.empty_cache()
+
+
+def _write(run: report.Run, stem: Path) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    stem.with_suffix(".json").write_text(report.as_json(run), "utf-8")
+    stem.with_suffix(".md").write_text(report.as_document(run, markdown=True), "utf-8")
+    stem.with_suffix(".png").unlink(missing_ok=True)
+    print(f"Wrote {stem}.json and .md")
+    if not (run.options.peers and run.results):
+        return
+    if not importlib.util.find_spec("matplotlib"):
+        print("No chart: matplotlib is missing")
+        return
+    from . import chart
+
+    chart.draw(run, stem.with_suffix(".png"))
+    print(f"Wrote {stem}.png")
+
+
+def main() -> int:
+    """Returns 1 if a result of Lanewise's is wrong. A missed target is reported, and no error."""
+    parser = _parser()
+    args = parser.parse_args()
+    table = tables.load(args.table)
+    rows = [row for row in table.rows if not args.only or args.only.search(row.name)]
+    if not rows:
+        parser.error("--only matches none of:\n" + "\n".join(row.name for row in table.rows))
+
+    lw.set_isa(args.isa[0])
+    peers.configure(max(args.threads))
+    installed = [peer for peer in args.peers if peers.is_installed(peer)]
+    missing = [peer for peer in args.peers if peer not in installed]
+    options = Options(installed, args.isa[1:], 0 if args.check else args.rounds)
+    run = report.Run(args.table, table, options, args.threads, missing, _setup(options, missing))
+    _measure_all(run, rows)
+
+    if args.check:
+        print("\n".join(report.failures(run)) or "Every result is correct")
+    else:
+        print(report.as_document(run, markdown=False))
+        # A partial run leaves the figures of a full one in place.
+        part = "-partial" if args.only or len(args.peers) < len(peers.MODULES) else ""
+        threads = "-".join(map(str, args.threads))
+        _write(run, args.output / f"{args.table.lower()}-{args.isa[0]}-threads-{threads}{part}")
+    return int(any(LANEWISE in result.failures for result in run.results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,122 @@
+"""Checks and times every contender of one row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import lanewise as lw
+
+from . import limit
+from .check import WrongResultError, check
+from .model import LANEWISE, LANEWISE_OUT, LIMIT, Case, Row
+from .timing import Contender, Timing, fastest, take_turns
+
+
+@dataclass(frozen=True)
+class Options:
+    peers: Sequence[str]
+    #: ISAs to time beside the current one.
+    other_isas: Sequence[str]
+    #: With none, results are checked and nothing is timed.
+    rounds: int
+
+
+@dataclass
+class Result:
+    row: Row
+    threads: int
+    timings: dict[str, Timing] = field(default_factory=dict)
+    #: The contenders that raised or gave a wrong result, and why.
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _UsingIsa:
+    isa: str
+    previous: str = ""
+
+    def __enter__(self) -> None:
+        self.previous = lw.get_isa()
+        lw.set_isa(self.isa)
+
+    def __exit__(self, *exception: object) -> None:
+        lw.set_isa(self.previous)
+
+
+def describe(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"
+
+
+def _with_out(case: Case) -> partial[Any]:
+    model = case.lanewise()
+    # All ones is NaN or an unlikely integer, so an element left unwritten fails the check.
+    out: Any = np.full(case.expected.nbytes, 0xFF, np.uint8)
+    out = out.view(case.expected.dtype).reshape(case.expected.shape)
+    if isinstance(model, lw.QuantizedArray):
+        out = lw.QuantizedArray(out, model.quantization)
+    return partial(case.lanewise, out=out)
+
+
+def _lanewise_contenders(case: Case, options: Options) -> dict[str, Contender]:
+    contenders = {LANEWISE: Contender(case.lanewise), LANEWISE_OUT: Contender(_with_out(case))}
+    for isa in options.other_isas:
+        contenders[isa] = Contender(case.lanewise, setting=_UsingIsa(isa))
+    for contender in contenders.values():
+        with contender.setting:
+            check(contender.call(), case.expected, case.tolerance)
+    for name, other in case.baselines.items():
+        check(other.lanewise(), other.expected, other.tolerance)
+        contenders[name] = Contender(other.lanewise)
+    return contenders
+
+
+def _peer_variants(peer: str, case: Case, result: Result) -> list[Contender]:
+    variants = []
+    for recipe in case.recipes:
+        if recipe.peer != peer:
+            continue
+        try:
+            call = recipe.prepare(result.threads, case.expected)
+            check(call(), case.expected, case.peer_tolerance, any_shape=True)
+        except Exception as error:  # A peer may raise anything; the report shows it.
+            result.failures[peer] = f"{recipe.variant} {describe(error)}".strip()
+        else:
+            variants.append(Contender(call, recipe.variant))
+    return variants
+
+
+def _limits(case: Case, result: Result) -> dict[str, Contender]:
+    if result.row.size == "tiny":
+        return {}
+    try:
+        variants = limit.variants(case.reads, case.expected.nbytes, result.threads)
+    except limit.NoCompilerError as error:
+        result.failures[LIMIT] = describe(error)
+        return {}
+    return {contender.variant: contender for contender in variants}
+
+
+def measure(row: Row, case: Case, threads: int, options: Options) -> Result:
+    result = Result(row, threads)
+    lw.set_num_threads(threads)
+    try:
+        contenders = _lanewise_contenders(case, options)
+    except (WrongResultError, TypeError, ValueError) as error:
+        result.failures[LANEWISE] = describe(error)
+        return result
+
+    variants = {peer: _peer_variants(peer, case, result) for peer in options.peers}
+    limits = _limits(case, result)
+    if not options.rounds:
+        return result
+    contenders |= {peer: fastest(found) for peer, found in variants.items() if found}
+    # Much is judged by the limit, so all its variants stay in for every round.
+    result.timings = take_turns(contenders | limits, options.rounds)
+    if limits:
+        timings = [result.timings.pop(name) for name in limits]
+        result.timings[LIMIT] = min(timings, key=lambda timing: timing.median)
+    return result

@@ -1,0 +1,158 @@
+"""A run's results as text, Markdown and JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+
+from . import peers, verdicts
+from .measure import Options, Result
+from .model import LANEWISE, LANEWISE_OUT, LIMIT, Table
+from .verdicts import Verdict
+
+_OUTCOME = {True: "holds", False: "MISSED", None: "not measured"}
+_LEGEND = (
+    "Median microseconds a call; ± is half the interquartile range of the rounds."
+    " Speed-up is fastest peer / Lanewise. A dash: that contender has no form of the row."
+)
+
+
+@dataclass
+class Run:
+    name: str
+    table: Table
+    options: Options
+    threads: Sequence[int]
+    missing_peers: Sequence[str]
+    #: The command, the hardware and the versions.
+    setup: dict[str, str]
+    results: list[Result] = field(default_factory=list)
+
+    def at(self, threads: int) -> list[Result]:
+        return [result for result in self.results if result.threads == threads]
+
+    def title(self, threads: int) -> str:
+        return f"{self.name}. {self.table.title}, {threads} thread{'s' if threads > 1 else ''}"
+
+
+def _microseconds(seconds: float) -> str:
+    value = seconds * 1e6
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def _time(run: Run, result: Result, name: str) -> str:
+    if name in result.timings:
+        timing = result.timings[name]
+        return f"{_microseconds(timing.median)} ±{timing.spread / 2:.0%}"
+    if name in result.failures:
+        return "FAILED"
+    return "missing" if name in run.missing_peers else "-"
+
+
+def _factor(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}x"
+
+
+def _sentence(verdict: Verdict) -> str:
+    measured = f" ({verdict.measured})" if verdict.measured else ""
+    return f"{_OUTCOME[verdict.holds]}: {verdict.rule}{measured}"
+
+
+def _targets(result: Result) -> str:
+    """The row's own targets, and the table's rule for each row where it is missed."""
+    own = len(result.row.targets)
+    judged = verdicts.of_row(result)
+    shown = judged[:own] + [verdict for verdict in judged[own:] if verdict.holds is False]
+    return "; ".join(map(_sentence, shown))
+
+
+def _summary_grid(run: Run, threads: int) -> list[list[str]]:
+    timed = [LANEWISE, LANEWISE_OUT, *run.options.other_isas, LIMIT]
+    grid = [["Row", *timed, "/ limit", "fastest peer", "speed-up", "Targets"]]
+    for result in run.at(threads):
+        grid.append(
+            [
+                result.row.name,
+                *(_time(run, result, name) for name in timed),
+                _factor(verdicts.ratio(result, LIMIT)),
+                verdicts.fastest_peer(result) or "-",
+                _factor(verdicts.speedup(result)),
+                _targets(result),
+            ]
+        )
+    return grid
+
+
+def _peer_grid(run: Run, threads: int) -> list[list[str]]:
+    asked = [*run.options.peers, *run.missing_peers]
+    timed = [LANEWISE, *(peer for peer in peers.MODULES if peer in asked)]
+    rows = [[r.row.name, *(_time(run, r, name) for name in timed)] for r in run.at(threads)]
+    return [["Row", *timed], *rows]
+
+
+def _is_prose(heading: str) -> bool:
+    return heading in ("Row", "Targets")
+
+
+def _as_text(grid: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    for row in grid:
+        cells = zip(grid[0], row, widths, strict=True)
+        yield "  ".join(c.ljust(w) if _is_prose(h) else c.rjust(w) for h, c, w in cells).rstrip()
+
+
+def _as_markdown(grid: list[list[str]]) -> Iterator[str]:
+    rule = ["---" if _is_prose(heading) else "--:" for heading in grid[0]]
+    for row in (grid[0], rule, *grid[1:]):
+        yield f"| {' | '.join(row)} |"
+
+
+def failures(run: Run) -> list[str]:
+    return [
+        f"FAILED: {name} on {result.row.name}, threads={result.threads}: {why}"
+        for result in run.results
+        for name, why in result.failures.items()
+    ]
+
+
+def as_document(run: Run, *, markdown: bool) -> str:
+    draw = _as_markdown if markdown else _as_text
+    lines = [_LEGEND, "", *(f"- {key}: {value}" for key, value in run.setup.items())]
+    lines += [f"- {failure}" for failure in failures(run)]
+    for threads in run.threads:
+        if not run.at(threads):
+            continue
+        lines += ["", f"### {run.title(threads)}", ""]
+        if run.options.peers or run.missing_peers:
+            lines += [*draw(_peer_grid(run, threads)), ""]
+        lines += [*draw(_summary_grid(run, threads)), ""]
+        lines += [f"- {_sentence(v)}" for v in verdicts.of_table(run.table, run.results, threads)]
+    return "\n".join(lines) + "\n"
+
+
+def as_json(run: Run) -> str:
+    rows = [
+        {
+            "name": result.row.name,
+            "size": result.row.size,
+            "threads": result.threads,
+            "seconds": {name: asdict(timing) for name, timing in result.timings.items()},
+            "failures": result.failures,
+            "fastest_peer": verdicts.fastest_peer(result),
+            "speedup": verdicts.speedup(result),
+            "limit_ratio": verdicts.ratio(result, LIMIT),
+            "targets": [asdict(verdict) for verdict in verdicts.of_row(result)],
+        }
+        for result in run.results
+    ]
+    rules = {
+        threads: [asdict(v) for v in verdicts.of_table(run.table, run.results, threads)]
+        for threads in run.threads
+    }
+    document = {
+        "table": run.name,
+        "setup": run.setup,
+        "missing_peers": run.missing_peers,
+        "rules_by_threads": rules,
+        "rows": rows,
+    }
+    return json.dumps(document, indent=1) + "\n"
