@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         default=list(peers.MODULES),
         help=f"none, or some of {','.join(peers.MODULES)} (default: all)",
     )
-    add("--rounds", type=_positive, default=7, help="turns for each contender (default: 7)")
+    add("--rounds", type=_positive, default=5, help="turns for each contender (default: 5)")
     add("--check", action="store_true", help="check results and fill the caches; time nothing")
     add("--output", type=Path, default=Path(__file__).parent / "results", metavar="DIR")
     return parser

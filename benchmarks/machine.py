@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 _TASKS = "/proc/self/task"
+_POLL_SECONDS = 0.5e-3
 
 
 @functools.cache
@@ -50,8 +51,9 @@ def wait_for_idle_threads(timeout: float = 5.0) -> None:
     if not os.path.isdir(_TASKS):
         time.sleep(0.25)  # Longer than the 200 ms for which LLVM's OpenMP spins.
         return
-    deadline = time.perf_counter() + timeout
-    while _other_thread_is_running():
-        if time.perf_counter() > deadline:
-            raise RuntimeError(f"a worker thread still spins after {timeout} s")
-        time.sleep(0.0005)
+    # Counts polls instead of reading the clock, so that a suspended run can be resumed.
+    for _ in range(int(timeout / _POLL_SECONDS)):
+        if not _other_thread_is_running():
+            return
+        time.sleep(_POLL_SECONDS)
+    raise RuntimeError(f"a worker thread still spins after {timeout} s")
