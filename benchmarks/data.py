@@ -1,5 +1,7 @@
 """Seeded inputs, allocated by NumPy as a user's would be."""
 
+import importlib
+
 import numpy as np
 import numpy.typing as npt
 
@@ -10,9 +12,7 @@ Shape = tuple[int, ...]
 
 def dtype_named(name: str) -> np.dtype[np.generic]:
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        importlib.import_module("ml_dtypes")  # Registers the name with NumPy.
     return np.dtype(name)
 
 
@@ -25,7 +25,7 @@ def values(
     if dtype.kind == "b":
         return rng.integers(0, 2, shape, dtype=np.bool_)
     if dtype.kind in "iu":
-        info = np.iinfo(dtype)
+        info = np.iinfo(dtype.name)
         return rng.integers(info.min, info.max, shape, dtype=dtype, endpoint=True)
     result: Array = rng.random(shape, dtype=np.float64 if dtype.itemsize == 8 else np.float32)
     result *= high - low

@@ -26,7 +26,8 @@ def _in_place(x1: Array, x2: Array, mul: Array, add: Array) -> Array:
     s: Array = x1 + x2
     s *= mul
     s += add
-    return np.maximum(s, s.dtype.type(0), out=s)
+    np.maximum(s, s.dtype.type(0), out=s)
+    return s
 
 
 def _through_float32(*arrays: Array) -> Array:
@@ -108,7 +109,7 @@ def _channels_first(x1: Array, x2: Array, mul: Array, add: Array) -> list[Recipe
     mean, var = np.zeros_like(mul), np.ones_like(mul)
     planes = (x1.shape[0] * len(mul), -1)
     # With the constants expanded to one image, short planes become long rows.
-    rows = [x.reshape(len(x), -1) for x in (x1, x2)]
+    rows: list[Array] = [x.reshape(len(x), -1) for x in (x1, x2)]
     rows += [np.repeat(constant, x1[0, 0].size) for constant in (mul, add)]
     return [
         *_recipes(x1, x2, mul[:, None, None], add[:, None, None]),
