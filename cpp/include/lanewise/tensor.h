@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "lanewise/export.h"
+#include "lanewise/itensor.h"
+#include "lanewise/tensor_info.h"
+
+namespace lanewise {
+
+/// A tensor that owns its buffer or borrows a sized one.
+class LANEWISE_API Tensor final : public ITensor {
+ public:
+  /// Neither initialised nor allocated, as an output is before `configure`.
+  Tensor() = default;
+  /// Described but not yet allocated.
+  explicit Tensor(const ITensorInfo& info) : info_(info) {}
+  Tensor(const Tensor&) = delete;
+  Tensor& operator=(const Tensor&) = delete;
+  Tensor(Tensor&&) noexcept = default;
+  Tensor& operator=(Tensor&&) noexcept = default;
+  ~Tensor() override = default;
+
+  ITensorInfo* info() const override { return &info_; }
+  /// Null if the info has since outgrown the memory, so that no kernel runs past its end.
+  uint8_t* buffer() const override { return info_.total_size() <= size_ ? memory_.get() : nullptr; }
+
+  /// Takes a 64-byte aligned buffer, not cleared, from the buffer cache.
+  void allocate();
+  /// Borrows `size` bytes, which must outlive their use. Throws Error if the info needs more.
+  void import_memory(void* memory, size_t size);
+  /// Releases or forgets the memory, and keeps the info.
+  void free() { memory_.reset(); }
+
+ private:
+  struct LANEWISE_API Release {
+    void operator()(uint8_t* memory) const noexcept;
+    size_t owned_bytes;  ///< 0 for borrowed memory.
+  };
+
+  mutable TensorInfo info_;
+  std::unique_ptr<uint8_t, Release> memory_{nullptr, Release{0}};
+  size_t size_ = 0;
+};
+
+/// Bounds the bytes of freed buffers kept for reuse; 0 keeps none. The default is
+/// LANEWISE_CACHE_LIMIT, else the smaller of 256 MiB and 1/16 of the process's memory limit.
+LANEWISE_API void set_cache_limit(size_t bytes);
+/// Returns every kept buffer to the system.
+LANEWISE_API void empty_cache();
+
+}  // namespace lanewise

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/internal.h"
+#include "lanewise/cpu_info.h"
+
+namespace lanewise {
+
+/// Every ISA, best first within each architecture.
+inline constexpr Isa kAllIsas[] = {Isa::AVX512, Isa::AVX2, Isa::SSE, Isa::NEON, Isa::SCALAR};
+
+/// Whether a processor that runs `widest` also runs `other`.
+constexpr bool isa_includes(Isa widest, Isa other) {
+  if (other == Isa::SCALAR || other == widest) return true;
+  return widest != Isa::NEON && other < widest;
+}
+
+/// The registers that say what an x86 processor has, and what its operating system saves.
+struct X86Features {
+  uint32_t leaf1_ecx = 0;
+  uint32_t leaf7_ebx = 0;
+  uint64_t xcr0 = 0;
+};
+
+Isa widest_isa(const X86Features& features);
+
+/// Asks this machine.
+Isa detect_widest_isa();
+std::string detect_model_name();
+
+/// The available ISA of this name. Throws Error, naming `source`, if there is none.
+LANEWISE_INTERNAL Isa available_isa_named(std::string_view name, std::string_view source);
+
+}  // namespace lanewise

@@ -1,0 +1,139 @@
+#include "core/overlap.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+namespace lanewise {
+namespace {
+
+/// Decides whether the sum of stride * index, each index from 0 to its limit, can fall in a range.
+class OffsetSearch {
+ public:
+  void add(int64_t stride, int64_t limit) {
+    if (limit <= 0 || stride == 0) return;
+    stride = std::abs(stride);
+    size_t place = 0;
+    while (place < count_ && terms_[place].stride > stride) ++place;
+    if (place == count_ || terms_[place].stride != stride) {
+      std::copy_backward(terms_ + place, terms_ + count_, terms_ + count_ + 1);
+      terms_[place] = {stride, 0, 0, 0};
+      ++count_;
+    }
+    terms_[place].limit += limit;
+  }
+
+  bool reaches(int64_t low, int64_t high) {
+    terms_[count_] = {};
+    for (size_t i = count_; i-- > 0;) {
+      terms_[i].reach = (terms_[i].stride * terms_[i].limit) + terms_[i + 1].reach;
+      terms_[i].divisor = std::gcd(terms_[i].stride, terms_[i + 1].divisor);
+    }
+    return search(0, low, high);
+  }
+
+ private:
+  struct Term {
+    int64_t stride;
+    int64_t limit;
+    int64_t reach;    ///< The largest sum of this term and the smaller ones.
+    int64_t divisor;  ///< Divides every such sum.
+  };
+
+  // NOLINTNEXTLINE(misc-no-recursion): one level a term.
+  bool search(size_t index, int64_t low, int64_t high) {
+    const Term& term = terms_[index];
+    if (high < 0 || low > term.reach) return false;
+    if (low <= 0 || --steps_left_ < 0) return true;
+    if (high / term.divisor * term.divisor < low) return false;
+    const int64_t shortfall = low - terms_[index + 1].reach;
+    const int64_t first = shortfall > 0 ? ((shortfall - 1) / term.stride) + 1 : 0;
+    const int64_t last = std::min(term.limit, high / term.stride);
+    for (int64_t i = first; i <= last; ++i) {
+      if (search(index + 1, low - (i * term.stride), high - (i * term.stride))) return true;
+    }
+    return false;
+  }
+
+  Term terms_[(2 * max_rank) + 1];  // Largest stride first.
+  size_t count_ = 0;
+  int steps_left_ = 1 << 16;
+};
+
+/// The common case: each axis steps over everything that the narrower axes cover.
+bool is_nested(const ITensorInfo& info) {
+  const TensorShape& shape = info.tensor_shape();
+  const Strides& strides = info.strides_in_bytes();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    auto covered = static_cast<int64_t>(info.element_size());
+    for (size_t other = 0; other < shape.size(); ++other) {
+      if (other != axis && shape[other] > 1 &&
+          std::abs(strides[other]) <= std::abs(strides[axis])) {
+        covered += std::abs(strides[other]) * (shape[other] - 1);
+      }
+    }
+    if (std::abs(strides[axis]) < covered) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool overlaps_itself(const ITensorInfo& info) {
+  if (info.num_elements() == 0 || is_nested(info)) return false;
+  const TensorShape& shape = info.tensor_shape();
+  const Strides& strides = info.strides_in_bytes();
+  const auto slack = static_cast<int64_t>(info.element_size()) - 1;
+  // Two positions differ first on some axis: there by 1 or more, and after it either way.
+  for (size_t first = 0; first < shape.size(); ++first) {
+    if (shape[first] == 1) continue;
+    OffsetSearch search;
+    search.add(strides[first], shape[first] - 2);
+    int64_t target = -std::abs(strides[first]);
+    for (size_t axis = first + 1; axis < shape.size(); ++axis) {
+      search.add(strides[axis], 2 * (shape[axis] - 1));
+      target += std::abs(strides[axis] * (shape[axis] - 1));
+    }
+    if (search.reaches(target - slack, target + slack)) return true;
+  }
+  return false;
+}
+
+bool share_bytes(const ITensor& a, const ITensor& b) {
+  const ITensorInfo& a_info = *a.info();
+  const ITensorInfo& b_info = *b.info();
+  const auto a_start = reinterpret_cast<uintptr_t>(a.buffer());
+  const auto b_start = reinterpret_cast<uintptr_t>(b.buffer());
+  const uintptr_t b_end = b_start + b_info.total_size();
+  if (std::max(a_start, b_start) >= std::min(a_start + a_info.total_size(), b_end)) return false;
+
+  // Counting up from a's first byte and down from b's last, the two must be able to meet.
+  OffsetSearch search;
+  for (const ITensorInfo* info : {&a_info, &b_info}) {
+    for (size_t axis = 0; axis < info->num_dimensions(); ++axis) {
+      search.add(info->strides_in_bytes()[axis], info->tensor_shape()[axis] - 1);
+    }
+  }
+  const auto distance = static_cast<int64_t>(b_end - 1 - a_start);
+  const auto slack = static_cast<int64_t>(a_info.element_size() + b_info.element_size()) - 2;
+  return search.reaches(distance - slack, distance);
+}
+
+bool alias_exactly(const ITensor& a, const ITensor& b) {
+  const ITensorInfo& a_info = *a.info();
+  const ITensorInfo& b_info = *b.info();
+  if (a.buffer() != b.buffer() || a_info.element_size() != b_info.element_size() ||
+      a_info.tensor_shape() != b_info.tensor_shape()) {
+    return false;
+  }
+  for (size_t axis = 0; axis < a_info.num_dimensions(); ++axis) {
+    if (a_info.tensor_shape()[axis] > 1 &&
+        a_info.strides_in_bytes()[axis] != b_info.strides_in_bytes()[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,145 @@
+#include "core/system_limits.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "core/environment.h"
+
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace lanewise {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Empty if the file cannot be read.
+std::string read_file(const std::string& path) {
+  std::string text;
+  if (std::FILE* file = std::fopen(path.c_str(), "r")) {
+    char chunk[1024];
+    size_t count = sizeof(chunk);
+    while (count == sizeof(chunk)) {
+      count = std::fread(chunk, 1, sizeof(chunk), file);
+      text.append(chunk, count);
+    }
+    std::fclose(file);
+  }
+  return text;
+}
+
+Words split(std::string_view text, std::string_view separators) {
+  Words words;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    words.emplace_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return words;
+}
+
+bool lists(std::string_view comma_separated, std::string_view item) {
+  const Words items = split(comma_separated, ",");
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+/// The nth number in a file. "max" and "-1", which mean no limit, give nothing.
+std::optional<uint64_t> read_count(const std::string& path, size_t nth = 0) {
+  const Words words = split(read_file(path), " \n");
+  return nth < words.size() ? parse_count(words[nth]) : std::nullopt;
+}
+
+/// The folders of this process's cgroup and its ancestors, as far up as they are mounted.
+/// An empty `controller` means the v2 hierarchy.
+Words cgroup_folders(const std::string& root, std::string_view controller) {
+  std::optional<std::string> group;
+  for (const std::string& line : split(read_file(root + "/proc/self/cgroup"), "\n")) {
+    const Words fields = split(line, ":");  // hierarchy:controllers:path
+    if (fields.size() >= 3 && (fields[1] == controller || lists(fields[1], controller))) {
+      group = line.substr(fields[0].size() + fields[1].size() + 2);
+    }
+  }
+  if (!group) return {};
+
+  Words folders;
+  for (const std::string& line : split(read_file(root + "/proc/self/mountinfo"), "\n")) {
+    // id parent device mounted-root mount-point ... - type source options
+    const Words fields = split(line, " ");
+    if (fields.size() < 10) continue;
+    const std::string& type = fields[fields.size() - 3];
+    if (controller.empty() ? type != "cgroup2"
+                           : type != "cgroup" || !lists(fields.back(), controller)) {
+      continue;
+    }
+    // A container often mounts only its own part of the hierarchy.
+    const std::string mounted = fields[3] == "/" ? "/" : fields[3] + "/";
+    folders.push_back(root + fields[4]);
+    if (group->compare(0, mounted.size(), mounted) != 0) continue;
+    for (const std::string& name : split(group->substr(mounted.size()), "/")) {
+      folders.push_back(folders.back() + "/" + name);
+    }
+  }
+  return folders;
+}
+
+void tighten(std::optional<uint64_t>& limit, std::optional<uint64_t> other) {
+  if (other) limit = std::min(*other, limit.value_or(*other));
+}
+
+std::optional<uint64_t> cores(std::optional<uint64_t> quota, std::optional<uint64_t> period) {
+  if (!quota || !period || *period == 0) return std::nullopt;
+  return (*quota / *period) + (*quota % *period != 0 ? 1 : 0);
+}
+
+unsigned affinity_count() {
+#ifdef __linux__
+  cpu_set_t masks[8];  // 8192 cores, the most that Linux can be built for.
+  if (sched_getaffinity(0, sizeof(masks), masks) == 0) return CPU_COUNT_S(sizeof(masks), masks);
+#endif
+  return std::thread::hardware_concurrency();
+}
+
+uint64_t physical_memory_bytes() {
+#ifdef _SC_PHYS_PAGES
+  if (const int64_t pages = sysconf(_SC_PHYS_PAGES); pages > 0)
+    return pages * sysconf(_SC_PAGESIZE);
+#endif
+  return UINT64_MAX;
+}
+
+}  // namespace
+
+CgroupLimits read_cgroup_limits(const std::string& root) {
+  CgroupLimits limits;
+  for (const std::string& folder : cgroup_folders(root, "")) {
+    tighten(limits.cpus,
+            cores(read_count(folder + "/cpu.max"), read_count(folder + "/cpu.max", 1)));
+    tighten(limits.memory_bytes, read_count(folder + "/memory.max"));
+  }
+  for (const std::string& folder : cgroup_folders(root, "cpu")) {
+    tighten(limits.cpus, cores(read_count(folder + "/cpu.cfs_quota_us"),
+                               read_count(folder + "/cpu.cfs_period_us")));
+  }
+  for (const std::string& folder : cgroup_folders(root, "memory")) {
+    tighten(limits.memory_bytes, read_count(folder + "/memory.limit_in_bytes"));
+  }
+  return limits;
+}
+
+unsigned usable_cpu_count(const CgroupLimits& limits) {
+  const uint64_t count = std::min<uint64_t>(affinity_count(), limits.cpus.value_or(UINT64_MAX));
+  return std::max(static_cast<unsigned>(count), 1U);
+}
+
+uint64_t usable_memory_bytes(const CgroupLimits& limits) {
+  return std::min(physical_memory_bytes(), limits.memory_bytes.value_or(UINT64_MAX));
+}
+
+}  // namespace lanewise
