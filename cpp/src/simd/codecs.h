@@ -1,0 +1,138 @@
+#pragma once
+
+// How each storage type becomes vectors to compute with, and back.
+//
+// A codec handles `kLanes` elements a step, as `kParts` vectors: enough that its result fills a
+// whole register, since a narrow store costs as much as a full one.
+
+#include <limits>
+
+#include "simd/row.h"
+
+namespace lanewise::simd {
+namespace {
+
+template <class T, int Count>
+struct Parts {
+  LANEWISE_INLINE Vec<T>& operator[](int index) { return vectors[index]; }
+  LANEWISE_INLINE const Vec<T>& operator[](int index) const { return vectors[index]; }
+
+  Vec<T> vectors[Count];
+};
+
+template <class ComputeType, class StoredType, int PartCount>
+struct Codec {
+  using Compute = ComputeType;
+  using Stored = Vec<StoredType>;
+  using Values = Parts<Compute, PartCount>;
+  static constexpr int kParts = PartCount;
+  static constexpr int kPartLanes = Vec<Compute>::kLanes;
+  static constexpr int kLanes = kParts * kPartLanes;
+};
+
+/// A type that is computed as it is stored.
+template <class T>
+struct PlainCodec : Codec<T, T, 1> {
+  template <class Step>
+  LANEWISE_INLINE Parts<T, 1> decode(const std::byte* row, Step at) const {
+    return {load<T>(row, at)};
+  }
+  LANEWISE_INLINE Vec<T> encode(Parts<T, 1> values) const { return values[0]; }
+};
+
+struct HalfCodec : Codec<float, uint16_t, 1> {
+  template <class Step>
+  LANEWISE_INLINE Values decode(const std::byte* row, Step at) const {
+    return {half_to_float(load<uint16_t, kLanes>(row, at))};
+  }
+  LANEWISE_INLINE Stored encode(Values values) const { return float_to_half(values[0]); }
+};
+
+struct BFloat16Codec : Codec<float, uint16_t, 2> {
+  template <class Step>
+  LANEWISE_INLINE Values decode(const std::byte* row, Step at) const {
+    Values values;
+    for (int part = 0; part < kParts; ++part) {
+      const auto halves = load<uint16_t, kPartLanes>(row, at.skip(part * kPartLanes));
+      values[part] = as<float>(widen<uint32_t>(halves) << 16);
+    }
+    return values;
+  }
+
+  LANEWISE_INLINE Stored encode(Values values) const {
+    return pack_saturated<uint16_t>(rounded(values[0]), rounded(values[1]));
+  }
+
+ private:
+  /// The top half of each float, ties to even.
+  static LANEWISE_INLINE Vec<int32_t> rounded(Vec<float> value) {
+    using U = Vec<uint32_t>;
+    const U bits = as<uint32_t>(value);
+    const U nearest = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
+    // Rounding could carry a NaN into infinity or zero.
+    return as<int32_t>(select(is_nan(value), U(0x7FC0), nearest));
+  }
+};
+
+/// 8 or 16-bit codes: real = (code - zero_point) * scale.
+template <class Code>
+class QuantizedCodec : public Codec<float, Code, sizeof(float) / sizeof(Code)> {
+  using Base = Codec<float, Code, sizeof(float) / sizeof(Code)>;
+  using Values = typename Base::Values;
+  static constexpr int32_t kLowest = std::numeric_limits<Code>::min();
+  static constexpr int32_t kHighest = std::numeric_limits<Code>::max();
+
+ public:
+  LANEWISE_INLINE QuantizedCodec(Vec<float> scale, Vec<int32_t> zero_point)
+      : scale_(scale),
+        zero_point_(zero_point),
+        low_(convert<float>(kLowest - zero_point)),
+        high_(convert<float>(kHighest - zero_point)) {}
+
+  /// Makes `encode` clamp its values first. That is free: division keeps their order, so the
+  /// bounds join the ones that it saturates to.
+  LANEWISE_INLINE void clamp_to(Vec<float> low, Vec<float> high) {
+    const Vec<float> new_low = saturated(low / scale_);
+    high_ = saturated(high / scale_);
+    low_ = new_low;
+  }
+
+  template <class Step>
+  LANEWISE_INLINE Values decode(const std::byte* row, Step at) const {
+    Values values;
+    for (int part = 0; part < Base::kParts; ++part) {
+      const auto codes = load<Code, Base::kPartLanes>(row, at.skip(part * Base::kPartLanes));
+      values[part] = convert<float>(widen<int32_t>(codes) - zero_point_) * scale_;
+    }
+    return values;
+  }
+
+  LANEWISE_INLINE Vec<Code> encode(Values values) const {
+    if constexpr (sizeof(Code) == 2) {
+      return pack_saturated<Code>(steps(values[0]) + zero_point_, steps(values[1]) + zero_point_);
+    } else {
+      const auto zero_point = pack_saturated<int16_t>(zero_point_, zero_point_);
+      return pack_saturated<Code>(
+          pack_saturated<int16_t>(steps(values[0]), steps(values[1])) + zero_point,
+          pack_saturated<int16_t>(steps(values[2]), steps(values[3])) + zero_point);
+    }
+  }
+
+ private:
+  LANEWISE_INLINE Vec<float> saturated(Vec<float> v) const {
+    return fast_min(high_, fast_max(low_, v));
+  }
+
+  /// Whole steps from the zero point; none for NaN.
+  LANEWISE_INLINE Vec<int32_t> steps(Vec<float> value) const {
+    return round_to_int(keep_if(~is_nan(value), saturated(value / scale_)));
+  }
+
+  Vec<float> scale_;
+  Vec<int32_t> zero_point_;
+  Vec<float> low_;
+  Vec<float> high_;
+};
+
+}  // namespace
+}  // namespace lanewise::simd

@@ -1,0 +1,85 @@
+#pragma once
+
+// Walking a row of any length with one loop body, without touching a byte past its end.
+
+#include "simd/simd.h"
+
+namespace lanewise::simd {
+namespace {
+
+/// A step of a row at which every lane is in use.
+struct Whole {
+  /// The step that starts `lanes` further on, for bodies of several vectors.
+  LANEWISE_INLINE Whole skip(int lanes) const { return {index + lanes}; }
+
+  int64_t index;
+};
+
+/// A step at which only the first `count` elements exist, which may be none.
+struct Partial {
+  LANEWISE_INLINE Partial skip(int lanes) const {
+    return count > lanes ? Partial{index + lanes, count - lanes} : Partial{index, 0};
+  }
+  LANEWISE_INLINE int64_t at_most(int lanes) const { return count < lanes ? count : lanes; }
+
+  int64_t index;
+  int64_t count;
+};
+
+/// Elements of a row of T into the first `Lanes` lanes.
+template <class T, int Lanes = Vec<T>::kLanes>
+LANEWISE_INLINE Vec<T> load(const std::byte* row, Whole at) {
+  return load_low<T, Lanes * sizeof(T)>(row + (at.index * sizeof(T)));
+}
+
+template <class T, int Lanes = Vec<T>::kLanes>
+LANEWISE_INLINE Vec<T> load(const std::byte* row, Partial at) {
+  return load_partial<T>(row + (at.index * sizeof(T)), at.at_most(Lanes) * sizeof(T));
+}
+
+/// The first `Lanes` lanes to a row of T.
+template <int Lanes, class T>
+LANEWISE_INLINE void store_first(std::byte* row, Whole at, Vec<T> v) {
+  const typename Vec<T>::Raw lanes = v.raw;
+  if constexpr (Lanes == Vec<T>::kLanes) {
+    store(row + (at.index * sizeof(T)), v);
+  } else {
+    std::memcpy(row + (at.index * sizeof(T)), &lanes, Lanes * sizeof(T));
+  }
+}
+
+template <int Lanes, class T>
+LANEWISE_INLINE void store_first(std::byte* row, Partial at, Vec<T> v) {
+  store_partial(row + (at.index * sizeof(T)), v, at.at_most(Lanes) * sizeof(T));
+}
+
+template <class Step, class T>
+LANEWISE_INLINE void store(std::byte* row, Step at, Vec<T> v) {
+  store_first<Vec<T>::kLanes>(row, at, v);
+}
+
+/// Calls `write(step, compute(step))` over `count` elements, `Lanes` at a time.
+///
+/// A last step that does not fill its lanes is moved back to overlap the one before, which is
+/// cheaper than partial loads. It is computed before anything is written, so that an output may be
+/// an input.
+template <int Lanes, int Unroll = 1, class Compute, class Write>
+LANEWISE_INLINE void map_row(int64_t count, Compute compute, Write write) {
+  if (__builtin_expect(count < Lanes, 0)) {
+    write(Partial{0, count}, compute(Partial{0, count}));
+    return;
+  }
+  const Whole last{count - Lanes};
+  const auto last_result = compute(last);
+  Whole at{0};
+  if constexpr (Unroll > 1) {
+    for (; at.index + ((Unroll - 1) * Lanes) < last.index; at = at.skip(Unroll * Lanes)) {
+      for (int i = 0; i < Unroll; ++i) write(at.skip(i * Lanes), compute(at.skip(i * Lanes)));
+    }
+  }
+  for (; at.index < last.index; at = at.skip(Lanes)) write(at, compute(at));
+  write(last, last_result);
+}
+
+}  // namespace
+}  // namespace lanewise::simd

@@ -1,0 +1,35 @@
+#pragma once
+
+// Which ISA this translation unit is for. The build defines one LANEWISE_TARGET_* per object.
+
+#define LANEWISE_INLINE inline __attribute__((always_inline))
+/// After the parameters of a lambda that is part of an inner loop.
+#define LANEWISE_INLINE_LAMBDA __attribute__((always_inline))
+
+#if defined(LANEWISE_TARGET_AVX512)
+#define LANEWISE_TARGET avx512
+#define LANEWISE_VECTOR_BYTES 64
+#elif defined(LANEWISE_TARGET_AVX2)
+#define LANEWISE_TARGET avx2
+#define LANEWISE_VECTOR_BYTES 32
+#elif defined(LANEWISE_TARGET_SSE)
+#define LANEWISE_TARGET sse
+#define LANEWISE_VECTOR_BYTES 16
+#elif defined(LANEWISE_TARGET_NEON)
+#define LANEWISE_TARGET neon
+#define LANEWISE_VECTOR_BYTES 16
+#elif defined(LANEWISE_TARGET_SCALAR)
+#define LANEWISE_TARGET scalar
+#define LANEWISE_VECTOR_BYTES 16
+#else
+#error "simd/ is for micro-kernels, which are compiled once per ISA"
+#endif
+
+namespace lanewise::simd {
+
+constexpr int kVectorBytes = LANEWISE_VECTOR_BYTES;
+/// Shuffles are cheap within blocks of this size, and dear across them.
+constexpr int kBlockBytes = 16;
+constexpr int kCacheLineBytes = 64;
+
+}  // namespace lanewise::simd
