@@ -1,0 +1,51 @@
+find_package(Threads REQUIRED)
+
+file(GLOB baseline_sources CONFIGURE_DEPENDS
+  core/*.cpp kernels/*.cpp runtime/*.cpp ir/*.cpp ops/*.cpp)
+add_library(lanewise_baseline OBJECT ${baseline_sources})
+lanewise_compile_options(lanewise_baseline)
+target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)
+# Calls between our own exported functions need not go through the PLT, and may be inlined.
+target_compile_options(lanewise_baseline PRIVATE
+  $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+set(objects $<TARGET_OBJECTS:lanewise_baseline>)
+
+# Compiles every micro-kernel for one ISA, with the flags that follow its name.
+file(GLOB ukernel_sources CONFIGURE_DEPENDS ukernels/*.cpp)
+macro(lanewise_add_isa isa)
+  add_library(lanewise_${isa} OBJECT ${ukernel_sources})
+  lanewise_compile_options(lanewise_${isa})
+  string(TOUPPER ${isa} target)
+  target_compile_definitions(lanewise_${isa} PRIVATE LANEWISE_TARGET_${target})
+  target_compile_options(lanewise_${isa} PRIVATE
+    ${ARGN} -fwrapv -fno-math-errno -fno-exceptions -fno-tree-vectorize)
+  list(APPEND objects $<TARGET_OBJECTS:lanewise_${isa}>)
+endmacro()
+
+lanewise_add_isa(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  # GCC's generic tuning splits unaligned 256-bit moves, for processors older than AVX2.
+  set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
+  lanewise_add_isa(sse -msse4.1)
+  lanewise_add_isa(avx2 ${avx2_flags})
+  # GCC 12 warns of the undefined vectors inside its own AVX-512 intrinsics.
+  lanewise_add_isa(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  lanewise_add_isa(neon)
+endif()
+
+add_library(lanewise SHARED ${objects})
+add_library(lanewise::lanewise ALIAS lanewise)
+target_compile_features(lanewise PUBLIC cxx_std_17)
+target_include_directories(lanewise PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(lanewise PRIVATE Threads::Threads)
+# The pool's threads outlive any dlclose, so their code must too.
+target_link_options(lanewise PRIVATE
+  "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete;LINKER:-Bsymbolic-functions>")
+
+# The same objects with nothing hidden, for tests of private parts.
+add_library(lanewise_private STATIC EXCLUDE_FROM_ALL ${objects})
+target_link_libraries(lanewise_private PUBLIC Threads::Threads)

@@ -1,0 +1,24 @@
+#pragma once
+
+// AddMulAdd's vectors in the form that its micro-kernels read: dense, in the compute type.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/cpu_info.h"
+#include "lanewise/itensor.h"
+#include "ukernels/block.h"
+
+namespace lanewise {
+
+/// The scale and zero point of a tensor that is quantized per tensor; 1 and 0 for any other.
+ukernels::Affine affine_of(const ITensorInfo& info);
+
+/// Whether a vector has that form already.
+bool is_dense_vector_of(DataType compute_type, const ITensorInfo& info);
+
+/// Writes `count` elements of a vector, from `first` on, to `to` in that form.
+void convert_coefficients(const ITensor& vector, int64_t first, int64_t count,
+                          DataType compute_type, Isa isa, std::byte* to);
+
+}  // namespace lanewise

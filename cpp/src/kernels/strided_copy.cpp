@@ -1,0 +1,117 @@
+#include "kernels/strided_copy.h"
+
+#include <algorithm>
+
+#include "core/loop_plan.h"
+#include "ukernels/copy.h"
+
+namespace lanewise {
+namespace {
+
+// A destination this large would push its own source out of most last-level caches.
+constexpr size_t kStreamingBytes = size_t{16} << 20;
+
+/// A box of a tensor whose elements are consecutive in C order.
+struct Box {
+  int64_t first;  ///< The C-order index of its first element.
+  Coordinates corner;
+  TensorShape shape;
+};
+
+/// Covers the C-order indices from `begin` to `end` with at most two boxes an axis.
+template <class Visit>
+void for_each_box(int64_t begin, int64_t end, const TensorShape& shape, Visit visit) {
+  while (begin < end) {
+    Box box{begin, shape, shape};
+    int64_t count = 1;
+    int64_t outer = begin;
+    bool is_whole = true;  // So far the box spans every inner axis, so it may grow outward.
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      box.corner[axis] = outer % shape[axis];
+      outer /= shape[axis];
+      const int64_t room = std::min(shape[axis] - box.corner[axis], (end - begin) / count);
+      box.shape[axis] = is_whole ? room : 1;
+      is_whole = is_whole && room == shape[axis];
+      count *= box.shape[axis];
+    }
+    visit(box);
+    begin += count;
+  }
+}
+
+View moved_to(View view, const Coordinates& corner) {
+  for (size_t axis = 0; axis < corner.size(); ++axis)
+    view.data += corner[axis] * view.strides[axis];
+  return view;
+}
+
+View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape) {
+  View view{data, element_size, shape};
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    view.strides[axis] = element_size;
+    element_size *= shape[axis];
+  }
+  return view;
+}
+
+}  // namespace
+
+StridedCopier::StridedCopier(Isa isa, size_t total_bytes)
+    : isa_(isa), is_streaming_(total_bytes >= kStreamingBytes) {}
+
+void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to) const {
+  LoopPlan plan(shape);
+  const size_t target = plan.add(to);
+  const size_t source = plan.add(from);
+  plan.finish();
+  // Short rows that stay whole move as single elements, so that the axes above them get the tile.
+  constexpr int64_t kShortRowBytes = 64;
+  const int64_t size = to.element_size;
+  if (plan.axis_count() > 2 && plan.col_stride(target) == size && plan.col_stride(source) == size &&
+      plan.cols() * size < kShortRowBytes) {
+    plan.join_columns();
+  }
+
+  const auto copy_tile = ukernels::copies_for(isa_)->copy;
+  plan.for_each_tile([&](std::byte* const* corners) {
+    const auto matrix = [&](size_t k) {
+      return ukernels::Matrix{corners[k], plan.row_stride(k), plan.col_stride(k)};
+    };
+    copy_tile({plan.rows(), plan.cols(), plan.element_size(target), matrix(source), matrix(target),
+               is_streaming_});
+  });
+}
+
+void StridedCopier::copy_range(int64_t begin, int64_t end, const TensorShape& from_shape,
+                               const View& from, const TensorShape& to_shape,
+                               const View& to) const {
+  const int64_t size = to.element_size;
+  if (const auto strides = reshaped_strides(to_shape, to.strides, from_shape)) {
+    for_each_box(begin, end, from_shape, [&](const Box& box) {
+      copy(box.shape, moved_to(from, box.corner), moved_to({to.data, size, *strides}, box.corner));
+    });
+    return;
+  }
+
+  // Neither layout can be put in the other's shape, so the elements pass through a dense buffer.
+  // One that is too large for it goes alone, and needs none.
+  std::byte buffer[16 * 1024];
+  const int64_t batch = std::max<int64_t>(static_cast<int64_t>(sizeof(buffer)) / size, 1);
+  const StridedCopier cached(isa_, 0);
+  for (int64_t first = begin; first < end; first += batch) {
+    const int64_t last = std::min(first + batch, end);
+    std::byte* dense = buffer;
+    const auto dense_part = [&](const Box& box) {
+      return dense_view(dense + ((box.first - first) * size), size, box.shape);
+    };
+    for_each_box(first, last, from_shape, [&](const Box& box) {
+      if (batch == 1) dense = moved_to(from, box.corner).data;
+      if (batch > 1) cached.copy(box.shape, moved_to(from, box.corner), dense_part(box));
+    });
+    for_each_box(first, last, to_shape, [&](const Box& box) {
+      cached.copy(box.shape, dense_part(box), moved_to(to, box.corner));
+    });
+  }
+}
+
+}  // namespace lanewise

@@ -1,0 +1,15 @@
+#pragma once
+
+// Whole pages, straight from the operating system.
+
+#include <cstddef>
+
+namespace lanewise {
+
+inline constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+/// Null if there are none. `bytes` is a multiple of 64 KiB, and so of any page size.
+void* map_pages(size_t bytes) noexcept;
+void unmap_pages(void* pages, size_t bytes) noexcept;
+
+}  // namespace lanewise

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ukernels/block.h"
+#include "ukernels/table.h"
+
+namespace lanewise::detail {
+
+struct AddMulAddBlock {
+  /// The order of the block's operands. The coefficients are float32, or float64 for float64 data,
+  /// and are both splats or neither.
+  enum Operand { kOut, kX1, kX2, kMul, kAdd, kSum };
+
+  ukernels::Block block;
+  bool has_sum;
+  /// The result is clamped to these, which may be infinite.
+  double low, high;
+  /// For quantized types.
+  ukernels::Affine x1, x2, sum, out;
+};
+
+}  // namespace lanewise::detail
+
+namespace lanewise::ukernels {
+
+struct AddMulAddTable {
+  using Kernel = void (*)(const detail::AddMulAddBlock&);
+  /// Turns `count` dense coefficients into float32.
+  using Decoder = void (*)(const std::byte* from, Affine affine, int64_t count, float* to);
+
+  Kernel f32, f64, f16, bf16, u8, s8;
+  Decoder decode_f16, decode_bf16, decode_u8, decode_s8, decode_u16, decode_s16;
+};
+
+LANEWISE_DECLARE_TABLE(AddMulAddTable, add_mul_add)
+
+}  // namespace lanewise::ukernels

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lanewise::ukernels {
+
+/// One operand of a Block. Its rows are contiguous, at any alignment.
+struct Rows {
+  std::byte* data;
+  int64_t stride;  ///< Bytes from one row to the next.
+  bool is_splat;   ///< Each row is one element, which stands for all of its columns.
+};
+
+/// What an elementwise micro-kernel works on: at least one row and one column of each operand.
+struct Block {
+  int64_t rows;
+  int64_t cols;
+  const Rows* operands;
+};
+
+/// real = (code - zero_point) * scale
+struct Affine {
+  float scale;
+  int32_t zero_point;
+};
+
+}  // namespace lanewise::ukernels

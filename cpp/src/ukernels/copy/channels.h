@@ -1,0 +1,49 @@
+#pragma once
+
+// Between planes and pixels of two, three or four channels.
+
+#include "ukernels/copy/elements.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+/// The source's columns are pixels of `Channels` elements; the tile's rows are the first of those
+/// channels, or all of them. The destination's rows are contiguous.
+template <class T, int Channels>
+void deinterleave(const CopyTile tile) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  // Without its last channels, the last pixel ends early, and must not be loaded whole.
+  const int64_t whole_pixels = tile.rows == Channels ? tile.cols : tile.cols - 1;
+  if (whole_pixels < kLanes) return copy_elements(tile);
+
+  for (int64_t next = 0; next < whole_pixels; next += kLanes) {
+    const int64_t col = smaller(next, whole_pixels - kLanes);
+    Vec<T> channels[Channels];
+    load_interleaved(tile.from.data + (col * Channels * sizeof(T)), channels);
+    for (int row = 0; row < Channels; ++row) {
+      if (row < tile.rows) store(element(tile.to, row, 0) + (col * sizeof(T)), channels[row]);
+    }
+  }
+  for (int row = 0; row < tile.rows && whole_pixels < tile.cols; ++row) {
+    store_scalar(element(tile.to, row, whole_pixels),
+                 load_scalar<T>(element(tile.from, row, whole_pixels)));
+  }
+}
+
+/// The destination's rows are dense pixels of `Channels` elements, at least a vector of them.
+/// The source's columns are contiguous planes.
+template <class T, int Channels>
+void interleave(const CopyTile tile) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  for (int64_t next = 0; next < tile.rows; next += kLanes) {
+    const int64_t row = smaller(next, tile.rows - kLanes);
+    Vec<T> channels[Channels];
+    for (int col = 0; col < Channels; ++col) {
+      channels[col] = load<T>(element(tile.from, 0, col) + (row * sizeof(T)));
+    }
+    store_interleaved(tile.to.data + (row * Channels * sizeof(T)), channels);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
