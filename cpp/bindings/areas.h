@@ -1,0 +1,16 @@
+#pragma once
+
+// Each area of the extension adds its names to the module.
+
+#include "numpy_api.h"
+
+namespace lanewise::python {
+
+void bind_errors(py::module_& module);
+void bind_result_memory(py::module_& module);
+void bind_runtime(py::module_& module);
+void bind_add_mul_add(py::module_& module);
+void bind_select(py::module_& module);
+void bind_reshape(py::module_& module);
+
+}  // namespace lanewise::python

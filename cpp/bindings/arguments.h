@@ -1,0 +1,35 @@
+#pragma once
+
+// Plain Python arguments as C++ values. Errors name the function and the argument.
+
+#include <cstdint>
+
+#include "lanewise/activation_layer_info.h"
+#include "lanewise/quantization_info.h"
+#include "lanewise/tensor_shape.h"
+#include "numpy_api.h"
+
+namespace lanewise::python {
+
+/// An argument, as messages name it.
+struct Name {
+  const char* op;
+  const char* argument;
+};
+
+int64_t integer_from(Name name, py::handle value);
+
+/// One integer, or a sequence of at most max_rank.
+PerAxis<int64_t> integers_from(Name name, py::handle values);
+
+bool is_true(py::handle value);
+
+/// From `Activation._spec`: (function, a, b).
+ActivationLayerInfo activation_from(py::handle spec);
+
+/// From `Quantization._spec(ndim)`: (scale, zero point, axis).
+QuantizationInfo quantization_from(py::handle spec);
+
+py::tuple tuple_of(const PerAxis<int64_t>& values);
+
+}  // namespace lanewise::python

@@ -1,0 +1,67 @@
+#include "dtypes.h"
+
+#include <array>
+#include <string_view>
+
+#include "core/quantization.h"
+
+namespace lanewise::python {
+namespace {
+
+constexpr DataType integer_type(size_t size, bool is_signed) {
+  if (size == 1) return is_signed ? DataType::S8 : DataType::U8;
+  if (size == 2) return is_signed ? DataType::S16 : DataType::U16;
+  if (size == 4) return is_signed ? DataType::S32 : DataType::U32;
+  return is_signed ? DataType::S64 : DataType::U64;
+}
+
+py::handle bfloat16_dtype() {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> dtype;
+  return dtype
+      .call_once_and_store_result([] {
+        return py::module_::import("numpy").attr("dtype")(
+            py::module_::import("ml_dtypes").attr("bfloat16"));
+      })
+      .get_stored();
+}
+
+}  // namespace
+
+DataType data_type_of(py::handle dtype) {
+  const PyArray_Descr* descr = as_descr(dtype);
+  if (!PyArray_ISNBO(descr->byteorder)) return DataType::BYTES;
+  const int number = descr->type_num;
+  if (number == NPY_FLOAT) return DataType::F32;
+  if (number == NPY_DOUBLE) return DataType::F64;
+  if (number == NPY_BOOL) return DataType::BOOL;
+  if (number == NPY_HALF) return DataType::F16;
+  if (PyTypeNum_ISINTEGER(number))
+    return integer_type(PyDataType_ELSIZE(descr), PyTypeNum_ISSIGNED(number));
+  const bool is_bfloat16 =
+      number >= NPY_USERDEF && std::string_view(descr->typeobj->tp_name) == "ml_dtypes.bfloat16";
+  return is_bfloat16 ? DataType::BFLOAT16 : DataType::BYTES;
+}
+
+py::handle dtype_for(DataType type) {
+  if (type == DataType::BFLOAT16) return bfloat16_dtype();
+  // In the order of DataType. NumPy never frees its built-in dtypes.
+  static const auto kBuiltIn = [] {
+    constexpr std::array kNumbers{NPY_VOID,  NPY_BOOL,   NPY_UINT8, NPY_INT8,   NPY_UINT16,
+                                  NPY_INT16, NPY_UINT32, NPY_INT32, NPY_UINT64, NPY_INT64,
+                                  NPY_HALF,  NPY_VOID,   NPY_FLOAT, NPY_DOUBLE};
+    std::array<PyObject*, kNumbers.size()> dtypes{};
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+      dtypes[i] = reinterpret_cast<PyObject*>(PyArray_DescrFromType(kNumbers[i]));
+    }
+    return dtypes;
+  }();
+  return kBuiltIn.at(static_cast<size_t>(storage_type(type)));
+}
+
+bool are_same_dtype(py::handle a, py::handle b) {
+  return a.is(b) || PyArray_EquivTypes(as_descr(a), as_descr(b)) != 0;
+}
+
+std::string text(py::handle object) { return py::str(object); }
+
+}  // namespace lanewise::python

@@ -1,0 +1,13 @@
+#define LANEWISE_IMPORTS_NUMPY
+#include "areas.h"
+
+PYBIND11_MODULE(_native, module) {
+  using namespace lanewise::python;
+  if (PyArray_ImportNumPyAPI() < 0) throw py::error_already_set();
+  bind_errors(module);
+  bind_result_memory(module);
+  bind_runtime(module);
+  bind_add_mul_add(module);
+  bind_select(module);
+  bind_reshape(module);
+}

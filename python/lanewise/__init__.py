@@ -1,0 +1,40 @@
+"""Fused SIMD tensor kernels for NumPy."""
+
+from lanewise import _native
+from lanewise._activation import Activation
+from lanewise._add_mul_add import add_mul_add
+from lanewise._layout import reshape, transpose
+from lanewise._quantization import Quantization, QuantizedArray
+from lanewise._runtime import (
+    available_isas,
+    empty_cache,
+    get_isa,
+    get_num_threads,
+    set_cache_limit,
+    set_isa,
+    set_num_threads,
+)
+from lanewise._select import select, where
+
+__version__ = _native.version
+__all__ = [
+    "Activation",
+    "Quantization",
+    "QuantizedArray",
+    "add_mul_add",
+    "available_isas",
+    "empty_cache",
+    "get_isa",
+    "get_num_threads",
+    "reshape",
+    "select",
+    "set_cache_limit",
+    "set_isa",
+    "set_num_threads",
+    "transpose",
+    "where",
+]
+
+# Pickles then hold public names only, and keep opening when private modules move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,55 @@
+"""The command line: ``python -m lanewise info | bench | cmake-dir``."""
+
+import argparse
+import platform
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import lanewise as lw
+from lanewise import _native, _selfbench
+
+__all__: list[str] = []
+
+
+def _info() -> int:
+    """Print what a bug report needs."""
+    cache_limit, _ = _native.cache_state()
+    facts = {
+        "lanewise": lw.__version__,
+        "built with": _native.compiler,
+        "python": f"{platform.python_version()} on {platform.platform()}",
+        "numpy": np.__version__,
+        "cpu": _native.cpu_model(),
+        "isa": f"{lw.get_isa()} (available: {', '.join(lw.available_isas())})",
+        "threads": f"{lw.get_num_threads()} (usable cores: {_native.cpu_count()})",
+        "cache limit": f"{cache_limit / 2**20:g} MiB",
+    }
+    for name, value in facts.items():
+        print(f"{name + ':':<13}{value}")
+    return 0
+
+
+def _bench() -> int:
+    """Check Lanewise against NumPy and time both, for half a minute."""
+    return _selfbench.main()
+
+
+def _cmake_dir() -> int:
+    """Print the folder to give CMake as lanewise_DIR."""
+    print(Path(_native.__file__).parent / "lib" / "cmake" / "lanewise")
+    return 0
+
+
+def _main() -> int:
+    commands = {"info": _info, "bench": _bench, "cmake-dir": _cmake_dir}
+    parser = argparse.ArgumentParser(prog="python -m lanewise")
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, command in commands.items():
+        subparsers.add_parser(name, help=command.__doc__)
+    return commands[parser.parse_args().command]()
+
+
+if __name__ == "__main__":
+    sys.exit(_main())

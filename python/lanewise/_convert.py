@@ -1,0 +1,65 @@
+"""Inputs that are not plain ndarrays. The extension calls these off its fast path."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from lanewise._types import Array
+
+_DLPACK_CPU = 1
+
+
+def _holds_masked_array(value: object, depth: int = 16) -> bool:
+    masked = sys.modules.get("numpy.ma")
+    if masked is None:
+        return False
+    if isinstance(value, list | tuple) and depth > 0:
+        kinds = set(map(type, value))
+        is_nested = any(issubclass(kind, list | tuple | masked.MaskedArray) for kind in kinds)
+        return is_nested and any(_holds_masked_array(item, depth - 1) for item in value)
+    return isinstance(value, masked.MaskedArray)
+
+
+def _from_dlpack(op: str, name: str, value: Any) -> Array:
+    device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else _DLPACK_CPU
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError) as error:
+        if device == _DLPACK_CPU and hasattr(value, "__array__"):
+            return np.asarray(value)
+        raise TypeError(
+            f"[{op}] expected {name} to be a CPU tensor that NumPy can view, "
+            f"got {type(value).__name__} on DLPack device type {int(device)}: {error}"
+        ) from error
+
+
+def as_ndarray(op: str, name: str, value: object) -> Array:
+    """View `value` as a base-class array, without a copy where it has memory to share."""
+    if _holds_masked_array(value):
+        raise TypeError(f"[{op}] expected {name} without a mask, got a masked array")
+    try:
+        if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+            return _from_dlpack(op, name, value)
+        return np.asarray(value)
+    except (TypeError, ValueError) as error:
+        if str(error).startswith(f"[{op}]"):
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(
+            f"[{op}] expected an array for {name}, got {type(value).__name__}: {error}"
+        ) from error
+
+
+def promote_choices(x: object, y: object) -> tuple[Array, Array]:
+    """Convert the two choices of `where` to their common type. Python scalars are weak."""
+    operands: list[Any] = [
+        value if type(value) in (int, float, complex) else as_ndarray("where", name, value)
+        for name, value in (("x", x), ("y", y))
+    ]
+    try:
+        dtype = np.result_type(*operands)
+    except TypeError as error:
+        raise TypeError(f"[where] expected x and y to have a common type: {error}") from error
+    with np.errstate(all="ignore"):
+        return np.asarray(operands[0], dtype), np.asarray(operands[1], dtype)

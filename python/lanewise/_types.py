@@ -1,0 +1,9 @@
+"""Names for annotations."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
