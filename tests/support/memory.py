@@ -1,0 +1,40 @@
+"""Catching stray accesses and hidden copies."""
+
+import ctypes
+import mmap
+import tracemalloc
+
+import numpy as np
+
+_PROT_NONE = 0
+
+
+def guarded(values, side="end", step=1):
+    """Copy `values` so that the "start" or "end" of its memory touches an unreadable page.
+
+    Elements are in C order, `step` elements apart; it may be negative.
+    """
+    page, stride = mmap.PAGESIZE, step * values.itemsize
+    span = max(values.size - 1, 0) * abs(stride) + values.itemsize
+    inner = -(-span // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, inner + 2 * page), np.uint8)
+    mprotect = ctypes.CDLL(None, use_errno=True).mprotect
+    for guard in (memory.ctypes.data, memory.ctypes.data + page + inner):
+        if mprotect(ctypes.c_void_p(guard), ctypes.c_size_t(page), _PROT_NONE) != 0:
+            raise OSError(ctypes.get_errno(), "mprotect failed")
+    start = {"start": page, "end": page + inner - span}[side]
+    if step < 0:
+        start += span - values.itemsize
+    array = np.ndarray(values.size, values.dtype, memory, start, (stride,)).reshape(values.shape)
+    array[...] = values
+    return array
+
+
+def peak_allocation(call):
+    """Return the most bytes that `call()` held at once, in NumPy's arrays and in ours."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
