@@ -3,17 +3,11 @@
 #include <array>
 #include <string_view>
 
+#include "core/promotion.h"
 #include "core/quantization.h"
 
 namespace lanewise::python {
 namespace {
-
-constexpr DataType integer_type(size_t size, bool is_signed) {
-  if (size == 1) return is_signed ? DataType::S8 : DataType::U8;
-  if (size == 2) return is_signed ? DataType::S16 : DataType::U16;
-  if (size == 4) return is_signed ? DataType::S32 : DataType::U32;
-  return is_signed ? DataType::S64 : DataType::U64;
-}
 
 py::handle bfloat16_dtype() {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> dtype;
