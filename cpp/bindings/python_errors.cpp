@@ -17,6 +17,8 @@ py::object exception_type(ErrorCode code) {
       return py::module_::import("numpy.exceptions").attr("AxisError");
     case ErrorCode::OUT_OF_RANGE:
       return builtin(PyExc_IndexError);
+    case ErrorCode::LOAD_FAILED:
+      return builtin(PyExc_OSError);
     default:
       return builtin(PyExc_RuntimeError);
   }

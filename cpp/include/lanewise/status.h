@@ -16,6 +16,9 @@ enum class ErrorCode {
   INVALID_AXIS,   ///< An axis outside the tensor's rank.
   OUT_OF_RANGE,   ///< An index outside its axis.
   RUNTIME_ERROR,  ///< A call out of order, such as running what was never configured.
+  LOAD_FAILED,    ///< A plug-in that is missing, foreign or built for another release.
+  /// Not a fault: a shape rule needs the values of its inputs.
+  NOT_KNOWN_UNTIL_RUN_TIME,
 };
 
 /// The outcome of a check: success, or a code and a message that names the cause.
