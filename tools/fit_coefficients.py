@@ -70,12 +70,13 @@ GELU_RATIO = Problem(
 
 # Name, what the polynomial P stands for, the problem, and the number of terms for each type.
 POLYNOMIALS: list[tuple[str, str, Problem, dict[str, int]]] = [
-    ("kExp", "e^r = 1 + r + r^2 P(r)", EXP, {"float": 5, "double": 11}),
+    ("kExp", "e^r = 1 + r + r^2 P(r)", EXP, {"float": 5, "double": 10}),
+    ("kExpForPower", "e^r = 1 + r + r^2 P(r)", EXP, {"double": 11}),
     ("kExp2", "2^r = 1 + r P(r)", EXP2, {"float": 5, "double": 11}),
     ("kExp2ForFloat", "2^r = 1 + r P(r)", EXP2, {"double": 7}),
     ("kLog", "2 atanh(s) = 2 s + s^3 P(s^2)", LOG, {"float": 3, "double": 7}),
     ("kLogForFloat", "2 atanh(s) = 2 s + s^3 P(s^2)", LOG, {"double": 4}),
-    ("kLogTail", "2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2)", LOG_TAIL, {"double": 8}),
+    ("kLogTail", "2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2)", LOG_TAIL, {"double": 7}),
     ("kSoftplus", "2 atanh(s) = 2 s + s^3 P(s^2)", SOFTPLUS, {"float": 4, "double": 10}),
     ("kSin", "sin(r) = r + r^3 P(r^2)", odd(mp.sin, SIN_RADIUS), {"float": 3, "double": 6}),
     ("kCos", "cos(r) = 1 + r^2 P(r^2)", COS, {"float": 4, "double": 7}),

@@ -4,5 +4,11 @@
 // holds with and without FMA. Zeros, infinities and NaN give what C99 gives, and a lane's result
 // never depends on its neighbours. docs/accuracy.md has the errors measured.
 
+#include "simd/math/activations.h"
+#include "simd/math/erf.h"
 #include "simd/math/exp.h"
+#include "simd/math/inverse_trig.h"
 #include "simd/math/log.h"
+#include "simd/math/power.h"
+#include "simd/math/sigmoid.h"
+#include "simd/math/trig.h"

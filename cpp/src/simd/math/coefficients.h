@@ -114,8 +114,15 @@ struct Coefficients<double> {
   static constexpr double kTwoThirds[] = {
       0x1.5555555555555p-1, 0x1.5555555555555p-55,
   };
-  /// e^r = 1 + r + r^2 P(r), with P on [-0.347, 0.347]. Error 2^-61.6.
+  /// e^r = 1 + r + r^2 P(r), with P on [-0.347, 0.347]. Error 2^-55.6.
   static constexpr double kExp[] = {
+      0x1.0000000000005p-1, 0x1.555555555554cp-3, 0x1.5555555552221p-5,
+      0x1.111111111579p-7, 0x1.6c16c17ee34b9p-10, 0x1.a01a0184390e7p-13,
+      0x1.a019a7727d5ddp-16, 0x1.71de6c0283488p-19, 0x1.28a1d77070b07p-22,
+      0x1.ae917afd4b80fp-26,
+  };
+  /// e^r = 1 + r + r^2 P(r), with P on [-0.347, 0.347]. Error 2^-61.6.
+  static constexpr double kExpForPower[] = {
       0x1p-1, 0x1.5555555555559p-3, 0x1.5555555555558p-5,
       0x1.111111110f714p-7, 0x1.6c16c16c174dap-10, 0x1.a01a01af9df4p-13,
       0x1.a01a0199b1524p-16, 0x1.71ddf92479e39p-19, 0x1.27e502cb3634ap-22,
@@ -145,11 +152,11 @@ struct Coefficients<double> {
       0x1.555554fd2ba8ap-1, 0x1.999a7b7bb2891p-2, 0x1.24389312dd4f8p-2,
       0x1.e301b33d73a17p-3,
   };
-  /// 2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), with P on [0, 0.0295]. Error 2^-73.3.
+  /// 2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), with P on [0, 0.0295]. Error 2^-66.3.
   static constexpr double kLogTail[] = {
-      0x1.9999999999995p-2, 0x1.2492492493193p-2, 0x1.c71c71c557087p-3,
-      0x1.745d18460e965p-3, 0x1.3b135d7a7cec7p-3, 0x1.11217debabc24p-3,
-      0x1.de13d71750b39p-4, 0x1.ec16ee9bc3bb1p-4,
+      0x1.9999999999b34p-2, 0x1.249249245752p-2, 0x1.c71c722e2de78p-3,
+      0x1.745ce99a487c4p-3, 0x1.3b1ef9fe500bcp-3, 0x1.0f7e93986bc84p-3,
+      0x1.0e4fa5e936e06p-3,
   };
   /// 2 atanh(s) = 2 s + s^3 P(s^2), with P on [0, 0.111]. Error 2^-59.4.
   static constexpr double kSoftplus[] = {

@@ -74,21 +74,24 @@ LANEWISE_INLINE Vec<T> exp(Vec<T> x) {
   return scale_up(lowered_exp(remainder), biased);
 }
 
-/// 2^x for any x, where 2^r = 1 + r P(r) and P has the given coefficients.
-template <class T, size_t Terms>
-LANEWISE_INLINE Vec<T> exp2_with(Vec<T> x, const T (&coefficients)[Terms]) {
+/// 2^x for any x, within 4 ULP. Exact for integers.
+template <class T>
+LANEWISE_INLINE Vec<T> exp2(Vec<T> x) {
   using Range = ExpRange<T>;
   constexpr T kDown = Float<T>::kDown;
   const Vec<T> bounded = fast_max(Vec<T>(Range::kLowestExponent), x);
   const Vec<T> biased = bounded + Range::kRounder;
   const Vec<T> r = bounded - (biased - Range::kRounder);
-  return scale_up(mul_add(polynomial(r, coefficients, kDown), r, Vec<T>(kDown)), biased);
+  return scale_up(mul_add(polynomial(r, Coefficients<T>::kExp2, kDown), r, Vec<T>(kDown)), biased);
 }
 
-/// 2^x for any x, within 4 ULP. Exact for integers.
-template <class T>
-LANEWISE_INLINE Vec<T> exp2(Vec<T> x) {
-  return exp2_with(x, Coefficients<T>::kExp2);
+/// 2^x where that is a normal number. 2^r = 1 + r P(r), and P has the given coefficients.
+template <class T, size_t Terms>
+LANEWISE_INLINE Vec<T> exp2_of_normal(Vec<T> x, const T (&coefficients)[Terms]) {
+  constexpr T kRounder = Float<T>::kRounder + Float<T>::kBias;
+  const Vec<T> biased = x + kRounder;
+  const Vec<T> r = x - (biased - kRounder);
+  return mul_add(polynomial(r, coefficients), r, Vec<T>(1)) * power_of_two(biased);
 }
 
 /// e^x - 1, given that 2^n is finite. The sign of a zero is lost.

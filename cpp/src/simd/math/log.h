@@ -66,12 +66,6 @@ LANEWISE_INLINE Vec<T> log1p_with(Vec<T> f, const T (&coefficients)[Terms]) {
   return mul_add(s, mul_add(square, polynomial(square, coefficients), -f), f);
 }
 
-/// exponent * (parts[0] + parts[1]) + rest. An infinite exponent passes through.
-template <class T>
-LANEWISE_INLINE Vec<T> add_multiple(Vec<T> exponent, const T (&parts)[2], Vec<T> rest) {
-  return mul_add(exponent, Vec<T>(parts[0]), mul_add(exponent, Vec<T>(parts[1]), rest));
-}
-
 /// ln(x) for any x, within 2 ULP.
 template <class T>
 LANEWISE_INLINE Vec<T> log(Vec<T> x) {

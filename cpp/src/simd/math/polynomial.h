@@ -1,6 +1,6 @@
 #pragma once
 
-// Evaluating polynomials whose coefficients are constants.
+// Evaluating the polynomials and split constants of coefficients.h.
 
 #include "simd/simd.h"
 
@@ -37,6 +37,12 @@ template <class T, size_t Terms>
 LANEWISE_INLINE Vec<T> odd_polynomial(Vec<T> x, const T (&c)[Terms]) {
   const Vec<T> square = x * x;
   return mul_add(x * square, polynomial(square, c), x);
+}
+
+/// count * (parts[0] + parts[1]) + rest. An infinite count passes through.
+template <class T>
+LANEWISE_INLINE Vec<T> add_multiple(Vec<T> count, const T (&parts)[2], Vec<T> rest) {
+  return mul_add(count, Vec<T>(parts[0]), mul_add(count, Vec<T>(parts[1]), rest));
 }
 
 }  // namespace
