@@ -16,17 +16,20 @@ LANEWISE_INLINE Vec<T> tanh(Vec<T> x) {
   using V = Vec<T>;
   constexpr T kRoundsToOne = 20;
   constexpr T kRounder = Float<T>::kRounder + Float<T>::kBias;
-  // The addition formula on |x| = n ln(2) / 2 + r, where tanh(n ln(2) / 2) = (2^n - 1) / (2^n + 1).
+  // The addition formula on x = n ln(2) / 2 + r, where tanh(n ln(2) / 2) = (2^n - 1) / (2^n + 1).
   // One part of ln(2) is enough, since tanh flattens faster than the error in r grows.
-  const V a = fast_min(V(kRoundsToOne), abs(x));
-  const V biased = mul_add(a, V(2 * kLog2OfE), V(kRounder));
-  const V t = odd_polynomial(mul_add(biased - kRounder, V(-kLn2 / 2), a), Coefficients<T>::kTanh);
-  const V below = power_of_two(biased) - T{1};
-  const V above = power_of_two(biased) + T{1};
-  return (mul_add(above, t, below) / mul_add(below, t, above)) | sign_bit(x);
+  const V bounded = fast_min(V(kRoundsToOne), fast_max(V(-kRoundsToOne), x));
+  const V biased = mul_add(bounded, V(2 * kLog2OfE), V(kRounder));
+  const V r = mul_add(biased - kRounder, V(-kLn2 / 2), bounded);
+  // Both tanh(r) and 2^n - 1 are in the form that keeps the sign of -0.
+  const V square = r * r;
+  const V t = r * mul_add(polynomial(square, Coefficients<T>::kTanh), square, V(1));
+  const V below = -(T{1} - power_of_two(biased));
+  const V above = T{1} + power_of_two(biased);
+  return mul_add(above, t, below) / mul_add(below, t, above);
 }
 
-/// The arguments for which `sigmoid_of_parts` works; it gives exactly 0 and 1 at the ends.
+/// x clamped to where `sigmoid_of_parts` works, which gives exactly 0 and 1 at the ends.
 template <class T>
 LANEWISE_INLINE Vec<T> within_sigmoid_range(Vec<T> x) {
   constexpr T kRoundsToOne = 40;
