@@ -10,4 +10,5 @@ PYBIND11_MODULE(_native, module) {
   bind_add_mul_add(module);
   bind_select(module);
   bind_reshape(module);
+  bind_core(module);
 }

@@ -1,6 +1,7 @@
 """Fused SIMD tensor kernels for NumPy."""
 
 from lanewise import _native
+from lanewise import core as core
 from lanewise._activation import Activation
 from lanewise._add_mul_add import add_mul_add
 from lanewise._layout import reshape, transpose

@@ -247,11 +247,13 @@ class QuantizedArray:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the codes."""
-        return self._values.shape
+        return tuple(self._values.shape)
 
-    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        # Codes taken for values would be a silent misread.
-        raise TypeError("a QuantizedArray is not an array: dequantize it, or take its .values")
+    if not TYPE_CHECKING:  # Type checkers would take the method to make this an ArrayLike.
+
+        def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+            # Codes taken for values would be a silent misread.
+            raise TypeError("a QuantizedArray is not an array: dequantize it, or take its .values")
 
     def __repr__(self) -> str:
         return f"QuantizedArray({self._values!r}, {self._quantization!r})"
