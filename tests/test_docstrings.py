@@ -7,7 +7,7 @@ import pytest
 
 import lanewise as lw
 
-PUBLIC = {name: getattr(lw, name) for name in lw.__all__}
+PUBLIC = {name: getattr(module, name) for module in (lw, lw.core) for name in module.__all__}
 
 
 @pytest.mark.parametrize("name", PUBLIC)

@@ -5,12 +5,24 @@ from support.arrays import (
     FLOAT_TYPES,
     INTEGER_TYPES,
     NUMERIC_TYPES,
+    PLAIN_TYPES,
     is_float,
     random_bits,
     random_values,
 )
 from support.compare import assert_same_bits, assert_same_bytes, assert_same_order
-from support.layouts import Layout, layouts, shapes
+from support.layouts import (
+    Layout,
+    assert_result,
+    broadcasting_to,
+    laid_out,
+    layouts,
+    maybe_out,
+    seeds,
+    shapes,
+    shapes_of_all_sizes,
+    thread_counts,
+)
 from support.memory import guarded, peak_allocation
 from support.process import each_isa, run_python
 
@@ -19,17 +31,25 @@ __all__ = [
     "FLOAT_TYPES",
     "INTEGER_TYPES",
     "NUMERIC_TYPES",
+    "PLAIN_TYPES",
     "Layout",
+    "assert_result",
     "assert_same_bits",
     "assert_same_bytes",
     "assert_same_order",
+    "broadcasting_to",
     "each_isa",
     "guarded",
     "is_float",
+    "laid_out",
     "layouts",
+    "maybe_out",
     "peak_allocation",
     "random_bits",
     "random_values",
     "run_python",
+    "seeds",
     "shapes",
+    "shapes_of_all_sizes",
+    "thread_counts",
 ]

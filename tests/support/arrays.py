@@ -9,6 +9,10 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOAT_TYPES = (np.dtype("f2"), BFLOAT16, np.dtype("f4"), np.dtype("f8"))
 INTEGER_TYPES = tuple(np.dtype(f"{kind}{size}") for size in (1, 2, 4, 8) for kind in "iu")
 NUMERIC_TYPES = (np.dtype(bool), *INTEGER_TYPES, *FLOAT_TYPES)
+#: What select, reshape and transpose move: every vector width, and sizes that fit none.
+PLAIN_TYPES = tuple(
+    map(np.dtype, ["f4", "u1", "f2", "f8", BFLOAT16, "c16", "S3", "M8[ns]", "i2,f4", "V40", ">i4"])
+)
 
 
 def is_float(dtype):

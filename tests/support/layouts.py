@@ -70,3 +70,47 @@ def layouts(draw, rank):
     steps = draw(st.tuples(*[st.sampled_from([1, 1, 1, -1, 2, -2, 3])] * rank))
     padding = draw(st.tuples(*[st.sampled_from([0, 0, 1])] * rank))
     return Layout(tuple(order), steps, padding, draw(st.sampled_from([0, 8, 1])))
+
+
+seeds = st.integers(0, 2**16)
+thread_counts = st.sampled_from([2, 1, 3, 7])
+#: A third of these are large enough to be split between threads.
+shapes_of_all_sizes = st.one_of(
+    shapes(min_rank=1),
+    shapes(min_rank=1, max_size=3000),
+    st.sampled_from(
+        [(70_001,), (3, 23_003), (257, 263), (2, 67, 9, 61), (3, 151, 150), (2, 2, 17_001)]
+    ).flatmap(lambda shape: st.permutations(shape).map(tuple)),
+)
+
+
+@st.composite
+def broadcasting_to(draw, shape):
+    """`shape` itself, or with leading axes dropped and others cut to 1."""
+    if draw(st.booleans()):
+        return shape
+    kept = shape[draw(st.integers(0, len(shape))) :]
+    return tuple(draw(st.sampled_from([extent, 1])) for extent in kept)
+
+
+def laid_out(data, values):
+    """Return a copy of `values` with a layout drawn from Hypothesis's `data`."""
+    return data.draw(layouts(values.ndim)).of(values)
+
+
+def maybe_out(data, shape, dtype):
+    """Draw None, or an array to write to."""
+    return data.draw(layouts(len(shape))).empty(shape, dtype) if data.draw(st.booleans()) else None
+
+
+def assert_result(result, expected, out, compare, note=""):
+    """`result` is `out`, written with nothing around it, or else is new, aligned and writable."""
+    compare(result, expected, note)
+    if out is None:
+        assert result.flags.writeable
+        assert result.size == 0 or result.ctypes.data % 64 == 0
+    else:
+        assert result is out
+        Layout.assert_gaps_untouched(out)
+        # The next call must not be able to pass on what this one wrote.
+        out.base[...] = _FILLER
