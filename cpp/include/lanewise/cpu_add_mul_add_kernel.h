@@ -45,8 +45,8 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
   CpuAddMulAddKernel() = default;
   CpuAddMulAddKernel(const CpuAddMulAddKernel&) = delete;
   CpuAddMulAddKernel& operator=(const CpuAddMulAddKernel&) = delete;
-  CpuAddMulAddKernel(CpuAddMulAddKernel&&) = default;
-  CpuAddMulAddKernel& operator=(CpuAddMulAddKernel&&) = default;
+  CpuAddMulAddKernel(CpuAddMulAddKernel&&) noexcept = default;
+  CpuAddMulAddKernel& operator=(CpuAddMulAddKernel&&) noexcept = default;
   ~CpuAddMulAddKernel() override = default;
 
   /// Fills in outputs that are not initialised, or throws Error where `validate` fails.

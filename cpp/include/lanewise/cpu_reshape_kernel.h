@@ -18,8 +18,8 @@ class LANEWISE_API CpuReshapeKernel final : public ICPPKernel {
   CpuReshapeKernel() = default;
   CpuReshapeKernel(const CpuReshapeKernel&) = delete;
   CpuReshapeKernel& operator=(const CpuReshapeKernel&) = delete;
-  CpuReshapeKernel(CpuReshapeKernel&&) = default;
-  CpuReshapeKernel& operator=(CpuReshapeKernel&&) = default;
+  CpuReshapeKernel(CpuReshapeKernel&&) noexcept = default;
+  CpuReshapeKernel& operator=(CpuReshapeKernel&&) noexcept = default;
   ~CpuReshapeKernel() override = default;
 
   /// Throws Error where `validate` fails. A `dst` that is not initialised becomes a dense tensor

@@ -25,8 +25,8 @@ class LANEWISE_API CpuSelectKernel final : public ICPPKernel {
   CpuSelectKernel() = default;
   CpuSelectKernel(const CpuSelectKernel&) = delete;
   CpuSelectKernel& operator=(const CpuSelectKernel&) = delete;
-  CpuSelectKernel(CpuSelectKernel&&) = default;
-  CpuSelectKernel& operator=(CpuSelectKernel&&) = default;
+  CpuSelectKernel(CpuSelectKernel&&) noexcept = default;
+  CpuSelectKernel& operator=(CpuSelectKernel&&) noexcept = default;
   ~CpuSelectKernel() override = default;
 
   /// Fills in an output that is not initialised, or throws Error where `validate` fails.

@@ -11,7 +11,7 @@ constexpr int64_t kSmallTile = 128;
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): kilobytes, of which a plan uses little.
+// Left uninitialised: kilobytes, of which a plan uses little.
 LoopPlan::LoopPlan(const TensorShape& shape) : stored_axes_(shape.size()) {
   for (size_t i = 0; i < shape.size(); ++i) axes_[i].extent = shape[i];
 }

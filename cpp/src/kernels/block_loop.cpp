@@ -22,7 +22,7 @@ constexpr int64_t round_down(int64_t count, int64_t unit) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): buffers are filled as they are used.
+// Left uninitialised: buffers are filled as they are used.
 BlockLoop::BlockLoop(const LoopPlan& plan, const BlockNeeds& needs, Isa isa)
     : plan_(plan),
       needs_(needs),

@@ -17,7 +17,7 @@ constexpr size_t kMaxWorkers = 1024;
 /// call, and lets it take from the others' once that is done.
 class CellQueue {
  public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only `workers` counters are used.
+  // Left uninitialised: only `workers` counters are used.
   CellQueue(size_t cells, size_t workers) : cells_(cells), workers_(workers) {
     for (size_t owner = 0; owner < workers; ++owner) {
       next_[owner].store(first_cell(owner), std::memory_order_relaxed);

@@ -167,25 +167,43 @@ template <class T, int Channels>
 LANEWISE_INLINE void store_interleaved(std::byte* to, const Vec<T> (&channels)[Channels]) {
   T* lanes = reinterpret_cast<T*>(to);
   const auto& c = channels;
-  if constexpr (kIs<T, uint8_t> && Channels == 2) vst2q_u8(lanes, {{c[0].raw, c[1].raw}});
-  if constexpr (kIs<T, uint8_t> && Channels == 3) vst3q_u8(lanes, {{c[0].raw, c[1].raw, c[2].raw}});
-  if constexpr (kIs<T, uint8_t> && Channels == 4)
-    vst4q_u8(lanes, {{c[0].raw, c[1].raw, c[2].raw, c[3].raw}});
-  if constexpr (kIs<T, uint16_t> && Channels == 2) vst2q_u16(lanes, {{c[0].raw, c[1].raw}});
-  if constexpr (kIs<T, uint16_t> && Channels == 3)
-    vst3q_u16(lanes, {{c[0].raw, c[1].raw, c[2].raw}});
-  if constexpr (kIs<T, uint16_t> && Channels == 4)
-    vst4q_u16(lanes, {{c[0].raw, c[1].raw, c[2].raw, c[3].raw}});
-  if constexpr (kIs<T, uint32_t> && Channels == 2) vst2q_u32(lanes, {{c[0].raw, c[1].raw}});
-  if constexpr (kIs<T, uint32_t> && Channels == 3)
-    vst3q_u32(lanes, {{c[0].raw, c[1].raw, c[2].raw}});
-  if constexpr (kIs<T, uint32_t> && Channels == 4)
-    vst4q_u32(lanes, {{c[0].raw, c[1].raw, c[2].raw, c[3].raw}});
-  if constexpr (kIs<T, uint64_t> && Channels == 2) vst2q_u64(lanes, {{c[0].raw, c[1].raw}});
-  if constexpr (kIs<T, uint64_t> && Channels == 3)
-    vst3q_u64(lanes, {{c[0].raw, c[1].raw, c[2].raw}});
-  if constexpr (kIs<T, uint64_t> && Channels == 4)
-    vst4q_u64(lanes, {{c[0].raw, c[1].raw, c[2].raw, c[3].raw}});
+  // In Clang these intrinsics are macros, which would split a braced list at its commas.
+  if constexpr (kIs<T, uint8_t> && Channels == 2) {
+    vst2q_u8(lanes, (uint8x16x2_t{{c[0].raw, c[1].raw}}));
+  }
+  if constexpr (kIs<T, uint8_t> && Channels == 3) {
+    vst3q_u8(lanes, (uint8x16x3_t{{c[0].raw, c[1].raw, c[2].raw}}));
+  }
+  if constexpr (kIs<T, uint8_t> && Channels == 4) {
+    vst4q_u8(lanes, (uint8x16x4_t{{c[0].raw, c[1].raw, c[2].raw, c[3].raw}}));
+  }
+  if constexpr (kIs<T, uint16_t> && Channels == 2) {
+    vst2q_u16(lanes, (uint16x8x2_t{{c[0].raw, c[1].raw}}));
+  }
+  if constexpr (kIs<T, uint16_t> && Channels == 3) {
+    vst3q_u16(lanes, (uint16x8x3_t{{c[0].raw, c[1].raw, c[2].raw}}));
+  }
+  if constexpr (kIs<T, uint16_t> && Channels == 4) {
+    vst4q_u16(lanes, (uint16x8x4_t{{c[0].raw, c[1].raw, c[2].raw, c[3].raw}}));
+  }
+  if constexpr (kIs<T, uint32_t> && Channels == 2) {
+    vst2q_u32(lanes, (uint32x4x2_t{{c[0].raw, c[1].raw}}));
+  }
+  if constexpr (kIs<T, uint32_t> && Channels == 3) {
+    vst3q_u32(lanes, (uint32x4x3_t{{c[0].raw, c[1].raw, c[2].raw}}));
+  }
+  if constexpr (kIs<T, uint32_t> && Channels == 4) {
+    vst4q_u32(lanes, (uint32x4x4_t{{c[0].raw, c[1].raw, c[2].raw, c[3].raw}}));
+  }
+  if constexpr (kIs<T, uint64_t> && Channels == 2) {
+    vst2q_u64(lanes, (uint64x2x2_t{{c[0].raw, c[1].raw}}));
+  }
+  if constexpr (kIs<T, uint64_t> && Channels == 3) {
+    vst3q_u64(lanes, (uint64x2x3_t{{c[0].raw, c[1].raw, c[2].raw}}));
+  }
+  if constexpr (kIs<T, uint64_t> && Channels == 4) {
+    vst4q_u64(lanes, (uint64x2x4_t{{c[0].raw, c[1].raw, c[2].raw, c[3].raw}}));
+  }
 }
 
 }  // namespace
