@@ -1,0 +1,15 @@
+# Builds against an installed Lanewise: see docs/cpp.md.
+cmake_minimum_required(VERSION 3.20...4.0)
+project(lanewise_examples LANGUAGES CXX)
+
+find_package(lanewise REQUIRED)
+enable_testing()
+
+foreach(example residual_block own_scheduler)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE lanewise::lanewise)
+  add_test(NAME ${example} COMMAND ${example})
+endforeach()
+
+find_package(Threads REQUIRED)
+target_link_libraries(own_scheduler PRIVATE Threads::Threads)
