@@ -1,0 +1,7 @@
+# A toolchain for Debian's cross compilers:
+#   cmake -B build --toolchain cmake/DebianCross.cmake -DCMAKE_SYSTEM_PROCESSOR=aarch64
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_CXX_COMPILER ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR
+  qemu-${CMAKE_SYSTEM_PROCESSOR} -L /usr/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_SYSTEM_PROCESSOR)
