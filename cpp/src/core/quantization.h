@@ -26,6 +26,15 @@ constexpr DataType storage_type(DataType type) {
   }
 }
 
+/// The quantized type whose codes have this type; any other type as it is.
+constexpr DataType quantized_type(DataType codes) {
+  for (const DataType type : {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QASYMM16,
+                              DataType::QASYMM16_SIGNED}) {
+    if (storage_type(type) == codes) return type;
+  }
+  return codes;
+}
+
 struct CodeRange {
   int32_t lowest;
   int32_t highest;

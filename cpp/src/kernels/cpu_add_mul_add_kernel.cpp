@@ -10,6 +10,7 @@
 #include "core/overlap.h"
 #include "core/quantization.h"
 #include "core/shape_rules.h"
+#include "kernels/add_mul_add_program.h"
 #include "kernels/block_loop.h"
 #include "kernels/checks.h"
 #include "kernels/coefficients.h"
@@ -50,7 +51,13 @@ std::optional<Bounds> bounds_of(const ActivationLayerInfo& activation) {
 
 Status check_activation(const ActivationLayerInfo& activation) {
   const auto bounds = bounds_of(activation);
-  if (!bounds) return invalid_value(kOp, "expected an activation that clamps, got another");
+  if (!bounds) {
+    const bool is_known =
+        activation.activation() > Function::IDENTITY && activation.activation() <= Function::GELU;
+    if (is_known && std::isfinite(activation.a()) && std::isfinite(activation.b())) return {};
+    return invalid_value(kOp, "expected a known activation with finite parameters, got a = ",
+                         activation.a(), " and b = ", activation.b());
+  }
   if (bounds->low <= bounds->high) return {};
   return invalid_value(kOp, "expected the activation's lower bound to be at most its upper, got ",
                        bounds->low, " and ", bounds->high);
@@ -185,6 +192,11 @@ void CpuAddMulAddKernel::configure(const ITensorInfo* input1, const ITensorInfo*
   add_output_ = add_output != nullptr ? TensorInfo(*add_output) : TensorInfo();
   final_output_ = *final_output;
   activation_ = act_info;
+  program_.reset();
+  if (!bounds_of(act_info)) {
+    program_ = std::make_shared<detail::AddMulAddProgram>(implementation_->isa, input1_, input2_,
+                                                          add_output_, final_output_, act_info);
+  }
   axis_ = axis < 0 ? axis + shape.size() : axis;
   IKernel::configure(Window::of(shape), final_output->strides_in_bytes());
 }
@@ -257,9 +269,11 @@ void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
     }
     if (sum != nullptr) plan.add(view_of(*sum, part));
     plan.finish();
-    const BlockNeeds needs{1U << Job::kOut | 1U << Job::kSum, 1U << Job::kMul | 1U << Job::kAdd,
-                           64 / static_cast<int64_t>(input1_.element_size())};
+    const BlockNeeds needs{
+        1U << Job::kOut | 1U << Job::kSum, 1U << Job::kMul | 1U << Job::kAdd,
+        program_ ? Program::kShortRow : 64 / static_cast<int64_t>(input1_.element_size())};
     BlockLoop(plan, needs, isa).run([&](const ukernels::Block& block) {
+      if (program_) return program_->run(block);
       job.block = block;
       implementation_->ukernel(job);
     });
@@ -291,6 +305,7 @@ void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
 }
 
 size_t CpuAddMulAddKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
+  if (program_) return iterations_worth_a_thread(program_->cost());
   // Narrow types cost as much in conversions as they save in memory.
   return iterations_worth_a_thread(3 * data_size_from_type(compute_type_of(input1_.data_type())));
 }

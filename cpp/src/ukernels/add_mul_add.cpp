@@ -80,51 +80,20 @@ void run_float(const Job& job) {
   }
 }
 
-template <class Codec>
-Codec codec_for(Affine affine) {
-  if constexpr (std::is_empty_v<Codec>) {
-    return {};
-  } else {
-    return {affine.scale, affine.zero_point};
-  }
-}
-
 template <class Code>
 void run_quantized(const Job& job) {
   using Codec = QuantizedCodec<Code>;
-  Codecs<Codec> codecs{codec_for<Codec>(job.x1), codec_for<Codec>(job.x2),
-                       codec_for<Codec>(job.sum), codec_for<Codec>(job.out)};
+  const auto codec = [](Affine affine) { return Codec(affine.scale, affine.zero_point); };
+  Codecs<Codec> codecs{codec(job.x1), codec(job.x2), codec(job.sum), codec(job.out)};
   codecs.out.clamp_to(static_cast<float>(job.low), static_cast<float>(job.high));
   run(job, codecs, kIdentity);
-}
-
-template <class Codec>
-void decode(const std::byte* from, Affine affine, int64_t count, float* to) {
-  const auto codec = codec_for<Codec>(affine);
-  map_row<Codec::kLanes>(
-      count, [&](auto at) { return codec.decode(from, at); },
-      [&](auto at, const auto& values) {
-        for (int part = 0; part < Codec::kParts; ++part) {
-          store(reinterpret_cast<std::byte*>(to), at.skip(part * Codec::kPartLanes), values[part]);
-        }
-      });
 }
 
 }  // namespace
 
 constexpr AddMulAddTable add_mul_add = {
-    run_float<PlainCodec<float>>,
-    run_float<PlainCodec<double>>,
-    run_float<HalfCodec>,
-    run_float<BFloat16Codec>,
-    run_quantized<uint8_t>,
-    run_quantized<int8_t>,
-    decode<HalfCodec>,
-    decode<BFloat16Codec>,
-    decode<QuantizedCodec<uint8_t>>,
-    decode<QuantizedCodec<int8_t>>,
-    decode<QuantizedCodec<uint16_t>>,
-    decode<QuantizedCodec<int16_t>>,
+    run_float<PlainCodec<float>>, run_float<PlainCodec<double>>, run_float<HalfCodec>,
+    run_float<BFloat16Codec>,     run_quantized<uint8_t>,        run_quantized<int8_t>,
 };
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

@@ -24,11 +24,8 @@ namespace lanewise::ukernels {
 
 struct AddMulAddTable {
   using Kernel = void (*)(const detail::AddMulAddBlock&);
-  /// Turns `count` dense coefficients into float32.
-  using Decoder = void (*)(const std::byte* from, Affine affine, int64_t count, float* to);
 
   Kernel f32, f64, f16, bf16, u8, s8;
-  Decoder decode_f16, decode_bf16, decode_u8, decode_s8, decode_u16, decode_s16;
 };
 
 LANEWISE_DECLARE_TABLE(AddMulAddTable, add_mul_add)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/elementwise_ops.h"
+#include "core/internal.h"
+#include "lanewise/status.h"
+
+namespace lanewise {
+
+/// The types of one call of an op.
+struct OpTypes {
+  DataType
+      argument;  ///< What the inputs are converted to; half types are then computed in float32.
+  DataType result;
+};
+
+/// The name of the function that a user called to reach an op.
+LANEWISE_INTERNAL const char* public_name(Op op);
+
+/// The name of an op's argument, for messages.
+LANEWISE_INTERNAL const char* argument_name(Op op, size_t index);
+
+/// Applies the op's type rule to the types of its inputs.
+LANEWISE_INTERNAL Status resolve_types(Op op, const DataType* inputs, OpTypes& types);
+
+/// The op that clamps where `op` would wrap on this argument type; `op` itself if it cannot wrap.
+LANEWISE_INTERNAL Op saturating(Op op, DataType argument);
+
+}  // namespace lanewise

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/program.h"
+#include "lanewise/activation_layer_info.h"
+#include "lanewise/tensor_info.h"
+
+namespace lanewise::detail {
+
+/// AddMulAdd with any activation, over the operands of an AddMulAddBlock.
+class AddMulAddProgram : public Program {
+ public:
+  /// `sum` is not initialised if there is none.
+  AddMulAddProgram(Isa isa, const ITensorInfo& x1, const ITensorInfo& x2, const ITensorInfo& sum,
+                   const ITensorInfo& out, const ActivationLayerInfo& activation);
+
+ private:
+  Value decoded(size_t operand, const ITensorInfo& info);
+  Value encoded(Value real, const ITensorInfo& info);
+};
+
+}  // namespace lanewise::detail

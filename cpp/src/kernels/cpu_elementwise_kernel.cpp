@@ -1,0 +1,194 @@
+#include "kernels/cpu_elementwise_kernel.h"
+
+#include <cstring>
+
+#include "core/errors.h"
+#include "core/quantization.h"
+#include "core/result_order.h"
+#include "core/shape_rules.h"
+#include "kernels/block_loop.h"
+#include "kernels/checks.h"
+#include "kernels/lowering.h"
+
+namespace lanewise {
+namespace {
+
+using Value = Program::Value;
+
+// The output is operand 0, since the first operand sets the order of the loop.
+constexpr size_t kFirstInput = 1;
+
+void require_numeric(const char* op, const char* name, DataType type) {
+  if (is_numeric(type)) return;
+  throw Error(invalid_type(op, "expected ", name, " of a bool, integer or float type, got ", type));
+}
+
+/// One parameter for the tensor, or one for each of the window's channels.
+template <class T>
+View parameter_view(const std::vector<T>& values, std::optional<size_t> axis,
+                    const Window& window) {
+  // Views do not say whether they are read or written.
+  auto* data = reinterpret_cast<std::byte*>(const_cast<T*>(values.data()));
+  if (!axis) return view_along(data, sizeof(T), 0, 0, window.num_dimensions());
+  return view_along(data + (window[*axis].start() * sizeof(T)), sizeof(T), sizeof(T), *axis,
+                    window.num_dimensions());
+}
+
+/// Whether a tensor of signed integers, which is not empty, has a negative one.
+bool has_negative(const ITensor& integers, Isa isa) {
+  LoopPlan plan(integers.info()->tensor_shape());
+  plan.add(view_of(integers));
+  plan.finish();
+  const int64_t size = plan.element_size(0);
+  uint64_t seen = 0;  // Every element, ORed into whichever part of a word it falls in.
+  BlockLoop(plan, {0, 0, Program::kShortRow}, isa).run([&](const ukernels::Block& block) {
+    const int64_t bytes = block.cols * size;
+    for (int64_t row = 0; row < block.rows; ++row) {
+      const std::byte* data = block.operands[0].data + (row * block.operands[0].stride);
+      uint64_t bits = 0;
+      std::memcpy(&bits, data + (bytes & -8), bytes % 8);
+      for (int64_t at = 0; at + 8 <= bytes; at += 8) {
+        uint64_t word = 0;
+        std::memcpy(&word, data + at, 8);
+        bits |= word;
+      }
+      seen |= bits;
+    }
+  });
+  for (int64_t end = size; end <= 8; end += size) {
+    if ((seen >> ((8 * end) - 1) & 1) != 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Value CpuElementwiseKernel::add_input(const char* name, const ITensorInfo* info) {
+  check_input(op_, name, info).throw_if_error();
+  inputs_[input_count_].name = name;
+  inputs_[input_count_].info = *info;
+  return program_.input(kFirstInput + input_count_++, storage_type(info->data_type()));
+}
+
+std::pair<Value, Value> CpuElementwiseKernel::add_parameters(const QuantizationInfo& quantization) {
+  parameters_ = quantization;
+  return {program_.input(kFirstInput + input_count_, DataType::F32),
+          program_.input(kFirstInput + input_count_ + 1, DataType::S32)};
+}
+
+void CpuElementwiseKernel::finish(Value result, DataType type, ITensorInfo* output) {
+  program_.output(0, program_.cast(result, storage_type(type)));
+  program_.finish();
+
+  ShapeOut shape = inputs_[0].info.tensor_shape();
+  const ITensorInfo* infos[kMaxArity];
+  for (size_t i = 0; i < input_count_; ++i) {
+    infos[i] = &inputs_[i].info;
+    if (i > 0)
+      broadcast_shape(op_, inputs_[i].name, &infos[i]->tensor_shape(), shape).throw_if_error();
+  }
+  if (output != nullptr && !output->is_initialized()) {
+    output->init(*shape, type,
+                 strides_following(*shape, data_size_from_type(type), infos, input_count_));
+  } else {
+    check_output(op_, "out", output, *shape, TensorInfo({}, type)).throw_if_error();
+  }
+  output_ = *output;
+  IKernel::configure(Window::of(*shape), output->strides_in_bytes());
+}
+
+void CpuElementwiseKernel::configure_op(Op op, const ITensorInfo* const* inputs,
+                                        ITensorInfo* output, const char* name) {
+  op_ = name != nullptr ? name : public_name(op);
+  Value arguments[kMaxArity] = {};
+  DataType input_types[kMaxArity] = {};
+  for (size_t i = 0; i < info_of(op).arity; ++i) {
+    arguments[i] = add_input(argument_name(op, i), inputs[i]);
+    input_types[i] = inputs[i]->data_type();
+  }
+  OpTypes types{};
+  resolve_types(op, input_types, types).throw_if_error();
+  checks_exponents_ =
+      op == Op::kPower && is_integer(types.argument) && is_signed_integer(input_types[1]);
+  finish(lower_op(program_, op, types, arguments), types.result, output);
+}
+
+void CpuElementwiseKernel::configure_cast(const ITensorInfo* input, DataType type,
+                                          ConvertPolicy policy, ITensorInfo* output,
+                                          const char* name) {
+  op_ = name;
+  const Value x = add_input("x", input);
+  require_numeric(op_, "x", input->data_type());
+  require_numeric(op_, "a result", type);
+  finish(program_.cast(x, type, policy), type, output);
+}
+
+void CpuElementwiseKernel::configure_quantize(const ITensorInfo* input, DataType type,
+                                              const QuantizationInfo& quantization,
+                                              ITensorInfo* output) {
+  op_ = "quantize";
+  const Value x = add_input("x", input);
+  require_numeric(op_, "x", input->data_type());
+  if (!is_data_type_quantized(type))
+    throw Error(invalid_type(op_, "expected a quantized type, got ", type));
+  check_quantization(op_, "out", type, input->tensor_shape(), quantization).throw_if_error();
+  if (output != nullptr)
+    check_same_quantization(op_, "out", *output, type, quantization).throw_if_error();
+  const auto [scale, zero_point] = add_parameters(quantization);
+  finish(program_.quantize(program_.cast(x, DataType::F32), scale, zero_point, storage_type(type)),
+         type, output);
+  output->set_quantization_info(quantization);
+  output_ = *output;
+}
+
+void CpuElementwiseKernel::configure_dequantize(const ITensorInfo* input, DataType type,
+                                                ITensorInfo* output) {
+  op_ = "dequantize";
+  const Value codes = add_input("qx", input);
+  if (!is_data_type_quantized(input->data_type())) {
+    throw Error(invalid_type(op_, "expected qx of a quantized type, got ", input->data_type()));
+  }
+  if (!is_data_type_float(type))
+    throw Error(invalid_type(op_, "expected a float type for dtype, got ", type));
+  const auto [scale, zero_point] = add_parameters(input->quantization_info());
+  finish(program_.dequantize(codes, scale, zero_point), type, output);
+}
+
+void CpuElementwiseKernel::check_values(const ITensorPack& tensors) const {
+  if (!checks_exponents_ || output_.num_elements() == 0) return;
+  const ITensor& exponents = PackReader(op_, tensors).input(ACL_SRC_1, "x2", inputs_[1].info);
+  if (has_negative(exponents, program_.isa())) {
+    throw Error(invalid_value(op_, "expected no negative x2 for a power of integers, got one"));
+  }
+}
+
+void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,
+                                  const ThreadInfo& /*info*/) {
+  check_window(window);
+  PackReader pack(op_, tensors);
+  const ITensor* inputs[kMaxArity];
+  for (size_t i = 0; i < input_count_; ++i) {
+    inputs[i] = &pack.input(ACL_SRC + static_cast<int>(i), inputs_[i].name, inputs_[i].info);
+  }
+  const ITensor& output = pack.output(ACL_DST, "out", output_);
+  if (window.num_iterations_total() == 0) return;
+
+  LoopPlan plan(shape_of(window));
+  plan.add(view_of(output, window));
+  for (size_t i = 0; i < input_count_; ++i) plan.add(view_of(*inputs[i], window));
+  if (!parameters_.empty()) {
+    plan.add(parameter_view(parameters_.scale(), parameters_.axis(), window));
+    plan.add(parameter_view(parameters_.offset(), parameters_.axis(), window));
+  }
+  plan.finish();
+  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), Program::kShortRow};
+  BlockLoop(plan, needs, program_.isa()).run([this](const ukernels::Block& block) {
+    program_.run(block);
+  });
+}
+
+size_t CpuElementwiseKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
+  return iterations_worth_a_thread(program_.cost());
+}
+
+}  // namespace lanewise

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "core/elementwise_types.h"
+#include "core/internal.h"
+#include "kernels/program.h"
+#include "lanewise/icpp_kernel.h"
+#include "lanewise/tensor_info.h"
+
+namespace lanewise {
+
+/// Runs a Program over inputs that broadcast to one output.
+///
+/// Input i is in slot ACL_SRC + i, and the output in ACL_DST; it may be an input exactly. Each
+/// `configure_*` throws Error for what it refuses, and fills in an output that is not initialised.
+class LANEWISE_INTERNAL CpuElementwiseKernel final : public ICPPKernel {
+ public:
+  CpuElementwiseKernel() : program_(get_isa()) {}
+
+  /// `name` is the function that the user called, if that is not the op's own.
+  void configure_op(Op op, const ITensorInfo* const* inputs, ITensorInfo* output,
+                    const char* name = nullptr);
+  /// Between any two numeric types. `name` is as above.
+  void configure_cast(const ITensorInfo* input, DataType type, ConvertPolicy policy,
+                      ITensorInfo* output, const char* name = "astype");
+  /// From a numeric type to a quantized one, by way of float32.
+  void configure_quantize(const ITensorInfo* input, DataType type,
+                          const QuantizationInfo& quantization, ITensorInfo* output);
+  /// From a quantized type to a float type, by way of float32.
+  void configure_dequantize(const ITensorInfo* input, DataType type, ITensorInfo* output);
+
+  /// Throws Error for values that the op refuses: negative powers of integers. Call it before any
+  /// window runs, so that nothing has been written.
+  void check_values(const ITensorPack& tensors) const;
+  bool has_values_to_check() const { return checks_exponents_; }
+
+  void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
+  size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
+  const char* name() const override { return "CpuElementwiseKernel"; }
+
+ private:
+  struct Input {
+    const char* name;
+    TensorInfo info;
+  };
+
+  Program::Value add_input(const char* name, const ITensorInfo* info);
+  /// Reads `parameters_` as the two operands after the inputs.
+  std::pair<Program::Value, Program::Value> add_parameters(const QuantizationInfo& quantization);
+  void finish(Program::Value result, DataType type, ITensorInfo* output);
+
+  const char* op_ = "";
+  Program program_;
+  Input inputs_[kMaxArity];
+  size_t input_count_ = 0;
+  TensorInfo output_;
+  QuantizationInfo parameters_;
+  bool checks_exponents_ = false;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,21 @@
+#pragma once
+
+// Operations as users call them, spelt out in a Program's instructions.
+
+#include "core/elementwise_types.h"
+#include "core/internal.h"
+#include "kernels/program.h"
+#include "lanewise/activation_layer_info.h"
+
+namespace lanewise {
+
+/// Converts the arguments as `types` says and applies the op. A half result is left as float32,
+/// for the caller to round when it stores it.
+LANEWISE_INTERNAL Program::Value lower_op(Program& program, Op op, const OpTypes& types,
+                                          const Program::Value* arguments);
+
+/// Applies an activation to a float32 or float64 value.
+Program::Value lower_activation(Program& program, const ActivationLayerInfo& activation,
+                                Program::Value x);
+
+}  // namespace lanewise

@@ -1,0 +1,214 @@
+#include "kernels/program.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/errors.h"
+#include "ukernels/copy.h"
+
+namespace lanewise {
+namespace {
+
+constexpr const char* kName = "Program";
+constexpr size_t kScratchBytes = size_t{32} * 1024;
+// Short enough that every stream stays in flight while the instructions take turns.
+constexpr size_t kSlotBytes = 2048;
+constexpr size_t kWidestVector = 64;
+// What a maths function costs beyond its loads and stores, in passes over its elements.
+constexpr size_t kMathsCost = 4;
+
+size_t index_of(Program::Value value) { return static_cast<size_t>(value); }
+
+uint8_t size_of(DataType type) { return data_size_from_type(type); }
+
+uint8_t checked_operand(size_t operand) {
+  if (operand < Program::kMaxOperands) return operand;
+  throw Error(runtime_error(kName, "expected at most ", Program::kMaxOperands, " operands"));
+}
+
+}  // namespace
+
+void write_scalar(double value, DataType type, std::byte* element) {
+  if (type == DataType::F64) {
+    std::memcpy(element, &value, sizeof(value));
+  } else if (type == DataType::F32) {
+    const auto single = static_cast<float>(value);
+    std::memcpy(element, &single, sizeof(single));
+  } else {
+    const auto cast =
+        ukernels::casts_for(get_isa())->wrapping[slot_of(DataType::F64)][slot_of(type)];
+    cast(reinterpret_cast<const std::byte*>(&value), element, 1);
+  }
+}
+
+Program::Value Program::add(const Node& node) {
+  if (node_count_ == kMaxValues)
+    throw Error(runtime_error(kName, "expected at most ", kMaxValues, " values"));
+  if (node.home != Home::kConstant) cost_ += node.size;
+  nodes_[node_count_] = node;
+  return static_cast<Value>(node_count_++);
+}
+
+Program::Value Program::input(size_t operand, DataType type) {
+  return add(
+      {nullptr, nullptr, {}, type, size_of(type), Home::kOperand, checked_operand(operand), 0, {}});
+}
+
+Program::Value Program::constant(double value, DataType type) {
+  Node made{nullptr, nullptr, {}, type, size_of(type), Home::kConstant, 0, 0, {}};
+  write_scalar(value, type, made.constant);
+  return add(made);
+}
+
+Program::Value Program::add_cast(Value value, DataType type, ConvertPolicy policy) {
+  const ukernels::CastTable& table = *ukernels::casts_for(isa_);
+  const auto& casts = policy == ConvertPolicy::SATURATE ? table.saturating : table.wrapping;
+  return add({nullptr,
+              casts[slot_of(type_of(value))][slot_of(type)],
+              {},
+              type,
+              size_of(type),
+              Home::kScratch,
+              0,
+              1,
+              {value}});
+}
+
+Program::Value Program::cast(Value value, DataType type, ConvertPolicy policy) {
+  return type_of(value) == type ? value : add_cast(value, type, policy);
+}
+
+Program::Value Program::add_loop(ukernels::Loop loop, DataType type, size_t arity, Value a, Value b,
+                                 Value c) {
+  if (loop == nullptr)
+    throw Error(runtime_error(kName, "expected a type that the op has, got ", type_of(a)));
+  return add({loop,
+              nullptr,
+              {},
+              type,
+              size_of(type),
+              Home::kScratch,
+              0,
+              static_cast<uint8_t>(arity),
+              {a, b, c}});
+}
+
+Program::Value Program::apply(Op op, Value a, Value b, Value c) {
+  const OpInfo& info = info_of(op);
+  const DataType type = type_of(a);
+  const ukernels::LoopTable& table =
+      *(info.is_exact ? ukernels::exact_loops_for(isa_) : ukernels::maths_loops_for(isa_));
+  if (!info.is_exact) cost_ += kMathsCost * size_of(type);
+  const DataType result =
+      info.rule == TypeRule::kPredicate ? DataType::BOOL : type_of(op == Op::kChoose ? b : a);
+  return add_loop(table.loops[static_cast<size_t>(op)][slot_of(type)], result, info.arity, a, b, c);
+}
+
+Program::Value Program::quantize(Value real, Value scale, Value zero_point, DataType code_type) {
+  return add_loop(ukernels::quantize_loops_for(isa_)->quantize[slot_of(code_type)], code_type, 3,
+                  real, scale, zero_point);
+}
+
+Program::Value Program::dequantize(Value codes, Value scale, Value zero_point) {
+  return add_loop(ukernels::quantize_loops_for(isa_)->dequantize[slot_of(type_of(codes))],
+                  DataType::F32, 3, codes, scale, zero_point);
+}
+
+/// An instruction may write an output itself unless a later one reads an input, which that output
+/// could be.
+bool Program::may_write_directly(Value value) const {
+  if (node(value).home != Home::kScratch) return false;
+  for (size_t later = index_of(value) + 1; later < node_count_; ++later) {
+    for (size_t i = 0; i < nodes_[later].arity; ++i) {
+      const Node& source = node(nodes_[later].inputs[i]);
+      if (source.home == Home::kOperand && source.arity == 0) return false;
+    }
+  }
+  return true;
+}
+
+void Program::output(size_t operand, Value value) {
+  if (!may_write_directly(value)) value = add_cast(value, type_of(value), ConvertPolicy::WRAP);
+  nodes_[index_of(value)].home = Home::kOperand;
+  nodes_[index_of(value)].place = checked_operand(operand);
+  outputs_ |= 1U << operand;
+}
+
+/// Gives each intermediate a slot, which it hands on after its last use.
+void Program::finish() {
+  uint8_t last_use[kMaxValues];
+  size_t widest = 0;
+  for (size_t index = 0; index < node_count_; ++index) {
+    last_use[index] = index;
+    for (size_t i = 0; i < nodes_[index].arity; ++i)
+      last_use[index_of(nodes_[index].inputs[i])] = index;
+    if (nodes_[index].home == Home::kScratch) widest = std::max<size_t>(widest, nodes_[index].size);
+  }
+  if (widest == 0) return;
+
+  uint8_t busy_until[kMaxValues];
+  size_t slots = 0;
+  for (size_t index = 0; index < node_count_; ++index) {
+    if (nodes_[index].home != Home::kScratch) continue;
+    size_t slot = 0;
+    while (slot < slots && busy_until[slot] >= index) ++slot;
+    slots = std::max(slots, slot + 1);
+    busy_until[slot] = last_use[index];
+    nodes_[index].place = slot;
+  }
+  const size_t stretch =
+      std::min(kSlotBytes, kScratchBytes / slots) / widest / kWidestVector * kWidestVector;
+  if (stretch == 0) throw Error(runtime_error(kName, "expected fewer live values, got ", slots));
+  stretch_ = static_cast<int64_t>(stretch);
+  slot_bytes_ = stretch * widest;
+}
+
+void Program::run_cast(const Node& node, const std::byte* from, bool is_splat, std::byte* to,
+                       int64_t count) const {
+  if (!is_splat) return node.cast(from, to, count);
+  std::byte element[8];
+  node.cast(from, element, 1);
+  ukernels::copies_for(isa_)->copy({1, count, node.size, {element, 0, 0}, {to, 0, node.size}});
+}
+
+void Program::run(const ukernels::Block& block) const {
+  alignas(64) std::byte scratch[kScratchBytes];
+  const std::byte* addresses[kMaxValues];
+  bool is_splat[kMaxValues];
+
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0, count = 0; col < block.cols; col += count) {
+      count = std::min(stretch_, block.cols - col);
+      for (size_t index = 0; index < node_count_; ++index) {
+        const Node& next = nodes_[index];
+        if (next.home == Home::kConstant) {
+          addresses[index] = next.constant;
+          is_splat[index] = true;
+          continue;
+        }
+        ukernels::Span span{nullptr, {}, count, 0};
+        for (size_t i = 0; i < next.arity; ++i) {
+          span.inputs[i] = addresses[index_of(next.inputs[i])];
+          span.splats |= unsigned{is_splat[index_of(next.inputs[i])]} << i;
+        }
+        if (next.home == Home::kOperand) {
+          const ukernels::Rows& rows = block.operands[next.place];
+          is_splat[index] = rows.is_splat;
+          span.out = rows.data + (row * rows.stride) + (rows.is_splat ? 0 : col * next.size);
+        } else {
+          // What is made of splats alone is one too, and is computed once.
+          is_splat[index] = span.splats == (1U << next.arity) - 1;
+          span.out = scratch + (next.place * slot_bytes_);
+          if (is_splat[index]) span.count = 1;
+        }
+        addresses[index] = span.out;
+        if (next.loop != nullptr) next.loop(span);
+        if (next.cast != nullptr) {
+          run_cast(next, span.inputs[0], span.splats != 0 && span.count > 1, span.out, span.count);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace lanewise
