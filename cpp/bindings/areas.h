@@ -13,5 +13,6 @@ void bind_add_mul_add(py::module_& module);
 void bind_select(py::module_& module);
 void bind_reshape(py::module_& module);
 void bind_core(py::module_& module);
+void bind_elementwise(py::module_& module);
 
 }  // namespace lanewise::python

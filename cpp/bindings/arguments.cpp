@@ -55,6 +55,16 @@ PerAxis<int64_t> integers_from(Name name, py::handle values) {
   return result;
 }
 
+DataType numeric_type_from(Name name, py::handle dtype) {
+  if (PyUnicode_Check(dtype.ptr()) && text(dtype) == "bfloat16") return DataType::BFLOAT16;
+  PyArray_Descr* descr = nullptr;
+  if (PyArray_DescrConverter2(dtype.ptr(), &descr) == 0) PyErr_Clear();
+  const DataType type = descr != nullptr ? data_type_of(checked(descr)) : DataType::BYTES;
+  if (type != DataType::BYTES) return type;
+  throw Error(invalid_type(name.op, "expected a native bool, integer or float type for ",
+                           name.argument, ", got ", text(dtype)));
+}
+
 bool is_true(py::handle value) {
   const int truth = PyObject_IsTrue(value.ptr());
   if (truth < 0) throw py::error_already_set();

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "lanewise/activation_layer_info.h"
+#include "lanewise/data_type.h"
 #include "lanewise/quantization_info.h"
 #include "lanewise/tensor_shape.h"
 #include "numpy_api.h"
@@ -21,6 +22,9 @@ int64_t integer_from(Name name, py::handle value);
 
 /// One integer, or a sequence of at most max_rank.
 PerAxis<int64_t> integers_from(Name name, py::handle values);
+
+/// From anything that `numpy.dtype` takes.
+DataType numeric_type_from(Name name, py::handle dtype);
 
 bool is_true(py::handle value);
 

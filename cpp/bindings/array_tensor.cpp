@@ -1,16 +1,21 @@
 #include "array_tensor.h"
 
+#include <cstring>
+
 #include "core/errors.h"
 #include "core/overlap.h"
 #include "core/quantization.h"
 #include "core/result_order.h"
 #include "dtypes.h"
+#include "kernels/program.h"
 #include "result_memory.h"
 
 namespace lanewise::python {
 namespace {
 
 py::object view_as_ndarray(Name name, py::handle value) {
+  if (PyArray_IsScalar(value.ptr(), Number))
+    return checked(PyArray_FromScalar(value.ptr(), nullptr));
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> function;
   const auto find = [] { return py::module_::import("lanewise._convert").attr("as_ndarray"); };
   return function.call_once_and_store_result(find).get_stored()(name.op, name.argument, value);
@@ -54,11 +59,25 @@ py::object converted(py::object array, py::handle dtype) {
 
 void ArrayTensor::hold(py::object array) {
   array_ = std::move(array);
+  is_scalar_ = false;
   PyArrayObject* raw = as_array(array_);
   const size_t rank = PyArray_NDIM(raw);
   info_.init({PyArray_DIMS(raw), rank}, data_type_of(dtype()), {PyArray_STRIDES(raw), rank},
              element_size_of(dtype()));
   buffer_ = static_cast<uint8_t*>(PyArray_DATA(raw)) - info_.offset_first_element_in_bytes();
+}
+
+void ArrayTensor::hold_scalar(const void* element, DataType type) {
+  array_ = {};
+  is_scalar_ = true;
+  info_.init({}, type);
+  std::memcpy(scalar_, element, info_.element_size());
+}
+
+void ArrayTensor::hold_real(double value, DataType type) {
+  std::byte element[sizeof(value)];
+  write_scalar(value, type, element);
+  hold_scalar(element, type);
 }
 
 void ArrayTensor::hold_output(Name name, py::handle out, py::handle dtype) {
@@ -93,12 +112,7 @@ void ArrayTensor::allocate(py::handle dtype) {
 
 void ArrayTensor::set_quantization(py::handle spec) {
   if (spec.is_none()) return;
-  for (const DataType type : {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QASYMM16,
-                              DataType::QASYMM16_SIGNED}) {
-    if (storage_type(type) == info_.data_type()) {
-      info_.init(info_.tensor_shape(), type, info_.strides_in_bytes());
-    }
-  }
+  info_.init(info_.tensor_shape(), quantized_type(info_.data_type()), info_.strides_in_bytes());
   info_.set_quantization_info(quantization_from(spec));
 }
 

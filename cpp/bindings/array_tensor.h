@@ -25,11 +25,15 @@ class ArrayTensor final : public ITensor {
   explicit ArrayTensor(py::object array) { hold(std::move(array)); }
 
   ITensorInfo* info() const override { return &info_; }
-  uint8_t* buffer() const override { return buffer_; }
+  uint8_t* buffer() const override { return is_scalar_ ? scalar_ : buffer_; }
   const py::object& array() const { return array_; }
   py::handle dtype() const { return dtype_of(array_); }
 
   void hold(py::object array);
+  /// Holds a copy of one numeric element, and no array.
+  void hold_scalar(const void* element, DataType type);
+  /// The same for a double, cast to `type`.
+  void hold_real(double value, DataType type);
   /// Holds the caller's `out`, which must be a writable array of this dtype. Kernels check the
   /// rest.
   void hold_output(Name name, py::handle out, py::handle dtype);
@@ -48,6 +52,8 @@ class ArrayTensor final : public ITensor {
   py::object array_;
   mutable TensorInfo info_;
   uint8_t* buffer_ = nullptr;
+  bool is_scalar_ = false;
+  mutable uint8_t scalar_[8] = {};
 };
 
 }  // namespace lanewise::python

@@ -11,4 +11,5 @@ PYBIND11_MODULE(_native, module) {
   bind_select(module);
   bind_reshape(module);
   bind_core(module);
+  bind_elementwise(module);
 }

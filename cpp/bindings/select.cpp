@@ -3,35 +3,36 @@
 #include "core/errors.h"
 #include "core/shape_rules.h"
 #include "dtypes.h"
+#include "elementwise.h"
 #include "fast_call.h"
 #include "gil.h"
 #include "lanewise/cpu_select_kernel.h"
+#include "operands.h"
 
 namespace lanewise::python {
 namespace {
 
 /// x and y have one dtype.
-py::object run_select(const char* op, SelectShapes shapes, py::object cond_array,
-                      py::object x_array, py::object y_array, py::handle out_value) {
-  ArrayTensor cond(std::move(cond_array));
-  ArrayTensor x(std::move(x_array));
-  ArrayTensor y(std::move(y_array));
+py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, ArrayTensor& x,
+                      ArrayTensor& y, py::handle out_value) {
+  // A scalar has no array, and so no dtype of its own.
+  const auto dtype =
+      py::reinterpret_borrow<py::object>(x.array() ? x.dtype() : dtype_for(x.info()->data_type()));
   ArrayTensor out;
   if (out_value.is_none()) {
     ShapeOut shape;
     const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
     rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(), shape)
         .throw_if_error();
-    // A vector has no say in the order, along whichever axis it runs.
-    out.describe_output(*shape, x.dtype(), {cond.info(), x.info(), y.info()});
+    out.describe_output(*shape, dtype, {cond.info(), x.info(), y.info()});
   } else {
-    out.hold_output({op, "out"}, out_value, x.dtype());
+    out.hold_output({op, "out"}, out_value, dtype);
     for (ArrayTensor* input : {&cond, &x, &y}) input->protect_from(out);
   }
 
   CpuSelectKernel kernel;
   kernel.configure(cond.info(), x.info(), y.info(), out.info(), shapes);
-  out.allocate(x.dtype());
+  out.allocate(dtype);
   ITensorPack pack{{ACL_SRC_0, &cond}, {ACL_SRC_1, &x}, {ACL_SRC_2, &y}, {ACL_DST, &out}};
   run_kernel(kernel, pack);
   return out.array();
@@ -39,7 +40,7 @@ py::object run_select(const char* op, SelectShapes shapes, py::object cond_array
 
 py::object select(py::handle cond_value, py::handle x_value, py::handle y_value, py::handle out) {
   constexpr const char* kOp = "select";
-  py::object cond = numeric_array({kOp, "cond"}, cond_value);
+  ArrayTensor cond(numeric_array({kOp, "cond"}, cond_value));
   py::object x = plain_array({kOp, "x"}, x_value);
   py::object y = plain_array({kOp, "y"}, y_value);
   // Byte order alone does not make another type.
@@ -53,27 +54,49 @@ py::object select(py::handle cond_value, py::handle x_value, py::handle y_value,
     x = converted(std::move(x), native);
     y = converted(std::move(y), native);
   }
-  return run_select(kOp, SelectShapes::Strict, std::move(cond), std::move(x), std::move(y), out);
+  ArrayTensor choices[] = {ArrayTensor(std::move(x)), ArrayTensor(std::move(y))};
+  return run_select(kOp, SelectShapes::Strict, cond, choices[0], choices[1], out);
 }
+
+/// A Python number as it is, since it is weak; anything else as an array.
+py::object choice(const char* name, py::handle value) {
+  const bool is_number = PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr()) ||
+                         PyComplex_CheckExact(value.ptr());
+  return is_number ? py::reinterpret_borrow<py::object>(value)
+                   : plain_array({"where", name}, value);
+}
+
+bool is_computable(py::handle choice) {
+  if (!PyArray_Check(choice.ptr())) return !PyComplex_CheckExact(choice.ptr());
+  return data_type_of(dtype_of(choice)) != DataType::BYTES;
+}
+
+bool is_byte_mask(DataType type) { return type == DataType::BOOL || type == DataType::U8; }
 
 py::object where(py::handle cond_value, py::handle x_value, py::handle y_value, py::handle out) {
   constexpr const char* kOp = "where";
   py::object cond = plain_array({kOp, "cond"}, cond_value);
-  if (const DataType type = data_type_of(dtype_of(cond));
-      type != DataType::BOOL && type != DataType::U8) {
-    cond = converted(numeric_array({kOp, "cond"}, cond), dtype_for(DataType::BOOL));
-  }
-  auto x = py::reinterpret_borrow<py::object>(x_value);
-  auto y = py::reinterpret_borrow<py::object>(y_value);
-  if (!PyArray_CheckExact(x.ptr()) || !PyArray_CheckExact(y.ptr()) ||
-      !dtype_of(x).is(dtype_of(y)) || data_type_of(dtype_of(x)) == DataType::BYTES) {
+  if (PyArray_ISCOMPLEX(as_array(cond)))
+    cond = converted(std::move(cond), dtype_for(DataType::BOOL));
+  const py::object x = choice("x", x_value);
+  const py::object y = choice("y", y_value);
+  ArrayTensor inputs[3];
+  if (is_computable(x) && is_computable(y)) {
+    const py::handle values[] = {cond, x, y};
+    hold_operands(Op::kChoose, values, inputs);
+    if (!is_byte_mask(inputs[0].info()->data_type()) ||
+        inputs[1].info()->data_type() != inputs[2].info()->data_type()) {
+      return run_elementwise(Op::kChoose, inputs, out);
+    }
+  } else {
+    // Strings, dates, complex numbers and the like are promoted by NumPy.
     const py::tuple promoted =
         py::module_::import("lanewise._convert").attr("promote_choices")(x, y);
-    x = promoted[0];
-    y = promoted[1];
+    inputs[0].hold(converted(numeric_array({kOp, "cond"}, cond), dtype_for(DataType::BOOL)));
+    inputs[1].hold(plain_array({kOp, "x"}, promoted[0]));
+    inputs[2].hold(plain_array({kOp, "y"}, promoted[1]));
   }
-  return run_select(kOp, SelectShapes::Broadcast, std::move(cond), plain_array({kOp, "x"}, x),
-                    plain_array({kOp, "y"}, y), out);
+  return run_select(kOp, SelectShapes::Broadcast, inputs[0], inputs[1], inputs[2], out);
 }
 
 }  // namespace

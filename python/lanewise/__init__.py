@@ -1,10 +1,15 @@
 """Fused SIMD tensor kernels for NumPy."""
 
-from lanewise import _native
+from lanewise import _activation_functions, _arithmetic, _casts, _logic, _maths, _native
 from lanewise import core as core
 from lanewise._activation import Activation
+from lanewise._activation_functions import *  # noqa: F403
 from lanewise._add_mul_add import add_mul_add
+from lanewise._arithmetic import *  # noqa: F403
+from lanewise._casts import *  # noqa: F403
 from lanewise._layout import reshape, transpose
+from lanewise._logic import *  # noqa: F403
+from lanewise._maths import *  # noqa: F403
 from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._runtime import (
     available_isas,
@@ -35,6 +40,11 @@ __all__ = [
     "transpose",
     "where",
 ]
+__all__ += _activation_functions.__all__
+__all__ += _arithmetic.__all__
+__all__ += _casts.__all__
+__all__ += _logic.__all__
+__all__ += _maths.__all__
 
 # Pickles then hold public names only, and keep opening when private modules move.
 for _name in __all__:

@@ -30,6 +30,15 @@ _FUNCTIONS = (
 )
 
 
+def real_parameter(op: str, name: str, value: object, *, may_be_infinite: bool = False) -> float:
+    """Return an activation's parameter as a Python float."""
+    if not isinstance(value, float | Real):
+        raise TypeError(f"[{op}] expected a number for {name}, got {type(value).__name__}")
+    if math.isnan(value) or (math.isinf(value) and not may_be_infinite):
+        raise ValueError(f"[{op}] expected a finite {name}, got {value}")
+    return float(value)
+
+
 @final
 class Activation:
     """An activation function with its parameters. Make one with a class method.
@@ -52,13 +61,10 @@ class Activation:
     @classmethod
     def _make(cls, name: str, **parameters: float) -> Activation:
         is_clamp = name in ("clip", "bounded_relu")
-        for key, value in parameters.items():
-            if not isinstance(value, Real):
-                kind = type(value).__name__
-                raise TypeError(f"[Activation.{name}] expected a number for {key}, got {kind}")
-            if math.isnan(value) or (math.isinf(value) and not is_clamp):
-                raise ValueError(f"[Activation.{name}] expected a finite {key}, got {value}")
-        arguments = tuple(map(float, parameters.values()))
+        arguments = tuple(
+            real_parameter(f"Activation.{name}", key, value, may_be_infinite=is_clamp)
+            for key, value in parameters.items()
+        )
         # A clamp's upper bound comes first in C++.
         a, b = (*(arguments[::-1] if is_clamp else arguments), 0.0, 0.0)[:2]
         if is_clamp and b > a:

@@ -51,15 +51,11 @@ def as_ndarray(op: str, name: str, value: object) -> Array:
         ) from error
 
 
-def promote_choices(x: object, y: object) -> tuple[Array, Array]:
+def promote_choices(x: Array | complex, y: Array | complex) -> tuple[Array, Array]:
     """Convert the two choices of `where` to their common type. Python scalars are weak."""
-    operands: list[Any] = [
-        value if type(value) in (int, float, complex) else as_ndarray("where", name, value)
-        for name, value in (("x", x), ("y", y))
-    ]
     try:
-        dtype = np.result_type(*operands)
+        dtype = np.result_type(x, y)
     except TypeError as error:
         raise TypeError(f"[where] expected x and y to have a common type: {error}") from error
     with np.errstate(all="ignore"):
-        return np.asarray(operands[0], dtype), np.asarray(operands[1], dtype)
+        return np.asarray(x, dtype), np.asarray(y, dtype)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ namespace lanewise {
 
 namespace detail {
 struct AddMulAddBlock;
+class AddMulAddProgram;
 }  // namespace detail
 
 /// add_output = input1 + input2; final_output = activation(add_output * bn_mul + bn_add).
@@ -77,6 +79,8 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
   ActivationLayerInfo activation_;
   size_t axis_ = 0;
   const AddMulAddKernel* implementation_ = nullptr;
+  // In place of the micro-kernel, for an activation that does more than clamp.
+  std::shared_ptr<const detail::AddMulAddProgram> program_;
 };
 
 }  // namespace lanewise

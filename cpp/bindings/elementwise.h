@@ -1,0 +1,11 @@
+#pragma once
+
+#include "array_tensor.h"
+#include "core/elementwise_ops.h"
+
+namespace lanewise::python {
+
+/// Runs an op on the tensors from `hold_operands`, into `out` or, if that is None, a new array.
+py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out);
+
+}  // namespace lanewise::python
