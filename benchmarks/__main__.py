@@ -13,7 +13,7 @@ import numpy as np
 import lanewise as lw
 
 from . import machine, peers, report, tables
-from .measure import Options, measure
+from .measure import Options, measure, measure_briefly
 from .model import LANEWISE, Row
 
 
@@ -92,6 +92,13 @@ def _measure_all(run: report.Run, rows: list[Row]) -> None:
         lw.empty_cache()
 
 
+def _measure_sweep(run: report.Run, rows: list[Row]) -> None:
+    for number, row in enumerate(rows):
+        if number % 100 == 0:
+            print(f"[{number + 1}/{len(rows)}] {row.name}", file=sys.stderr, flush=True)
+        run.sweep.append(measure_briefly(row, run.options))
+
+
 def _write(run: report.Run, stem: Path) -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".json").write_text(report.as_json(run), "utf-8")
@@ -114,8 +121,11 @@ def main() -> int:
     parser = _parser()
     args = parser.parse_args()
     table = tables.load(args.table)
-    rows = [row for row in table.rows if not args.only or args.only.search(row.name)]
-    if not rows:
+    rows, sweep = (
+        [row for row in group if not args.only or args.only.search(row.name)]
+        for group in (table.rows, table.sweep if 1 in args.threads else ())
+    )
+    if not rows and not sweep:
         parser.error("--only matches none of:\n" + "\n".join(row.name for row in table.rows))
 
     lw.set_isa(args.isa[0])
@@ -125,6 +135,7 @@ def main() -> int:
     options = Options(installed, args.isa[1:], 0 if args.check else args.rounds)
     run = report.Run(args.table, table, options, args.threads, missing, _setup(options, missing))
     _measure_all(run, rows)
+    _measure_sweep(run, sweep)
 
     if args.check:
         print("\n".join(report.failures(run)) or "Every result is correct")
@@ -134,7 +145,7 @@ def main() -> int:
         part = "-partial" if args.only or len(args.peers) < len(peers.MODULES) else ""
         threads = "-".join(map(str, args.threads))
         _write(run, args.output / f"{args.table.lower()}-{args.isa[0]}-threads-{threads}{part}")
-    return int(any(LANEWISE in result.failures for result in run.results))
+    return int(any(LANEWISE in result.failures for result in (*run.results, *run.sweep)))
 
 
 if __name__ == "__main__":

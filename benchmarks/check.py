@@ -23,6 +23,8 @@ def as_array(result: Any) -> Array:
     if type(result).__module__ == "torch":
         import torch
 
+        if result.is_quantized:
+            result = result.int_repr()
         if result.dtype == torch.bfloat16:
             return np.asarray(result.view(torch.int16).numpy()).view("bfloat16")
     return np.asarray(result)

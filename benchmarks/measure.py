@@ -14,6 +14,11 @@ from .check import WrongResultError, check
 from .model import LANEWISE, LANEWISE_OUT, LIMIT, Case, Row
 from .timing import Contender, Timing, fastest, take_turns
 
+# A row of a sweep gets a glance, and a full measurement unless it clearly meets its target.
+_GLANCE_ROUNDS = 2
+_GLANCE_SECONDS = 0.3e-3
+_CLEAR_WIN = 0.8
+
 
 @dataclass(frozen=True)
 class Options:
@@ -98,6 +103,28 @@ def _limits(case: Case, result: Result) -> dict[str, Contender]:
         result.failures[LIMIT] = describe(error)
         return {}
     return {contender.variant: contender for contender in variants}
+
+
+def measure_briefly(row: Row, options: Options) -> Result:
+    """A row of a sweep. Its one recipe is NumPy, which is the reference and so goes unchecked."""
+    result, case = Result(row, 1), row.build()
+    lw.set_num_threads(1)
+    try:
+        check(case.lanewise(), case.expected, case.tolerance)
+    except (WrongResultError, TypeError, ValueError) as error:
+        result.failures[LANEWISE] = describe(error)
+        return result
+    if options.rounds:
+        (recipe,), (target,) = case.recipes, row.targets
+        pair = {
+            LANEWISE: Contender(case.lanewise),
+            recipe.peer: Contender(recipe.prepare(1, case.expected)),
+        }
+        result.timings = take_turns(pair, _GLANCE_ROUNDS, _GLANCE_SECONDS)
+        ours, theirs = (timing.median for timing in result.timings.values())
+        if ours > _CLEAR_WIN * target.ratio * theirs:
+            result.timings = take_turns(pair, options.rounds, 4 * _GLANCE_SECONDS)
+    return result
 
 
 def measure(row: Row, case: Case, threads: int, options: Options) -> Result:

@@ -89,3 +89,5 @@ class Table:
     rows: Sequence[Row]
     #: The target for the geometric mean of (fastest peer / Lanewise).
     mean_speedup: float
+    #: Many more rows, timed briefly on one thread against NumPy alone, outside the table's rules.
+    sweep: Sequence[Row] = ()

@@ -74,6 +74,12 @@ def torch_eager(function: Callable[..., Any], *arrays: Array, variant: str = "")
     return Recipe("torch", variant, prepare)
 
 
+def torch_bound(bind: Callable[..., Call], *arrays: Array, variant: str = "") -> Recipe:
+    """For a form with set-up: `bind` is called as in `torch_eager` and returns the call to time."""
+    eager = torch_eager(bind, *arrays)
+    return Recipe("torch", variant, lambda threads, expected: eager.prepare(threads, expected)())
+
+
 def torch_compile(function: Callable[..., Any], *arrays: Array, variant: str = "") -> Recipe:
     """Like `torch_eager`, compiled for these very shapes."""
 

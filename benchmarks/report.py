@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from statistics import geometric_mean
 
 from . import peers, verdicts
 from .measure import Options, Result
@@ -26,6 +27,7 @@ class Run:
     #: The command, the hardware and the versions.
     setup: dict[str, str]
     results: list[Result] = field(default_factory=list)
+    sweep: list[Result] = field(default_factory=list)
 
     def at(self, threads: int) -> list[Result]:
         return [result for result in self.results if result.threads == threads]
@@ -106,10 +108,25 @@ def _as_markdown(grid: list[list[str]]) -> Iterator[str]:
         yield f"| {' | '.join(row)} |"
 
 
+def _sweep_summary(run: Run) -> tuple[str, list[list[str]]]:
+    """A sentence, and a grid of the rows that miss their target, the worst first."""
+    losers = [r for r in run.sweep if not all(v.holds for v in verdicts.of_own_targets(r))]
+    losers.sort(key=lambda result: verdicts.speedup(result) or 0)
+    summary = f"{len(run.sweep) - len(losers)} of {len(run.sweep)} rows meet their target."
+    if speedups := [value for value in map(verdicts.speedup, run.sweep) if value]:
+        summary += f" Geometric mean of NumPy / Lanewise: {geometric_mean(speedups):.2f}x."
+    grid = [["Row", LANEWISE, "numpy", "Targets"]]
+    for result in losers:
+        times = (_time(run, result, name) for name in (LANEWISE, "numpy"))
+        missed = "; ".join(map(_sentence, verdicts.of_own_targets(result)))
+        grid.append([result.row.name, *times, missed])
+    return summary, grid
+
+
 def failures(run: Run) -> list[str]:
     return [
         f"FAILED: {name} on {result.row.name}, threads={result.threads}: {why}"
-        for result in run.results
+        for result in (*run.results, *run.sweep)
         for name, why in result.failures.items()
     ]
 
@@ -126,24 +143,28 @@ def as_document(run: Run, *, markdown: bool) -> str:
             lines += [*draw(_peer_grid(run, threads)), ""]
         lines += [*draw(_summary_grid(run, threads)), ""]
         lines += [f"- {_sentence(v)}" for v in verdicts.of_table(run.table, run.results, threads)]
+    if run.sweep:
+        summary, losers = _sweep_summary(run)
+        lines += ["", f"### {run.name}. Every operator and type, L2, 1 thread", "", summary]
+        lines += ["", *draw(losers)] if losers[1:] else []
     return "\n".join(lines) + "\n"
 
 
+def _as_record(result: Result, judged: list[Verdict]) -> dict[str, object]:
+    return {
+        "name": result.row.name,
+        "size": result.row.size,
+        "threads": result.threads,
+        "seconds": {name: asdict(timing) for name, timing in result.timings.items()},
+        "failures": result.failures,
+        "fastest_peer": verdicts.fastest_peer(result),
+        "speedup": verdicts.speedup(result),
+        "limit_ratio": verdicts.ratio(result, LIMIT),
+        "targets": [asdict(verdict) for verdict in judged],
+    }
+
+
 def as_json(run: Run) -> str:
-    rows = [
-        {
-            "name": result.row.name,
-            "size": result.row.size,
-            "threads": result.threads,
-            "seconds": {name: asdict(timing) for name, timing in result.timings.items()},
-            "failures": result.failures,
-            "fastest_peer": verdicts.fastest_peer(result),
-            "speedup": verdicts.speedup(result),
-            "limit_ratio": verdicts.ratio(result, LIMIT),
-            "targets": [asdict(verdict) for verdict in verdicts.of_row(result)],
-        }
-        for result in run.results
-    ]
     rules = {
         threads: [asdict(v) for v in verdicts.of_table(run.table, run.results, threads)]
         for threads in run.threads
@@ -153,6 +174,7 @@ def as_json(run: Run) -> str:
         "setup": run.setup,
         "missing_peers": run.missing_peers,
         "rules_by_threads": rules,
-        "rows": rows,
+        "rows": [_as_record(result, verdicts.of_row(result)) for result in run.results],
+        "sweep": [_as_record(result, verdicts.of_own_targets(result)) for result in run.sweep],
     }
     return json.dumps(document, indent=1) + "\n"

@@ -52,6 +52,10 @@ def _judge(result: Result, target: Target) -> Verdict:
     return Verdict(str(target), measured <= target.ratio, f"{shown:.2f}x")
 
 
+def of_own_targets(result: Result) -> list[Verdict]:
+    return [_judge(result, target) for target in result.row.targets]
+
+
 def of_row(result: Result) -> list[Verdict]:
     rules = [] if result.row.size == "tiny" else [_PEER_RULE]
     return [_judge(result, target) for target in [*result.row.targets, *rules]]
@@ -71,7 +75,7 @@ def _for_all(rule: str, outcomes: dict[str, bool | None]) -> Verdict:
 
 
 def _meets_own_targets(result: Result) -> bool | None:
-    outcomes = [_judge(result, target).holds for target in result.row.targets]
+    outcomes = [verdict.holds for verdict in of_own_targets(result)]
     if False in outcomes:
         return False
     return None if None in outcomes else True

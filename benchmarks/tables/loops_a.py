@@ -1,6 +1,7 @@
 # mypy: ignore-errors
-"""The Numba loops of table A. `peers.numba` compiles a copy of this file, so it stands alone.
+"""The Numba loops of table A, and all that convert half types.
 
+`peers.numba` compiles a copy of this file, so it stands alone.
 Inner loops count from zero over one-dimensional slices. That lets LLVM drop the test for a
 negative index, which would keep it from vectorising.
 """
@@ -78,6 +79,16 @@ def add_mul_add_codes(x1, x2, k1, k2, k0, low, high, out):
         for j in range(len(k0)):
             t = np.float32(x1[i, j]) * k1[j] + np.float32(x2[i, j]) * k2[j] + k0[j]
             y[i, j] = np.int32(np.rint(min(max(t, low), high)))
+
+
+def astype_float16(x, out):
+    for i in prange(len(x)):
+        out[i] = to_float16(x[i])
+
+
+def astype_bfloat16(x, out):
+    for i in prange(len(x)):
+        out[i] = to_bfloat16(x[i])
 
 
 def select(cond, x, y, out):
