@@ -41,11 +41,11 @@ target_compile_features(lanewise PUBLIC cxx_std_17)
 target_include_directories(lanewise PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(lanewise PRIVATE Threads::Threads)
+target_link_libraries(lanewise PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # The pool's threads outlive any dlclose, so their code must too.
 target_link_options(lanewise PRIVATE
   "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete;LINKER:-Bsymbolic-functions>")
 
 # The same objects with nothing hidden, for tests of private parts.
 add_library(lanewise_private STATIC EXCLUDE_FROM_ALL ${objects})
-target_link_libraries(lanewise_private PUBLIC Threads::Threads)
+target_link_libraries(lanewise_private PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "core/internal.h"
+#include "ir/node.h"
+#include "lanewise/tensor.h"
+
+namespace lanewise {
+
+/// One run of a node, in two halves, between which the caller finds memory for the outputs.
+/// Throws Error on failure.
+class LANEWISE_INTERNAL Call {
+ public:
+  /// Infers the outputs and prepares a kernel. Every input has its value.
+  Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context);
+
+  const Node& node() const { return node_; }
+  /// Their shapes are known.
+  const std::vector<TensorDesc>& outputs() const { return inferred_->outputs; }
+
+  /// Checks the outputs, and computes them.
+  void run(const std::vector<ITensor*>& outputs);
+
+ private:
+  /// As the kernel may have them.
+  std::vector<ITensor*> outputs_for_kernel(const std::vector<ITensor*>& outputs);
+
+  Node node_;
+  InferredPtr inferred_;
+  std::list<Tensor> dense_copies_;
+  std::unique_ptr<Kernel> kernel_;
+};
+
+/// Descriptions with these tensors as their values. Throws Error for one that is not allocated.
+std::vector<TensorDesc> constants_from(const std::string& op,
+                                       const std::vector<const ITensor*>& tensors);
+
+}  // namespace lanewise

@@ -1,0 +1,41 @@
+#include "ir/dense.h"
+
+#include "lanewise/cpu_reshape_kernel.h"
+
+namespace lanewise {
+
+bool is_dense(const ITensor& tensor) {
+  const ITensorInfo& info = *tensor.info();
+  if (info.num_elements() == 0) return true;
+  auto stride = static_cast<int64_t>(info.element_size());
+  for (size_t axis = info.num_dimensions(); axis-- > 0;) {
+    const int64_t extent = info.tensor_shape()[axis];
+    if (extent > 1 && info.strides_in_bytes()[axis] != stride) return false;
+    stride *= extent;
+  }
+  // Opaque elements get the largest power of two that divides their size, up to 8.
+  const size_t alignment = size_t{1} << __builtin_ctzll(info.element_size() | 8);
+  return reinterpret_cast<uintptr_t>(tensor.buffer()) % alignment == 0;
+}
+
+Tensor dense_like(const ITensorInfo& info) {
+  Tensor tensor(info);
+  tensor.info()->init(info.tensor_shape(), info.data_type(), info.element_size());
+  tensor.allocate();
+  return tensor;
+}
+
+void copy_tensor(const ITensor& from, ITensor& to, IScheduler& scheduler) {
+  CpuReshapeKernel kernel;
+  kernel.configure(from.info(), to.info());
+  ITensorPack pack{{ACL_SRC, &from}, {ACL_DST, &to}};
+  scheduler.schedule_op(&kernel, {}, kernel.window(), pack);
+}
+
+Tensor dense_copy(const ITensor& tensor, IScheduler& scheduler) {
+  Tensor copy = dense_like(*tensor.info());
+  copy_tensor(tensor, copy, scheduler);
+  return copy;
+}
+
+}  // namespace lanewise

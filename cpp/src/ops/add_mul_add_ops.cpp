@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <iterator>
+
+#include "core/errors.h"
+#include "lanewise/cpu_add_mul_add_kernel.h"
+#include "ops/built_in.h"
+
+namespace lanewise {
+namespace {
+
+using Function = ActivationLayerInfo::ActivationFunction;
+
+struct NamedActivation {
+  const char* name;
+  Function function;
+  size_t parameters;
+};
+
+// The names and parameters of Python's `Activation`.
+constexpr NamedActivation kActivations[] = {
+    {"identity", Function::IDENTITY, 0},
+    {"relu", Function::RELU, 0},
+    {"bounded_relu", Function::BOUNDED_RELU, 1},
+    {"relu6", Function::BOUNDED_RELU, 0},
+    {"clip", Function::LU_BOUNDED_RELU, 2},
+    {"leaky_relu", Function::LEAKY_RELU, 1},
+    {"linear", Function::LINEAR, 2},
+    {"abs", Function::ABS, 0},
+    {"square", Function::SQUARE, 0},
+    {"sqrt", Function::SQRT, 0},
+    {"sigmoid", Function::LOGISTIC, 0},
+    {"tanh", Function::TANH, 2},
+    {"softplus", Function::SOFT_RELU, 0},
+    {"elu", Function::ELU, 1},
+    {"swish", Function::SWISH, 1},
+    {"silu", Function::SWISH, 0},
+    {"hard_swish", Function::HARD_SWISH, 0},
+    {"gelu", Function::GELU, 0},
+};
+
+/// From a name, or a sequence of a name and its parameters: "relu", ("clip", -1, 1).
+ActivationLayerInfo activation_of(const Attributes& attributes) {
+  constexpr const char* kName = "activation";
+  const Value* value = attributes.find(kName);
+  if (value == nullptr) return {};
+  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
+                                 ? value->as_sequence()
+                                 : ValuePtrList{MakeValue(*value)};
+  const auto is_number = [](const ValuePtr& part) {
+    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
+  };
+  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
+      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
+    attributes.refuse(kName, "a name, or a name followed by numbers");
+  }
+  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
+                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
+  if (named == std::end(kActivations)) {
+    std::string names;
+    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
+    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
+  }
+  const size_t count = parts.size() - 1;
+  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
+  if (count > named->parameters || (is_clip && count != 2)) {
+    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
+                      ErrorCode::INVALID_VALUE);
+  }
+  if (count == 0) return named->function;
+  if (count == 1) return {named->function, parts[1]->as_float()};
+  // The kernel takes a clip's upper bound first.
+  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
+}
+
+/// Like x1, with the quantization that the attribute gives if x1 has one.
+TensorDesc output_of(const Inference& op, const char* attribute, const ShapeOut& shape) {
+  const TensorDesc& x1 = op.input(0);
+  const std::optional<TensorDesc> quantized = op.quantized(attribute, shape);
+  if (is_data_type_quantized(x1.data_type) && !quantized) {
+    op.refuse(attribute, "a quantization, since x1 is quantized,", ErrorCode::INVALID_VALUE);
+  }
+  if (quantized && quantized->data_type != x1.data_type) {
+    op.refuse(attribute, "what suits x1 of type " + text_of(x1.data_type));
+  }
+  return quantized.value_or(x1.with_shape(shape));
+}
+
+Status infer_add_mul_add(Inference& op) {
+  int64_t axis = op.integer("axis", -1);
+  const bool returns_sum = op.flag("return_sum", false);
+  if (!returns_sum && op.find("sum_quant") != nullptr) {
+    return invalid_value(op.op(), "expected return_sum with sum_quant, got sum_quant alone");
+  }
+  ShapeOut shape;
+  LANEWISE_RETURN_ON_ERROR(
+      add_mul_add_shape(op.shape(0), op.shape(1), op.shape(2), op.shape(3), axis, shape));
+  const TensorDesc result = output_of(op, "out_quant", shape);
+  const TensorDesc sum = returns_sum ? output_of(op, "sum_quant", shape) : result;
+
+  const TensorInfo types[] = {op.stand_in(0), op.stand_in(1),    op.stand_in(2),
+                              op.stand_in(3), stand_in_for(sum), stand_in_for(result)};
+  LANEWISE_RETURN_ON_ERROR(CpuAddMulAddKernel::validate(
+      &types[0], &types[1], &types[2], &types[3], returns_sum ? &types[4] : nullptr, &types[5],
+      ConvertPolicy::SATURATE, activation_of(op)));
+  if (shape && axis < 0) axis += static_cast<int64_t>(shape->size());
+  op.resolve("axis", axis);
+  op.add_output(result);
+  if (returns_sum) op.add_output(sum);
+  return {};
+}
+
+void configure_add_mul_add(KernelSequence& kernels, const Attributes& attributes) {
+  const ITensor* x1 = kernels.input(0);
+  const ITensor* x2 = kernels.input(1);
+  const ITensor* mul = kernels.input(2);
+  const ITensor* add = kernels.input(3);
+  ITensor* out = kernels.output(0);
+  ITensor* sum = kernels.output_count() == 2 ? kernels.output(1) : nullptr;
+  const ITensorPack pack{{ACL_SRC_0, x1},  {ACL_SRC_1, x2},  {ACL_SRC_2, mul},
+                         {ACL_SRC_3, add}, {ACL_DST_0, sum}, {ACL_DST_1, out}};
+  kernels.add<CpuAddMulAddKernel>(pack).configure(
+      x1->info(), x2->info(), mul->info(), add->info(), sum != nullptr ? sum->info() : nullptr,
+      out->info(), ConvertPolicy::SATURATE, activation_of(attributes),
+      static_cast<int>(attributes.integer("axis")));
+}
+
+}  // namespace
+
+std::vector<BuiltIn> add_mul_add_ops() {
+  return {{"AddMulAdd",
+           {{"x1"}, {"x2"}, {"mul"}, {"add"}},
+           {"axis", "activation", "return_sum", "out_quant", "sum_quant"},
+           infer_add_mul_add,
+           configure_add_mul_add}};
+}
+
+}  // namespace lanewise

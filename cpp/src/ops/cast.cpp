@@ -1,0 +1,38 @@
+#include "ops/cast.h"
+
+#include <cstring>
+
+namespace lanewise {
+namespace {
+
+template <class T>
+Tensor tensor_holding(T number, DataType type) {
+  Tensor tensor(TensorInfo({}, type));
+  tensor.allocate();
+  std::memcpy(tensor.buffer(), &number, sizeof(number));
+  return tensor;
+}
+
+}  // namespace
+
+Tensor cast_copy(const ITensor& tensor, DataType type, IScheduler& scheduler) {
+  Tensor result(TensorInfo(tensor.info()->tensor_shape(), type));
+  const auto kernel = make_cast_kernel(*tensor.info(), *result.info());
+  result.allocate();
+  ITensorPack pack{{ACL_SRC, &tensor}, {ACL_DST, &result}};
+  scheduler.schedule_op(kernel.get(), {}, kernel->window(), pack);
+  return result;
+}
+
+Tensor scalar_tensor(const Value& number) {
+  switch (number.kind()) {
+    case Value::Kind::BOOL:
+      return tensor_holding<uint8_t>(number.as_bool() ? 1 : 0, DataType::BOOL);
+    case Value::Kind::INTEGER:
+      return tensor_holding(number.as_integer(), DataType::S64);
+    default:
+      return tensor_holding(number.as_float(), DataType::F64);
+  }
+}
+
+}  // namespace lanewise

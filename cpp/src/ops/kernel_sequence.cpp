@@ -1,0 +1,81 @@
+#include "ops/kernel_sequence.h"
+
+#include "ops/cast.h"
+
+namespace lanewise {
+namespace {
+
+bool have_same_layout(const ITensorInfo& a, const ITensorInfo& b) {
+  return a.data_type() == b.data_type() && a.element_size() == b.element_size() &&
+         a.tensor_shape() == b.tensor_shape() && a.strides_in_bytes() == b.strides_in_bytes() &&
+         a.quantization_info() == b.quantization_info() &&
+         a.are_values_constant() == b.are_values_constant();
+}
+
+}  // namespace
+
+KernelSequence::KernelSequence(const std::vector<const ITensor*>& inputs,
+                               const std::vector<ITensor*>& outputs)
+    : input_count_(inputs.size()) {
+  ports_.reserve(inputs.size() + outputs.size());
+  for (const ITensor* tensor : inputs) ports_.emplace_back(tensor, *tensor->info());
+  for (const ITensor* tensor : outputs) ports_.emplace_back(tensor, *tensor->info());
+}
+
+ITensor* KernelSequence::temporary(const ITensorInfo& info) {
+  Tensor& tensor = temporaries_.emplace_back(info);
+  tensor.info()->set_are_values_constant(false);
+  tensor.allocate();
+  return &tensor;
+}
+
+ITensor* KernelSequence::view(const ITensor* tensor, const ITensorInfo& info) {
+  return &views_.emplace_back(tensor, info);
+}
+
+const ITensor* KernelSequence::cast(const ITensor* tensor, DataType type) {
+  if (tensor->info()->data_type() == type) return tensor;
+  ITensor* result = temporary(TensorInfo(tensor->info()->tensor_shape(), type));
+  add(make_cast_kernel(*tensor->info(), *result->info()), {{ACL_SRC, tensor}, {ACL_DST, result}});
+  return result;
+}
+
+ICPPKernel& KernelSequence::add(std::unique_ptr<ICPPKernel> kernel, const ITensorPack& pack) {
+  stages_.push_back({std::move(kernel), pack, false});
+  return *stages_.back().kernel;
+}
+
+void KernelSequence::allocate_workspaces() {
+  for (Stage& stage : stages_) {
+    for (const MemoryInfo& memory : stage.kernel->workspace()) {
+      const TensorInfo bytes({static_cast<int64_t>(memory.size)}, DataType::U8);
+      stage.pack.add_tensor(memory.slot, temporary(bytes));
+    }
+  }
+}
+
+bool KernelSequence::rebind(const std::vector<const ITensor*>& inputs,
+                            const std::vector<ITensor*>& outputs) {
+  if (inputs.size() != input_count() || outputs.size() != output_count()) return false;
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    const ITensor* tensor = i < input_count_ ? inputs[i] : outputs[i - input_count_];
+    Alias& port = ports_[i];
+    if (tensor == nullptr || !have_same_layout(*tensor->info(), port.layout)) return false;
+    // Persistent scratch memory may hold what was made of another constant.
+    if (tensor != port.source && port.layout.are_values_constant()) {
+      for (Stage& stage : stages_) stage.is_prepared = false;
+    }
+    port.source = tensor;
+  }
+  return true;
+}
+
+void KernelSequence::run(IScheduler& scheduler) {
+  for (Stage& stage : stages_) {
+    if (!stage.is_prepared) stage.kernel->prepare(stage.pack);
+    stage.is_prepared = true;
+    scheduler.schedule_op(stage.kernel.get(), {}, stage.kernel->window(), stage.pack);
+  }
+}
+
+}  // namespace lanewise
