@@ -21,6 +21,7 @@ from support import (
     seeds,
     shapes_of_all_sizes,
     thread_counts,
+    ufunc_result_like,
 )
 
 CLAMPS = [
@@ -60,7 +61,7 @@ def test_floats(dtype, data, shape, clamp, threads, seed):
             assert_result(total, expected_sum, sum_out, assert_same_bits, isa)
         assert_result(result, expected, out, assert_same_bits, isa)
         if out is None:
-            assert_same_order(result, np.nditer([x1, x2, None], ["zerosize_ok"]).operands[2])
+            assert_same_order(result, ufunc_result_like(x1, x2))
 
 
 def quantizations(dtype):

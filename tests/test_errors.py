@@ -110,9 +110,7 @@ def test_bad_configuration(op, changes, kind, cause):
 def test_bad_input(op, value, kind, cause):
     for name, good in GOOD_CALLS[op].items():
         if isinstance(good, np.ndarray):
-            # Promotion spreads an object type to both choices of `where`.
-            blamed = "[xy]" if op == "where" and name != "cond" else name
-            assert_refused(op, {name: value}, kind, rf"\b{blamed}\b.*{cause}")
+            assert_refused(op, {name: value}, kind, rf"\b{name}\b.*{cause}")
 
 
 @each_op

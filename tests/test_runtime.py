@@ -1,6 +1,5 @@
 """Threads, ISAs and the buffer cache, from calls and from the environment."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import _native
-from support import assert_same_bits, random_values, run_python
+from support import assert_same_bits, random_values, run_python, skip_without_free_memory
 
 MIB = 2**20
 
@@ -106,8 +105,7 @@ def test_calls_and_settings_from_many_threads():
 
 def test_past_2_to_the_31_elements():
     size = 2**31 + 9
-    if os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 2 * size:
-        pytest.skip("needs 4 GiB of free memory")
+    skip_without_free_memory(2 * size)
     three = np.broadcast_to(np.uint8(3), size)
     out = lw.transpose(three)
     assert (out[::4099] == 3).all()

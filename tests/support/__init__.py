@@ -7,10 +7,16 @@ from support.arrays import (
     NUMERIC_TYPES,
     PLAIN_TYPES,
     is_float,
+    operand,
     random_bits,
     random_values,
 )
-from support.compare import assert_same_bits, assert_same_bytes, assert_same_order
+from support.compare import (
+    assert_same_bits,
+    assert_same_bytes,
+    assert_same_order,
+    ufunc_result_like,
+)
 from support.layouts import (
     Layout,
     assert_result,
@@ -23,7 +29,7 @@ from support.layouts import (
     shapes_of_all_sizes,
     thread_counts,
 )
-from support.memory import guarded, peak_allocation
+from support.memory import guarded, peak_allocation, skip_without_free_memory
 from support.process import each_isa, run_python
 
 __all__ = [
@@ -44,6 +50,7 @@ __all__ = [
     "laid_out",
     "layouts",
     "maybe_out",
+    "operand",
     "peak_allocation",
     "random_bits",
     "random_values",
@@ -51,5 +58,7 @@ __all__ = [
     "seeds",
     "shapes",
     "shapes_of_all_sizes",
+    "skip_without_free_memory",
     "thread_counts",
+    "ufunc_result_like",
 ]

@@ -1,5 +1,6 @@
 """Types, and seeded data of each."""
 
+import functools
 import math
 
 import ml_dtypes
@@ -25,7 +26,7 @@ def random_bits(shape, dtype, seed=0):
     return np.ndarray(shape, dtype, bytearray(np.random.default_rng(seed).bytes(size)))
 
 
-def _special_values(dtype):
+def special_values(dtype):
     if not is_float(dtype):
         info = np.iinfo(dtype)
         return np.array([0, 1, 2, info.max, info.max - 1, info.min, info.min + 1], dtype)
@@ -46,5 +47,17 @@ def random_values(shape, dtype, seed=0, *, specials=True):
     if specials:
         draw = rng.random(shape)
         np.copyto(values, random_bits(shape, dtype, seed), where=draw < 1 / 3)
-        np.copyto(values, rng.choice(_special_values(dtype), shape), where=draw < 1 / 5)
+        np.copyto(values, rng.choice(special_values(dtype), shape), where=draw < 1 / 5)
+    return values
+
+
+@functools.cache
+def operand(dtype, position=0):
+    """A read-only vector. Those of positions 0 and 1 hold every pair of special values."""
+    specials = np.resize([False, True] if dtype.kind == "b" else special_values(dtype), 22)
+    grid = specials.repeat(22) if position == 0 else np.tile(specials, 22)
+    if position == 2:
+        grid = np.random.default_rng(0).permutation(grid)
+    values = np.concatenate([grid, random_values(547, dtype, position)])
+    values.flags.writeable = False
     return values

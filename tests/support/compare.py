@@ -43,6 +43,12 @@ def _axis_order(array):
     return sorted(long_axes, key=lambda axis: -array.strides[axis])
 
 
+def ufunc_result_like(*inputs):
+    """Return an array with the shape and memory order that a ufunc of `inputs` gives."""
+    dtypes = [None] * len(inputs) + [np.uint8]
+    return np.nditer([*inputs, None], ["zerosize_ok"], op_dtypes=dtypes).operands[-1]
+
+
 def assert_same_order(actual, expected):
     """The axes lie in the same order in memory. Those of extent 1 have no place in it."""
     assert _axis_order(np.asarray(actual)) == _axis_order(np.asarray(expected))

@@ -2,9 +2,11 @@
 
 import ctypes
 import mmap
+import os
 import tracemalloc
 
 import numpy as np
+import pytest
 
 _PROT_NONE = 0
 
@@ -28,6 +30,11 @@ def guarded(values, side="end", step=1):
     array = np.ndarray(values.size, values.dtype, memory, start, (stride,)).reshape(values.shape)
     array[...] = values
     return array
+
+
+def skip_without_free_memory(size):
+    if os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < size:
+        pytest.skip(f"needs {size / 2**30:.0f} GiB of free memory")
 
 
 def peak_allocation(call):
