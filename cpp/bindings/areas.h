@@ -12,6 +12,7 @@ void bind_runtime(py::module_& module);
 void bind_add_mul_add(py::module_& module);
 void bind_select(py::module_& module);
 void bind_reshape(py::module_& module);
+void bind_reductions(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
 

@@ -10,6 +10,7 @@ PYBIND11_MODULE(_native, module) {
   bind_add_mul_add(module);
   bind_select(module);
   bind_reshape(module);
+  bind_reductions(module);
   bind_core(module);
   bind_elementwise(module);
 }

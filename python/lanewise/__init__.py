@@ -11,6 +11,7 @@ from lanewise._layout import reshape, transpose
 from lanewise._logic import *  # noqa: F403
 from lanewise._maths import *  # noqa: F403
 from lanewise._quantization import Quantization, QuantizedArray
+from lanewise._reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
 from lanewise._runtime import (
     available_isas,
     empty_cache,
@@ -28,16 +29,26 @@ __all__ = [
     "Quantization",
     "QuantizedArray",
     "add_mul_add",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
     "available_isas",
     "empty_cache",
     "get_isa",
     "get_num_threads",
+    "max",
+    "mean",
+    "min",
     "reshape",
     "select",
     "set_cache_limit",
     "set_isa",
     "set_num_threads",
+    "std",
+    "sum",
     "transpose",
+    "var",
     "where",
 ]
 __all__ += _activation_functions.__all__

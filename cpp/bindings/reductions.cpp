@@ -1,0 +1,118 @@
+#include "areas.h"
+#include "array_tensor.h"
+#include "core/errors.h"
+#include "dtypes.h"
+#include "fast_call.h"
+#include "gil.h"
+#include "kernels/cpu_reduction_kernel.h"
+#include "lanewise/scheduler.h"
+#include "lanewise/tensor.h"
+
+namespace lanewise::python {
+namespace {
+
+DataType dtype_from(const char* op, py::handle value) {
+  PyArray_Descr* descr = nullptr;
+  if (PyArray_DescrConverter(value.ptr(), &descr) == NPY_FAIL) {
+    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw py::error_already_set();
+    PyErr_Clear();
+    throw Error(invalid_type(op, "expected a data type for dtype, got ", text(py::repr(value))));
+  }
+  const py::object dtype = checked(descr);
+  const DataType type = data_type_of(dtype);
+  if (type != DataType::BYTES) return type;
+  throw Error(invalid_type(op, "expected a native bool, integer or float type for dtype, got ",
+                           text(dtype)));
+}
+
+double ddof_from(const char* op, py::handle value) {
+  const double ddof = PyFloat_AsDouble(value.ptr());
+  if (ddof != -1 || PyErr_Occurred() == nullptr) return ddof;
+  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
+  PyErr_Clear();
+  throw Error(invalid_type(op, "expected a number for ddof, got ", class_name(value)));
+}
+
+/// `option` is the dtype or the ddof, for operators that take one.
+ReductionInfo info_from(Reduction reduction, py::handle axis, py::handle keepdims,
+                        py::handle option) {
+  const char* op = to_string(reduction);
+  ReductionInfo info(reduction);
+  if (!axis.is_none()) {
+    const bool is_tuple = PyTuple_Check(axis.ptr()) && !gives_index(reduction);
+    info.axes = is_tuple ? integers_from({op, "axis"}, axis)
+                         : PerAxis<int64_t>{integer_from({op, "axis"}, axis)};
+  }
+  info.keepdims = is_true(keepdims);
+  if (takes_dtype(reduction) && !option.is_none()) info.dtype = dtype_from(op, option);
+  if (takes_ddof(reduction)) info.ddof = ddof_from(op, option);
+  return info;
+}
+
+/// As in NumPy, values keep the memory order of x, and indices are in C order.
+void describe_result(const ReductionInfo& info, const ITensorInfo& x, py::handle dtype,
+                     ArrayTensor& out) {
+  ShapeOut shape;
+  reduction_shape(info, &x.tensor_shape(), shape).throw_if_error();
+  if (shape->size() < 2 || gives_index(info.op)) return out.describe_output(*shape, dtype);
+  AxisSet axes = 0;
+  reduced_axes(info, x.num_dimensions(), axes).throw_if_error();
+  Strides strides;
+  for (size_t axis = 0; axis < x.num_dimensions(); ++axis) {
+    if (info.keepdims || !contains(axes, axis)) strides.push_back(x.strides_in_bytes()[axis]);
+  }
+  TensorInfo kept;
+  kept.init(*shape, x.data_type(), strides);
+  out.describe_output(*shape, dtype, {&kept});
+}
+
+void run(CpuReductionKernel& kernel, ITensorPack& pack) {
+  const SharedReduction shared = kernel.shared_between(get_num_threads());
+  if (shared.steps.empty()) return run_kernel(kernel, pack);
+  Tensor scratch(shared.scratch);
+  scratch.allocate();
+  pack.add_tensor(ACL_INT, &scratch);
+  without_gil([&] {
+    for (const auto& step : shared.steps) {
+      default_scheduler().schedule_op(step.get(), {}, step->window(), pack);
+    }
+  });
+}
+
+/// `number` is the place of the operator in Reduction.
+py::object reduce(py::handle number, py::handle x_value, py::handle axis, py::handle keepdims,
+                  py::handle option, py::handle out_value) {
+  const int64_t place = integer_from({"reduce", "the operator"}, number);
+  if (place < 0 || place > static_cast<int64_t>(Reduction::kAll)) {
+    throw Error(invalid_value("reduce", "expected the number of an operator, got ", place));
+  }
+  const auto reduction = static_cast<Reduction>(place);
+  const char* op = to_string(reduction);
+  // First, since reading the options may run Python code that changes an array.
+  const ReductionInfo info = info_from(reduction, axis, keepdims, option);
+  ArrayTensor x(numeric_array({op, "x"}, x_value));
+  DataType type = DataType::UNKNOWN;
+  reduction_type(info, x.info()->data_type(), type).throw_if_error();
+  const py::handle dtype = dtype_for(type);
+
+  ArrayTensor out;
+  if (out_value.is_none()) {
+    describe_result(info, *x.info(), dtype, out);
+  } else {
+    out.hold_output({op, "out"}, out_value, dtype);
+    x.protect_from(out, /*may_alias_exactly=*/false);
+  }
+  CpuReductionKernel kernel;
+  kernel.configure(x.info(), out.info(), info);
+  out.allocate(dtype);
+  ITensorPack pack{{ACL_SRC, &x}, {ACL_DST, &out}};
+  run(kernel, pack);
+  if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
+  return checked(PyArray_ToScalar(out.buffer(), as_array(out.array())));
+}
+
+}  // namespace
+
+void bind_reductions(py::module_& module) { def_fast<reduce>(module, "reduce"); }
+
+}  // namespace lanewise::python

@@ -1,0 +1,94 @@
+#include "kernels/reduction_feed.h"
+
+#include <algorithm>
+
+namespace lanewise {
+namespace {
+
+using ukernels::kReductionGroup;
+using ukernels::ReductionBlock;
+
+// A row of this many elements repays a call of a cast.
+constexpr int64_t kLongRow = 32;
+
+}  // namespace
+
+bool ReductionFeed::is_usable(const Source& source, int64_t rows, int64_t cols,
+                              bool needs_dense) const {
+  if (casts_[0] != nullptr || casts_[1] != nullptr) return false;
+  if (cols > 1 && source.col_stride != recipe_.input_size) return false;
+  return !needs_dense || rows == 1 || source.row_stride == cols * recipe_.input_size;
+}
+
+/// The source as dense rows of the reducer's type.
+const std::byte* ReductionFeed::stage(const Source& source, int64_t rows, int64_t cols) {
+  const int64_t size = recipe_.input_size;
+  const bool is_contiguous = cols == 1 || source.col_stride == size;
+  const std::byte* data = source.data;
+  bool is_dense = is_contiguous && (rows == 1 || source.row_stride == cols * size);
+  if (!is_dense && (!is_contiguous || cols < kLongRow || is_usable(source, rows, cols, false))) {
+    // A copy only reads its source.
+    const ukernels::Matrix from{const_cast<std::byte*>(data), source.row_stride, source.col_stride};
+    recipe_.copies->copy({rows, cols, size, from, {buffers_[0], cols * size, size}});
+    data = buffers_[0];
+    is_dense = true;
+  }
+  for (const int step : {0, 1}) {
+    if (casts_[step] == nullptr) continue;
+    std::byte* to = buffers_[data == buffers_[0] ? 1 : 0];
+    if (is_dense) {
+      casts_[step](data, to, rows * cols);
+    } else {
+      const size_t row_bytes = cols * data_size_from_type(step == 0 ? recipe_.via : recipe_.lanes);
+      for (int64_t row = 0; row < rows; ++row) {
+        casts_[step](data + (row * source.row_stride), to + (row * row_bytes), cols);
+      }
+    }
+    data = to;
+    is_dense = true;
+  }
+  return data;
+}
+
+void ReductionFeed::along(const ukernels::Reducer& reducer, Source source, ReductionBlock block) {
+  if (is_usable(source, block.rows, block.cols, block.cols <= ukernels::kMostInterleaved)) {
+    block.data = source.data;
+    block.stride = source.row_stride;
+    return reducer.along(block);
+  }
+  const int64_t most = ReductionLayout::kStageBytes / (block.cols * recipe_.widest_size);
+  block.stride = block.cols * recipe_.lane_size;
+  for (int64_t left = block.rows; left > 0; left -= most) {
+    block.rows = std::min(left, most);
+    block.data = stage(source, block.rows, block.cols);
+    reducer.along(block);
+    source.data += block.rows * source.row_stride;
+    block.values += block.rows * recipe_.lane_size;
+    block.indices += block.rows * sizeof(int64_t);
+    block.centers += block.rows * sizeof(double);
+  }
+}
+
+void ReductionFeed::across(const ukernels::Reducer& reducer, Source source, int64_t fold,
+                           ReductionBlock block) {
+  const int64_t width = block.cols / fold;
+  if (is_usable(source, block.rows * fold, width, fold > 1)) {
+    block.data = source.data;
+    block.stride = fold * source.row_stride;
+    return reducer.across(block);
+  }
+  const int64_t group_bytes = kReductionGroup * block.cols * recipe_.widest_size;
+  const int64_t most = ReductionLayout::kStageBytes / group_bytes * kReductionGroup;
+  const double divisor = block.divisor;
+  block.stride = block.cols * recipe_.lane_size;
+  for (int64_t left = block.rows; left > 0; left -= most) {
+    block.rows = std::min(left, most);
+    block.divisor = left <= most ? divisor : 1;
+    block.data = stage(source, block.rows * fold, width);
+    reducer.across(block);
+    source.data += block.rows * fold * source.row_stride;
+    block.rows_before += block.rows;
+  }
+}
+
+}  // namespace lanewise

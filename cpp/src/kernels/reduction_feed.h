@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/reduction_layout.h"
+
+namespace lanewise {
+
+/// Feeds a reducer from a strided matrix of any type. What does not lie in contiguous rows of the
+/// reducer's own type is gathered and cast in L1, a few rows at a time.
+class ReductionFeed {
+ public:
+  struct Source {
+    const std::byte* data;
+    int64_t row_stride;
+    int64_t col_stride;
+  };
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): buffers are written before being read.
+  explicit ReductionFeed(const ReductionRecipe& recipe)
+      : recipe_(recipe),
+        casts_{recipe.cast(recipe.input, recipe.via), recipe.cast(recipe.via, recipe.lanes)} {}
+
+  /// `block` gives the extents, and where the results go.
+  void along(const ukernels::Reducer& reducer, Source source, ukernels::ReductionBlock block);
+  /// Each row of `block` is `fold` rows of the source, end to end.
+  void across(const ukernels::Reducer& reducer, Source source, int64_t fold,
+              ukernels::ReductionBlock block);
+
+  /// Two buffers of kStageBytes, which others may use between calls.
+  std::byte* buffer(int which) { return buffers_[which]; }
+
+ private:
+  bool is_usable(const Source& source, int64_t rows, int64_t cols, bool needs_dense) const;
+  const std::byte* stage(const Source& source, int64_t rows, int64_t cols);
+
+  const ReductionRecipe& recipe_;
+  const ukernels::Cast casts_[2];
+  alignas(64) std::byte buffers_[2][ReductionLayout::kStageBytes];
+};
+
+}  // namespace lanewise

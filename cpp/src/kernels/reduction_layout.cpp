@@ -1,0 +1,219 @@
+#include "kernels/reduction_layout.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace lanewise {
+namespace {
+
+using Axis = ReductionLayout::Axis;
+using Axes = PerAxis<Axis>;
+
+// An axis shorter than this does not repay a call of a micro-kernel.
+constexpr int64_t kShort = 16;
+// Runs this short are cheaper to transpose than to reduce one by one.
+constexpr int64_t kVeryShort = 8;
+// Rows are folded up to this many bytes.
+constexpr int64_t kFoldedBytes = 256;
+constexpr int64_t kSegmentsAtOnce = 32;
+// A part must dwarf the cost of merging its totals: in all, and for each of them.
+constexpr int64_t kPartBytes = int64_t{256} * 1024;
+constexpr int64_t kElementsPerTotal = 256;
+constexpr int64_t kMostParts = 128;
+// Bounds the scratch memory, at 16 bytes each.
+constexpr int64_t kMostPartTotals = int64_t{32} * 1024;
+
+int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
+
+int64_t power_of_two_within(int64_t limit) {
+  return limit <= 1 ? 1 : int64_t{1} << (63 - __builtin_clzll(limit));
+}
+
+/// A broadcast axis counts as outermost, where its repeats cost least.
+uint64_t spacing(const Axis& axis) { return static_cast<uint64_t>(std::abs(axis.stride)) - 1; }
+
+/// Sorts axes from the innermost, and joins those that continue one another.
+void simplify(Axes& axes) {
+  for (size_t next = 1; next < axes.size(); ++next) {
+    for (size_t i = next; i > 0 && spacing(axes[i]) < spacing(axes[i - 1]); --i) {
+      std::swap(axes[i], axes[i - 1]);
+    }
+  }
+  Axes joined;
+  for (const Axis& axis : axes) {
+    Axis* inner = joined.empty() ? nullptr : joined.end() - 1;
+    if (inner != nullptr && axis.stride == inner->stride * inner->extent &&
+        axis.step == inner->step * inner->extent) {
+      inner->extent *= axis.extent;
+    } else {
+      joined.push_back(axis);
+    }
+  }
+  if (joined.empty()) joined.push_back({1, 0, 0});
+  axes = joined;
+}
+
+}  // namespace
+
+ReductionLayout::ReductionLayout(const ReductionRecipe& recipe, const ITensorInfo& x, AxisSet axes,
+                                 const ITensorInfo& output, const Window& window)
+    : input_offset_(static_cast<int64_t>(x.offset_first_element_in_bytes())),
+      output_offset_(static_cast<int64_t>(output.offset_first_element_in_bytes())),
+      segment_(std::min(recipe.longest_row, kStageBytes / recipe.widest_size)) {
+  const TensorShape& shape = x.tensor_shape();
+  Axes all_kept;
+  const bool keeps_dims = window.num_dimensions() == shape.size();
+  size_t output_axis = window.num_dimensions();
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const bool is_reduced = contains(axes, axis);
+    if (keeps_dims || !is_reduced) --output_axis;
+    if (shape[axis] == 1) continue;
+    Axis each{shape[axis], x.num_elements() == 0 ? 0 : x.strides_in_bytes()[axis], 0};
+    if (is_reduced) {
+      if (gives_index(recipe.op)) each.step = count_;
+      count_ *= each.extent;
+    } else {
+      all_kept.push_back({each.extent, std::abs(each.stride), 0});
+      each.extent = window.num_iterations(output_axis);
+      each.step = output.strides_in_bytes()[output_axis];
+      input_offset_ += window[output_axis].start() * each.stride;
+      output_offset_ += window[output_axis].start() * each.step;
+    }
+    // Walk memory upward, unless it matters which element comes first.
+    if (each.stride < 0 && !(is_reduced && gives_index(recipe.op))) {
+      input_offset_ += (each.extent - 1) * each.stride;
+      output_offset_ += (each.extent - 1) * each.step;
+      each = {each.extent, -each.stride, -each.step};
+    }
+    if (each.extent > 1) (is_reduced ? reduced_ : kept_).push_back(each);
+  }
+  for (Axes* list : {&reduced_, &kept_, &all_kept}) simplify(*list);
+  choose_tile_axis(all_kept);
+  choose_tile_axis(kept_);
+
+  choose_direction(all_kept);
+  for (size_t level = 1; level < reduced_.size(); ++level) runs_ *= reduced_[level].extent;
+  choose_fold(recipe, all_kept[0]);
+  if (count_ > 0) choose_parts(recipe, all_kept[0], output.num_elements());
+  is_one_block_ = runs_ == 1 && fold_ == 1 && part_count() == 1 &&
+                  count_ <= (is_along_ ? segment_ : recipe.tallest_column);
+
+  tile_width_ = widest_tile(recipe, tile_axis());
+  tile_count_ = tiles_per_row_ = divide_up(tile_axis().extent, tile_width_);
+  for (size_t level = 1; level < kept_.size(); ++level) tile_count_ *= kept_[level].extent;
+}
+
+/// A few outputs of a few elements make too small a tile: gather along the next axis instead.
+void ReductionLayout::choose_tile_axis(Axes& kept) const {
+  if (kept.size() > 1 && kept[0].extent < kShort && kept[1].extent > kept[0].extent &&
+      count_ < kElementsPerTotal / kept[0].extent) {
+    std::swap(kept[0], kept[1]);
+  }
+}
+
+void ReductionLayout::choose_direction(const Axes& all_kept) {
+  const Axis& across = all_kept[0];
+  if (reduced_.size() > 1 && reduced_[0].extent < kShort &&
+      reduced_[1].extent > reduced_[0].extent &&
+      (across.extent < kShort || spacing(reduced_[1]) < spacing(across))) {
+    std::swap(reduced_[0], reduced_[1]);
+  }
+  if (across.extent == 1) return;
+  const int64_t length = run_axis().extent;
+  const bool is_awkward = length == 1 || (length > ukernels::kMostInterleaved &&
+                                          length < kVeryShort && across.extent >= kShort);
+  is_along_ = spacing(run_axis()) <= spacing(across) && !is_awkward;
+}
+
+void ReductionLayout::choose_fold(const ReductionRecipe& recipe, const Axis& across) {
+  const int64_t length = run_axis().extent;
+  if (is_along_) {
+    if (across.extent < kShort && length >= 2 * segment_) fold_ = kSegmentsAtOnce;
+    return;
+  }
+  // Folding rows with gaps between them takes a copy, which only the shortest repay.
+  const bool is_dense = run_axis().stride == across.extent * recipe.input_size;
+  if (!is_dense && across.extent >= kVeryShort) return;
+  while (fold_ * across.extent < kFoldedBytes / recipe.widest_size &&
+         2 * fold_ * ukernels::kReductionGroup <= length) {
+    fold_ *= 2;
+  }
+}
+
+int64_t ReductionLayout::most_parts(int64_t input_bytes, int64_t outputs) {
+  if (input_bytes < 2 * kPartBytes) return 1;
+  return power_of_two_within(
+      std::min({input_bytes / kPartBytes, kMostParts, kMostPartTotals / outputs}));
+}
+
+void ReductionLayout::choose_parts(const ReductionRecipe& recipe, const Axis& across,
+                                   int64_t outputs) {
+  const int64_t most = most_parts(count_ * outputs * recipe.input_size, outputs);
+  if (most == 1) return;
+  // Threads can share tiles too, at no cost.
+  const int64_t tiles = outputs / std::min(across.extent, widest_tile(recipe, across));
+  const int64_t least = is_along_ ? 2 * segment_ : kElementsPerTotal * fold_;
+  const int64_t parts = power_of_two_within(std::min({most, kMostParts / tiles, count_ / least}));
+  run_groups_ = std::min(parts, runs_);
+  cuts_ = parts / run_groups_;
+}
+
+int64_t ReductionLayout::widest_tile(const ReductionRecipe& recipe, const Axis& across) const {
+  if (is_along_) {
+    if (fold_ > 1) return 1;
+    return run_axis().extent > segment_ ? kShort : kWidestTile;
+  }
+  if (fold_ == 1 && recipe.input == recipe.lanes && recipe.via == recipe.lanes &&
+      across.stride == recipe.input_size) {
+    return kWidestTile;
+  }
+  const int64_t staged = kStageBytes / ukernels::kReductionGroup / recipe.widest_size;
+  return std::min(staged, kWidestTile) / fold_;
+}
+
+ReductionLayout::Tile ReductionLayout::tile(int64_t index, const ITensor& x,
+                                            const ITensor& output) const {
+  int64_t row = index / tiles_per_row_;
+  const int64_t first = index % tiles_per_row_ * tile_width_;
+  const Axis& inner = tile_axis();
+  Tile tile{reinterpret_cast<const std::byte*>(x.buffer()) + input_offset_ + (first * inner.stride),
+            reinterpret_cast<std::byte*>(output.buffer()) + output_offset_ + (first * inner.step),
+            std::min(tile_width_, inner.extent - first), (row * inner.extent) + first};
+  for (size_t level = 1; level < kept_.size(); ++level) {
+    const Axis& axis = kept_[level];
+    tile.input += row % axis.extent * axis.stride;
+    tile.output += row % axis.extent * axis.step;
+    row /= axis.extent;
+  }
+  return tile;
+}
+
+ReductionLayout::Part ReductionLayout::part(int64_t index) const {
+  const int64_t group = index / cuts_;
+  const int64_t cut = index % cuts_;
+  const auto first_run = [&](int64_t n) {
+    return (runs_ / run_groups_ * n) + std::min(n, runs_ % run_groups_);
+  };
+  // Cuts fall between whole blocks, and the last piece takes what is left.
+  const int64_t granule = is_along_ ? segment_ : fold_ * ukernels::kReductionGroup;
+  const int64_t length = run_axis().extent;
+  const int64_t granules = length / granule;
+  const auto begin = [&](int64_t n) {
+    return n == cuts_ ? length : ((granules / cuts_ * n) + std::min(n, granules % cuts_)) * granule;
+  };
+  return {first_run(group), first_run(group + 1), begin(cut), begin(cut + 1)};
+}
+
+ReductionLayout::Run ReductionLayout::run(int64_t index) const {
+  Run run{0, 0};
+  for (size_t level = 1; level < reduced_.size(); ++level) {
+    const Axis& axis = reduced_[level];
+    run.offset += index % axis.extent * axis.stride;
+    run.first_index += index % axis.extent * axis.step;
+    index /= axis.extent;
+  }
+  return run;
+}
+
+}  // namespace lanewise

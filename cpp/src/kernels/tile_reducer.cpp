@@ -1,0 +1,270 @@
+#include "kernels/tile_reducer.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lanewise {
+namespace {
+
+using ukernels::kTotalSize;
+using ukernels::ReductionBlock;
+
+int64_t word_at(const std::byte* words, int64_t index) {
+  int64_t word = 0;
+  std::memcpy(&word, words + (index * kTotalSize), kTotalSize);
+  return word;
+}
+
+void set_word(std::byte* words, int64_t index, int64_t word) {
+  std::memcpy(words + (index * kTotalSize), &word, kTotalSize);
+}
+
+}  // namespace
+
+void TileReducer::reduce(const Tile& tile) {
+  if (layout_.count() == 0) return reduce_nothing(tile);
+  if (layout_.is_one_block()) return reduce_one_block(tile);
+  const Totals totals = reduce_parts(tile, Pass::kFirst);
+  if (!takes_ddof(recipe_.op)) return finish(tile, totals);
+  take_means(totals, tile.width);
+  set_means(totals.values, tile.width);
+  finish(tile, reduce_parts(tile, Pass::kSquares));
+}
+
+void TileReducer::reduce_nothing(const Tile& tile) {
+  std::memset(results_.values, recipe_.op == Reduction::kAll ? 1 : 0, tile.width * kTotalSize);
+  write_values(tile, results_.values, recipe_.totals);
+}
+
+void TileReducer::reduce_one_block(const Tile& tile) {
+  const auto count = static_cast<double>(layout_.count());
+  ReductionBlock block = block_of(layout_.count(), tile.width);
+  if (takes_ddof(recipe_.op)) {
+    ReductionBlock means = block;
+    means.values = means_;
+    means.divisor = count;
+    feed_whole(tile, Pass::kFirst, means);
+    feed_whole(tile, Pass::kSquares, block);
+    return write_values(tile, block.values, recipe_.lanes);
+  }
+  if (recipe_.op == Reduction::kMean && !recipe_.sums_floats) {
+    feed_whole(tile, Pass::kFirst, block);
+    return write_values(tile, block.values, recipe_.lanes);
+  }
+  if (recipe_.op == Reduction::kMean) block.divisor = count;
+  std::byte*& results = gives_index(recipe_.op) ? block.indices : block.values;
+  const DataType type = gives_index(recipe_.op) ? index_type() : recipe_.lanes;
+  if (type == recipe_.output && is_output_dense(tile)) results = tile.output;
+  feed_whole(tile, Pass::kFirst, block);
+  if (results != tile.output) write(tile, results, type);
+}
+
+/// `block` has a column for each output.
+void TileReducer::feed_whole(const Tile& tile, Pass pass, ReductionBlock block) {
+  const int64_t run_stride = layout_.run_axis().stride;
+  const int64_t tile_stride = layout_.tile_axis().stride;
+  if (layout_.is_along()) {
+    std::swap(block.rows, block.cols);
+    feed_.along(reducer(pass), {tile.input, tile_stride, run_stride}, block);
+  } else {
+    feed_.across(reducer(pass), {tile.input, run_stride, tile_stride}, 1, block);
+  }
+}
+
+ukernels::Totals TileReducer::reduce_parts(const Tile& tile, Pass pass) {
+  const Totals first = reduce_part(tile, 0, pass);
+  if (layout_.part_count() == 1) return first;
+  const Totals whole = whole_.from(0);
+  copy(whole, first, tile.width);
+  for (int64_t part = 1; part < layout_.part_count() && !are_settled(whole, tile.width); ++part) {
+    merge(whole, reduce_part(tile, part, pass), tile.width);
+  }
+  return whole;
+}
+
+ukernels::Totals TileReducer::reduce_part(const Tile& tile, int64_t part_index, Pass pass) {
+  part_totals_ = 0;
+  if (layout_.is_along()) {
+    reduce_along(tile, layout_.part(part_index), pass);
+  } else {
+    reduce_across(tile, layout_.part(part_index), pass);
+  }
+  // Unfold, by halves.
+  for (int64_t folds = part_totals_ / tile.width; folds > 1; folds -= folds / 2) {
+    merge(part_.from(0), part_.from((folds - (folds / 2)) * tile.width), folds / 2 * tile.width);
+  }
+  return part_.from(0);
+}
+
+/// The rows of a block are one segment of each output or, if folded, many segments of the only one.
+void TileReducer::reduce_along(const Tile& tile, const Part& part, Pass pass) {
+  const ReductionLayout::Axis& axis = layout_.run_axis();
+  const int64_t segment = layout_.segment();
+  const int64_t row_stride =
+      layout_.fold() > 1 ? segment * axis.stride : layout_.tile_axis().stride;
+  for (int64_t run_index = part.first_run; run_index < part.end_run; ++run_index) {
+    const ReductionLayout::Run run = layout_.run(run_index);
+    for (int64_t at = part.begin; at < part.end;) {
+      const int64_t cols = std::min(segment, part.end - at);
+      // An answer that comes early usually comes at once.
+      const bool is_probe = recipe_.can_settle && at == part.begin;
+      const int64_t folds = is_probe ? 1 : std::min(layout_.fold(), (part.end - at) / cols);
+      const Source source{tile.input + run.offset + (at * axis.stride), row_stride, axis.stride};
+      feed_.along(reducer(pass), source, block_of(folds * tile.width, cols));
+      add_results(folds, tile.width,
+                  {run.first_index + (at * axis.step), segment * axis.step, axis.step});
+      if (are_settled(part_.from(0), tile.width)) return;
+      at += folds * cols;
+    }
+  }
+}
+
+/// Results build up in the reducer's own type, for as many rows as is safe.
+void TileReducer::reduce_across(const Tile& tile, const Part& part, Pass pass) {
+  const ReductionLayout::Axis& axis = layout_.run_axis();
+  const int64_t fold = layout_.fold();
+  int64_t rows = 0;
+  int64_t load = 0;  // Counts a short group as a whole one: either adds one link to a sum's chain.
+  int64_t first = part.begin;
+  const auto add_rows = [&](const std::byte* data, int64_t count, int64_t folds) {
+    ReductionBlock block = block_of(count, folds * tile.width);
+    block.rows_before = rows;
+    feed_.across(reducer(pass), {data, axis.stride, layout_.tile_axis().stride}, folds, block);
+    rows += count;
+    load += std::max(count, ukernels::kReductionGroup);
+  };
+  // Indices are asked for over one axis or all, so here they come from a single run.
+  const auto flush = [&] {
+    add_results(fold, tile.width, {first, 1, fold});
+    first += rows * fold;
+    rows = load = 0;
+  };
+
+  for (int64_t run_index = part.first_run; run_index < part.end_run; ++run_index) {
+    const std::byte* data = tile.input + layout_.run(run_index).offset;
+    int64_t at = part.begin;
+    while (part.end - at >= fold) {
+      const int64_t count = std::min((part.end - at) / fold, recipe_.tallest_column);
+      if (load + count > recipe_.tallest_column) flush();
+      add_rows(data + (at * axis.stride), count, fold);
+      at += count * fold;
+    }
+    if (at < part.end) add_rows(data + (at * axis.stride), 1, part.end - at);
+  }
+  flush();
+}
+
+/// Widens the reducer's results, and merges them into the part's totals.
+void TileReducer::add_results(int64_t folds, int64_t width, const Numbering& numbering) {
+  const int64_t count = folds * width;
+  Totals wide = part_totals_ == 0 ? part_.from(0) : Totals{feed_.buffer(0), feed_.buffer(1)};
+  const auto widen = [&](const std::byte* from, DataType type, std::byte* to, DataType wide_type) {
+    recipe_.casts->wrapping[slot_of(type)][slot_of(wide_type)](from, to, count);
+  };
+  widen(results_.values, recipe_.lanes, wide.values, recipe_.totals);
+  if (recipe_.sums_floats) std::memset(wide.extras, 0, count * kTotalSize);
+  if (gives_index(recipe_.op)) {
+    widen(results_.extras, index_type(), wide.extras, DataType::S64);
+    const auto [first, per_fold, per_index] = numbering;
+    for (int64_t fold = 0, i = 0; fold < folds; ++fold) {
+      for (const int64_t end = i + width; i < end; ++i) {
+        set_word(wide.extras, i, first + (fold * per_fold) + (word_at(wide.extras, i) * per_index));
+      }
+    }
+  }
+  if (part_totals_ > 0) {
+    merge(part_.from(0), wide, std::min(count, part_totals_));
+    if (count > part_totals_) {
+      const int64_t skipped = part_totals_ * kTotalSize;
+      copy(part_.from(part_totals_), {wide.values + skipped, wide.extras + skipped},
+           count - part_totals_);
+    }
+  }
+  part_totals_ = std::max(part_totals_, count);
+}
+
+void TileReducer::copy(Totals into, Totals from, int64_t count) const {
+  std::memcpy(into.values, from.values, count * kTotalSize);
+  if (recipe_.sums_floats || gives_index(recipe_.op)) {
+    std::memcpy(into.extras, from.extras, count * kTotalSize);
+  }
+}
+
+void TileReducer::merge(Totals into, Totals from, int64_t count) const {
+  recipe_.merge(into, from, count, recipe_.total_flip);
+}
+
+bool TileReducer::are_settled(Totals totals, int64_t count) const {
+  if (!recipe_.can_settle) return false;
+  // A later run may hold a lower index.
+  if (gives_index(recipe_.op) && layout_.run_axis().extent != layout_.count()) return false;
+  for (int64_t i = 0; i < count; ++i) {
+    if ((word_at(totals.values, i) != 0) != recipe_.seeks_greatest) return false;
+  }
+  return true;
+}
+
+void TileReducer::take_means(Totals sums, int64_t count) const {
+  recipe_.table->correct(sums, count);
+  recipe_.table->divide(sums.values, count, static_cast<double>(layout_.count()), false);
+}
+
+void TileReducer::set_means(const std::byte* means, int64_t count) {
+  for (int64_t fold = 0; fold < layout_.fold(); ++fold) {
+    std::memcpy(means_ + (fold * count * kTotalSize), means, count * kTotalSize);
+  }
+}
+
+void TileReducer::finish(const Tile& tile, Totals totals) {
+  if (gives_index(recipe_.op)) return write(tile, totals.extras, DataType::S64);
+  if (recipe_.sums_floats) recipe_.table->correct(totals, tile.width);
+  write_values(tile, totals.values, recipe_.totals);
+}
+
+/// Divides sums if the operator asks for it, and writes the results.
+void TileReducer::write_values(const Tile& tile, std::byte* values, DataType type) {
+  if (recipe_.op == Reduction::kMean || takes_ddof(recipe_.op)) {
+    const auto convert = [&](DataType to, std::byte* buffer) {
+      if (to == type) return;
+      recipe_.cast(type, to)(values, buffer, tile.width);
+      values = buffer;
+      type = to;
+    };
+    // As in NumPy, a sum wraps to an integer dtype before it is divided.
+    if (!is_data_type_float(recipe_.output)) convert(recipe_.output, feed_.buffer(0));
+    convert(DataType::F64, feed_.buffer(1));
+    const auto count = static_cast<double>(layout_.count());
+    const double divisor = count == 0 ? 0 : std::max(count - recipe_.ddof, 0.0);
+    recipe_.table->divide(values, tile.width, divisor, recipe_.op == Reduction::kStd);
+  }
+  write(tile, values, type);
+}
+
+void TileReducer::write(const Tile& tile, const std::byte* results, DataType type) {
+  const ukernels::Cast cast = recipe_.casts->wrapping[slot_of(type)][slot_of(recipe_.output)];
+  if (is_output_dense(tile)) return cast(results, tile.output, tile.width);
+  cast(results, feed_.buffer(0), tile.width);
+  const auto size = static_cast<int64_t>(data_size_from_type(recipe_.output));
+  recipe_.copies->copy({1,
+                        tile.width,
+                        size,
+                        {feed_.buffer(0), 0, size},
+                        {tile.output, 0, layout_.tile_axis().step}});
+}
+
+ReductionBlock TileReducer::block_of(int64_t rows, int64_t cols) {
+  return {nullptr,           rows, cols, 0, results_.values, results_.extras, means_,
+          recipe_.lane_flip, 1,    0};
+}
+
+DataType TileReducer::index_type() const {
+  constexpr DataType kByLog2Size[] = {DataType::U8, DataType::U16, DataType::U32, DataType::S64};
+  return layout_.is_along() ? DataType::S64 : kByLog2Size[__builtin_ctzll(recipe_.lane_size)];
+}
+
+bool TileReducer::is_output_dense(const Tile& tile) const {
+  const auto size = static_cast<int64_t>(data_size_from_type(recipe_.output));
+  return tile.width == 1 || layout_.tile_axis().step == size;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/reduction_feed.h"
+#include "kernels/reduction_layout.h"
+
+namespace lanewise {
+
+/// Reduces the tiles of a layout on one thread, in buffers of its own.
+class TileReducer {
+ public:
+  using Tile = ReductionLayout::Tile;
+  using Totals = ukernels::Totals;
+
+  /// var and std read their elements twice: for the means, and then for the squared deviations.
+  enum class Pass { kFirst, kSquares };
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): buffers are written before being read.
+  TileReducer(const ReductionRecipe& recipe, const ReductionLayout& layout)
+      : recipe_(recipe), layout_(layout), feed_(recipe) {}
+
+  /// Writes a tile's outputs.
+  void reduce(const Tile& tile);
+
+  // The steps of `reduce`, for threads that share a tile. Parts must be merged in order.
+
+  /// The totals stay valid until the next call.
+  Totals reduce_part(const Tile& tile, int64_t part_index, Pass pass);
+  void copy(Totals into, Totals from, int64_t count) const;
+  void merge(Totals into, Totals from, int64_t count) const;
+  /// Whether no later element can change these totals.
+  bool are_settled(Totals totals, int64_t count) const;
+  /// Turns the values of the first pass into means.
+  void take_means(Totals sums, int64_t count) const;
+  /// Sets the means that the second pass subtracts.
+  void set_means(const std::byte* means, int64_t count);
+  /// Writes a tile's outputs from its totals, which it overwrites.
+  void finish(const Tile& tile, Totals totals);
+
+ private:
+  using Part = ReductionLayout::Part;
+  using Source = ReductionFeed::Source;
+
+  static constexpr int64_t kArrayBytes = ReductionLayout::kWidestTile * ukernels::kTotalSize;
+
+  struct Arrays {
+    Totals from(int64_t index) {
+      const int64_t offset = index * ukernels::kTotalSize;
+      return {values + offset, extras + offset};
+    }
+
+    alignas(64) std::byte values[kArrayBytes];
+    std::byte extras[kArrayBytes];
+  };
+
+  /// Result `r * width + c` with index i stands for element `first + r * per_fold + i * per_index`.
+  struct Numbering {
+    int64_t first;
+    int64_t per_fold;
+    int64_t per_index;
+  };
+
+  void reduce_nothing(const Tile& tile);
+  void reduce_one_block(const Tile& tile);
+  void feed_whole(const Tile& tile, Pass pass, ukernels::ReductionBlock block);
+  Totals reduce_parts(const Tile& tile, Pass pass);
+  void reduce_along(const Tile& tile, const Part& part, Pass pass);
+  void reduce_across(const Tile& tile, const Part& part, Pass pass);
+  void add_results(int64_t folds, int64_t width, const Numbering& numbering);
+  void write_values(const Tile& tile, std::byte* values, DataType type);
+  void write(const Tile& tile, const std::byte* results, DataType type);
+
+  const ukernels::Reducer& reducer(Pass pass) const {
+    return pass == Pass::kFirst ? recipe_.reducer : recipe_.table->squares;
+  }
+  ukernels::ReductionBlock block_of(int64_t rows, int64_t cols);
+  DataType index_type() const;
+  bool is_output_dense(const Tile& tile) const;
+
+  const ReductionRecipe& recipe_;
+  const ReductionLayout& layout_;
+  ReductionFeed feed_;
+  int64_t part_totals_ = 0;  // How many of `part_` are in use.
+  Arrays results_;           // What the reducer gives.
+  Arrays part_;
+  Arrays whole_;
+  std::byte means_[kArrayBytes];
+};
+
+}  // namespace lanewise

@@ -1,0 +1,118 @@
+#pragma once
+
+// The loops of reductions that give a value.
+
+#include "ukernels/reduce/lanes.h"
+#include "ukernels/reduce/ops.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+template <class Op, class Step>
+LANEWISE_INLINE typename Op::V centers_at(const ReductionBlock& block, Step at) {
+  if constexpr (Op::kHasCenters) return load<typename Op::Lane>(block.centers, at);
+  return typename Op::V(0);
+}
+
+/// Rows too short to fill a vector take a lane each.
+template <class Op, int Channels>
+void along_channels(const ReductionBlock block) {
+  using V = typename Op::V;
+  const Op op(block);
+  const auto reduce = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    V channels[Channels];
+    load_channels(block.data, at, channels);
+    const V center = centers_at<Op>(block, at);
+    const V total = combine_pairwise<Op, Channels>(
+        [&](int channel) LANEWISE_INLINE_LAMBDA { return op.term(channels[channel], center); });
+    return op.finish(Op::started(total));
+  };
+  map_row<V::kLanes>(block.rows, reduce, [&](auto at, V v) { store(block.values, at, v); });
+}
+
+template <class Op>
+void along_rows(const ReductionBlock block) {
+  using T = typename Op::Lane;
+  using V = typename Op::V;
+  constexpr int kLanes = V::kLanes;
+  constexpr int kStep = 8;
+  const Op op(block);
+  const int64_t cols = block.cols;
+  const int64_t rest = cols % kLanes;
+  // The last vector of a row overlaps the one before it, or else runs past the row's end.
+  const auto is_rest = cols < kLanes ? first_lanes<T>(rest) : ~first_lanes<T>(kLanes - rest);
+
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const std::byte* data = block.data + (row * block.stride);
+    const V center(Op::kHasCenters ? load_scalar<T>(block.centers + (row * sizeof(T))) : 0);
+    const auto term = [&](auto at)
+                          LANEWISE_INLINE_LAMBDA { return op.term(load<T>(data, at), center); };
+    V total = Op::identity();
+    Whole at{0};
+    for (; at.index + (kStep * kLanes) <= cols; at = at.skip(kStep * kLanes)) {
+      const auto nth = [&](int n) LANEWISE_INLINE_LAMBDA { return term(at.skip(n * kLanes)); };
+      total = Op::combine(total, combine_pairwise<Op, kStep>(nth));
+    }
+    for (; at.index + kLanes <= cols; at = at.skip(kLanes)) total = Op::combine(total, term(at));
+    if (rest != 0) {
+      const V last = cols < kLanes ? term(Partial{0, cols}) : term(Whole{cols - kLanes});
+      total = Op::combine(total, select(is_rest, last, Op::identity()));
+    }
+    store_scalar<T>(block.values + (row * sizeof(T)), op.finish(combine_lanes<Op>(total)).raw[0]);
+  }
+}
+
+template <class Op>
+void values_along(const ReductionBlock& block) {
+  if (block.cols == 2) return along_channels<Op, 2>(block);
+  if (block.cols == 3) return along_channels<Op, 3>(block);
+  if (block.cols == 4) return along_channels<Op, 4>(block);
+  along_rows<Op>(block);
+}
+
+/// One group of rows, which may be short.
+template <class Op>
+LANEWISE_INLINE void across_group(const ReductionBlock group) {
+  using T = typename Op::Lane;
+  using V = typename Op::V;
+  const Op op(group);
+  const auto reduce = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    const V center = centers_at<Op>(group, at);
+    const auto term = [&](int64_t row) LANEWISE_INLINE_LAMBDA {
+      return op.term(load<T>(group.data + (row * group.stride), at), center);
+    };
+    V total;
+    if (group.rows == kReductionGroup) {
+      total = combine_pairwise<Op, kReductionGroup>(term);
+    } else {
+      total = term(0);
+      for (int64_t row = 1; row < group.rows; ++row) total = Op::combine(total, term(row));
+    }
+    if (group.rows_before == 0) return op.finish(Op::started(total));
+    return op.finish(Op::combine(op.resume(load<T>(group.values, at)), total));
+  };
+  map_row<V::kLanes>(group.cols, reduce, [&](auto at, V v) { store(group.values, at, v); });
+}
+
+/// Calls `reduce(group)` for each group of a block's rows.
+template <class Reduce>
+LANEWISE_INLINE void for_each_group(const ReductionBlock& block, Reduce reduce) {
+  ReductionBlock group = block;
+  const double divisor = block.divisor;
+  for (int64_t left = block.rows; left > 0; left -= kReductionGroup) {
+    group.rows = left < kReductionGroup ? left : kReductionGroup;
+    group.divisor = left <= kReductionGroup ? divisor : 1;
+    reduce(group);
+    group.data += group.rows * group.stride;
+    group.rows_before += group.rows;
+  }
+}
+
+template <class Op>
+void values_across(const ReductionBlock& block) {
+  for_each_group(
+      block, [](const ReductionBlock& group) LANEWISE_INLINE_LAMBDA { across_group<Op>(group); });
+}
+
+}  // namespace
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
