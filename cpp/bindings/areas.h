@@ -13,6 +13,9 @@ void bind_add_mul_add(py::module_& module);
 void bind_select(py::module_& module);
 void bind_reshape(py::module_& module);
 void bind_reductions(py::module_& module);
+void bind_primitive(py::module_& module);
+void bind_run_primitive(py::module_& module);
+void bind_registry(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
 

@@ -11,6 +11,9 @@ PYBIND11_MODULE(_native, module) {
   bind_select(module);
   bind_reshape(module);
   bind_reductions(module);
+  bind_primitive(module);
+  bind_run_primitive(module);
+  bind_registry(module);
   bind_core(module);
   bind_elementwise(module);
 }

@@ -7,9 +7,11 @@ from lanewise._activation_functions import *  # noqa: F403
 from lanewise._add_mul_add import add_mul_add
 from lanewise._arithmetic import *  # noqa: F403
 from lanewise._casts import *  # noqa: F403
+from lanewise._custom_ops import KernelInterface, load_library, register_op
 from lanewise._layout import reshape, transpose
 from lanewise._logic import *  # noqa: F403
 from lanewise._maths import *  # noqa: F403
+from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
 from lanewise._runtime import (
@@ -22,12 +24,16 @@ from lanewise._runtime import (
     set_num_threads,
 )
 from lanewise._select import select, where
+from lanewise._tensor_desc import TensorDesc
 
 __version__ = _native.version
 __all__ = [
     "Activation",
+    "KernelInterface",
+    "Primitive",
     "Quantization",
     "QuantizedArray",
+    "TensorDesc",
     "add_mul_add",
     "all",
     "any",
@@ -37,9 +43,11 @@ __all__ = [
     "empty_cache",
     "get_isa",
     "get_num_threads",
+    "load_library",
     "max",
     "mean",
     "min",
+    "register_op",
     "reshape",
     "select",
     "set_cache_limit",

@@ -1,0 +1,31 @@
+#pragma once
+
+// Calling Python from C++ that may outlive the interpreter, or run without the GIL.
+
+#include "numpy_api.h"
+
+namespace lanewise::python {
+
+/// Holds the GIL, on any thread. Throws Error once the interpreter has gone.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+py::object call_with_array(py::handle function, PyObject* const* arguments, size_t count);
+
+/// As `function(arguments...)`, except that a daemon thread that finds the interpreter gone in the
+/// middle of it sleeps, as in `restore_gil`.
+template <class... Handles>
+py::object call_python(py::handle function, const Handles&... arguments) {
+  PyObject* const pointers[] = {arguments.ptr()...};
+  return call_with_array(function, pointers, sizeof...(arguments));
+}
+
+}  // namespace lanewise::python
