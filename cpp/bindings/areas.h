@@ -16,6 +16,8 @@ void bind_reductions(py::module_& module);
 void bind_primitive(py::module_& module);
 void bind_run_primitive(py::module_& module);
 void bind_registry(py::module_& module);
+void bind_normalize(py::module_& module);
+void bind_take(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
 

@@ -14,6 +14,8 @@ PYBIND11_MODULE(_native, module) {
   bind_primitive(module);
   bind_run_primitive(module);
   bind_registry(module);
+  bind_normalize(module);
+  bind_take(module);
   bind_core(module);
   bind_elementwise(module);
 }

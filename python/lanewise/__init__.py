@@ -11,6 +11,7 @@ from lanewise._custom_ops import KernelInterface, load_library, register_op
 from lanewise._layout import reshape, transpose
 from lanewise._logic import *  # noqa: F403
 from lanewise._maths import *  # noqa: F403
+from lanewise._normalize import layer_norm, log_softmax, rms_norm, softmax
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
@@ -24,6 +25,7 @@ from lanewise._runtime import (
     set_num_threads,
 )
 from lanewise._select import select, where
+from lanewise._take import take
 from lanewise._tensor_desc import TensorDesc
 
 __version__ = _native.version
@@ -43,18 +45,23 @@ __all__ = [
     "empty_cache",
     "get_isa",
     "get_num_threads",
+    "layer_norm",
     "load_library",
+    "log_softmax",
     "max",
     "mean",
     "min",
     "register_op",
     "reshape",
+    "rms_norm",
     "select",
     "set_cache_limit",
     "set_isa",
     "set_num_threads",
+    "softmax",
     "std",
     "sum",
+    "take",
     "transpose",
     "var",
     "where",

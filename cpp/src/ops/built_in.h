@@ -69,6 +69,8 @@ struct BuiltIn {
 
 std::vector<BuiltIn> add_mul_add_ops();
 std::vector<BuiltIn> layout_ops();
+std::vector<BuiltIn> normalization_ops();
 std::vector<BuiltIn> select_ops();
+std::vector<BuiltIn> take_ops();
 
 }  // namespace lanewise

@@ -1,0 +1,50 @@
+#include "areas.h"
+#include "array_tensor.h"
+#include "fast_call.h"
+#include "gil.h"
+#include "kernels/cpu_take_kernel.h"
+
+namespace lanewise::python {
+namespace {
+
+constexpr const char* kOp = "take";
+
+py::object index_array(py::handle value) {
+  if (PyArray_Check(value.ptr())) return numeric_array({kOp, "indices"}, value);
+  return numeric_array({kOp, "indices"},
+                       py::module_::import("lanewise._take").attr("_as_indices")(value));
+}
+
+py::object take(py::handle table_value, py::handle indices_value, py::handle axis_value,
+                py::handle out_value) {
+  ArrayTensor table(plain_array({kOp, "table"}, table_value));
+  ArrayTensor indices(index_array(indices_value));
+  const int64_t axis = integer_from({kOp, "axis"}, axis_value);
+  ArrayTensor out;
+  if (!out_value.is_none()) {
+    out.hold_output({kOp, "out"}, out_value, table.dtype());
+    table.protect_from(out, false);
+    indices.protect_from(out, false);
+  }
+
+  CpuTakeKernel kernel;
+  kernel.configure(table.info(), indices.info(), out.info(), axis);
+  out.allocate(table.dtype());
+  ITensorPack pack{{ACL_SRC_0, &table}, {ACL_SRC_1, &indices}, {ACL_DST, &out}};
+  // Nobody sees a new array that was left half written. The kernel then meets every index anyway,
+  // unless the result is empty.
+  if (!out_value.is_none() || out.info()->num_elements() == 0) {
+    CpuCheckIndicesKernel check;
+    check.configure(indices.info(), kernel.extent());
+    run_kernel(check, pack);
+  }
+  run_kernel(kernel, pack);
+  if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
+  return out.array()[py::tuple()];
+}
+
+}  // namespace
+
+void bind_take(py::module_& module) { def_fast<take>(module, "take"); }
+
+}  // namespace lanewise::python

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "core/loop_plan.h"
+#include "kernels/group_plan.h"
+#include "lanewise/cpu_info.h"
+
+namespace lanewise {
+
+/// Runs passes over the tiles of a GroupPlan. Operands that the micro-kernels cannot use where they
+/// lie are staged on the stack: gathered, transposed and cast, and back again for the output.
+class GroupLoop {
+ public:
+  using Operand = GroupPlan::Operand;
+
+  /// The weight and bias may be null.
+  GroupLoop(const GroupPlan& plan, const ITensor* const (&operands)[GroupPlan::kOperandCount],
+            Isa isa);
+
+  /// Calls `visit()` for each batch of the groups in `window`, which takes one index along a
+  /// group's own axes. During the call, `state` and `sweep` refer to that batch.
+  template <class Visit>
+  void for_each_batch(const Window& window, Visit visit) {
+    const LoopPlan& outer = start(window);
+    outer.for_each_tile([&](std::byte* const* corners) {
+      for (int64_t row = 0; row < outer.rows(); row += batch_rows_) {
+        for (int64_t col = 0; col < outer.cols(); col += batch_cols_) {
+          open_batch(corners, row, col);
+          visit();
+        }
+      }
+    });
+  }
+
+  const ukernels::GroupState& state() const { return state_; }
+  /// Whether what one pass writes is still there for the next to read.
+  bool keeps_results() const { return plan_.piece_count == 1 || plan_.is_direct[GroupPlan::kOut]; }
+
+  enum Flags : unsigned {
+    kStartsTotals = 1,
+    kReadsResults = 2,  ///< Of the pass before, instead of x.
+    kIsLast = 4,        ///< Applies the weight and bias, and completes the output.
+  };
+  void sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned flags);
+
+ private:
+  /// Some elements of an operand, with the axes in the order in which they are staged.
+  struct Box {
+    DataType type;
+    TensorShape shape;
+    View view;
+    int64_t count;
+    bool is_dense;
+  };
+
+  const LoopPlan& start(const Window& window);
+  void open_batch(std::byte* const* corners, int64_t row, int64_t col);
+  Box box_of(Operand operand) const;
+  ukernels::Rows rows_of(Operand operand);
+  const std::byte* weights(Operand operand, std::byte* buffer, bool is_staged);
+  void stage(const Box& box, std::byte* buffer);
+  void write_back(const Box& box);
+
+  static constexpr int64_t kNoPiece = -1;
+
+  const GroupPlan& plan_;
+  const ITensor* const (&operands_)[GroupPlan::kOperandCount];
+  const Isa isa_;
+  const int64_t size_;
+  std::optional<LoopPlan> outer_;
+  int64_t batch_rows_ = 1;
+  int64_t batch_cols_ = 1;
+
+  // The batch: rows_ by cols_ groups.
+  int64_t rows_ = 1;
+  int64_t cols_ = 1;
+  std::byte* origins_[GroupPlan::kOperandCount] = {};
+  ukernels::GroupState state_{};
+  GroupPlan::Piece piece_;
+  int64_t piece_index_ = 0;
+  int64_t staged_x_ = kNoPiece;
+  int64_t staged_weights_ = kNoPiece;
+
+  alignas(64) std::byte state_buffer_[ukernels::GroupState::kFields * GroupPlan::kMaxPitch];
+  alignas(64) std::byte tile_buffer_[GroupPlan::kTileBytes];
+  alignas(64) std::byte weight_buffer_[GroupPlan::kWeightBytes];
+  alignas(64) std::byte cast_buffer_[GroupPlan::kCastBytes];
+};
+
+}  // namespace lanewise

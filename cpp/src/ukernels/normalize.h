@@ -1,0 +1,78 @@
+#pragma once
+
+// Softmax and the norms, as passes over groups of elements. All but the last pass of an operator
+// gather totals, which then settle into the statistics that later passes read.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ukernels/block.h"
+#include "ukernels/table.h"
+
+namespace lanewise::ukernels {
+
+/// Which way groups lie in a matrix with contiguous rows.
+enum class GroupLayout {
+  kRows,     ///< Each row is a group, and is at least one vector long.
+  kColumns,  ///< Each column is a group, and has a lane to itself.
+};
+
+/// The totals and statistics of some groups, in kFields arrays that only micro-kernels read.
+struct GroupState {
+  static constexpr int kFields = 7;
+
+  std::byte* data;
+  int64_t pitch;  ///< Bytes from one array to the next: whole cache lines.
+  int64_t groups;
+};
+
+/// A stretch of each group, as float32 or float64. `out` may be `x`.
+struct GroupTile {
+  int64_t length;
+  Rows x;
+  Rows out;
+  /// `length` dense elements each, or null.
+  const std::byte* weight;
+  const std::byte* bias;
+  /// Starts the totals, instead of adding to them.
+  bool is_first;
+};
+
+/// A group's bits depend on how it is cut into tiles, but not on the groups beside it.
+struct GroupPass {
+  /// By GroupLayout.
+  void (*sweep[2])(const GroupTile&, const GroupState&);
+  /// Adds the totals of another stretch of the same groups.
+  void (*merge)(const GroupState&, const std::byte* other);
+  /// Turns the totals of `count` elements into statistics.
+  void (*settle)(const GroupState&, int64_t count, double epsilon);
+  bool writes;
+};
+
+struct NormalizeTable {
+  /// normalize/passes.h says what each does.
+  enum Pass {
+    kMax,
+    kExp,
+    kExpSum,
+    kLogExpSum,
+    kMean,
+    kVariance,
+    kMeanSquare,
+    kScale,
+    kShift,
+    kStandardize,
+    kPassCount
+  };
+  struct Passes {
+    int lanes;
+    GroupPass passes[kPassCount];
+  };
+
+  Passes float32;
+  Passes float64;
+};
+
+LANEWISE_DECLARE_TABLE(NormalizeTable, normalizers)
+
+}  // namespace lanewise::ukernels

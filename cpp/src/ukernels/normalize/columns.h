@@ -1,0 +1,58 @@
+#pragma once
+
+// A pass over groups that lie down columns. It walks along the rows, a band of them at a time:
+// going down a strip instead would use few of the cache's sets, and defeat its prefetchers.
+
+#include "ukernels/normalize/passes.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+/// With x and out, as many rows as L1 has ways, since a stride may put them all in one set.
+constexpr int64_t kBandRows = 4;
+
+/// `count` rows from `first` on, one vector wide.
+template <class P, class Step>
+LANEWISE_INLINE void sweep_band(const GroupTile& tile, const GroupState& state, int64_t first,
+                                int64_t count, Step at) {
+  using T = typename P::Lane;
+  const Slot<T> slot(state, at.index);
+  const Statistics<T> statistics = slot.statistics();
+  typename P::Subtotals subtotals = P::nothing();
+  for (int64_t row = first; row < first + count; ++row) {
+    const auto read = [row](const std::byte* values) {
+      return Vec<T>(load_scalar<T>(values + (row * sizeof(T))));
+    };
+    const Vec<T> x = load<T>(tile.x.data + (row * tile.x.stride), at);
+    const Vec<T> v = weighted<P>(P::value(x, statistics), tile, read);
+    if constexpr (P::kWrites) store(tile.out.data + (row * tile.out.stride), at, v);
+    P::gather(subtotals, v);
+  }
+  add_to_totals<P>(slot, subtotals, tile.is_first && first == 0);
+}
+
+template <class P>
+void sweep_columns(const GroupTile& given_tile, const GroupState& given_state) {
+  constexpr int kLanes = Vec<typename P::Lane>::kLanes;
+  // Copies, which stores through byte pointers cannot be suspected of changing.
+  const GroupTile tile = given_tile;
+  const GroupState state = given_state;
+  const int64_t whole = state.groups - (state.groups % kLanes);
+
+  for (int64_t first = 0; first < tile.length; first += kBandRows) {
+    const int64_t count = tile.length - first < kBandRows ? tile.length - first : kBandRows;
+    if (count == kBandRows) {
+      for (Whole at{0}; at.index < whole; at = at.skip(kLanes))
+        sweep_band<P>(tile, state, first, kBandRows, at);
+    } else {
+      for (Whole at{0}; at.index < whole; at = at.skip(kLanes))
+        sweep_band<P>(tile, state, first, count, at);
+    }
+    if (whole < state.groups) {
+      sweep_band<P>(tile, state, first, count, Partial{whole, state.groups - whole});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::ukernels::LANEWISE_TARGET

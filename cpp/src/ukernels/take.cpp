@@ -1,0 +1,112 @@
+// Elements move by scalar loads: gather instructions are no faster on most processors, and much
+// slower on some.
+
+#include "ukernels/take.h"
+
+#include "simd/row.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+using namespace simd;
+
+bool resolve(const std::byte* indices, int64_t* positions, int64_t count, int64_t extent,
+             bool wraps) {
+  using V = Vec<uint64_t>;
+  const V wrap(wraps ? extent : 0);
+  const V last(extent - 1);
+  // Sign bits stand in for comparisons, which SSE4.1 lacks at this size.
+  V strays(0);
+  const auto position_at = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    const V index = load<uint64_t>(indices, at);
+    const V position = index + (wrap & -(index >> 63));
+    strays = strays | position | (last - position);
+    return position;
+  };
+  auto* to = reinterpret_cast<std::byte*>(positions);
+  map_row<V::kLanes, 4>(count, position_at, [to](auto at, V v) { store(to, at, v); });
+  return !any((strays >> 63) != V(0));
+}
+
+template <class Move>
+void gather_with(const GatherTile tile, Move move) {
+  const auto source = [&](int64_t col) {
+    return tile.from.data + (tile.positions[col] * tile.from.col_stride);
+  };
+  const auto magnitude = [](int64_t stride) { return stride < 0 ? -stride : stride; };
+  // Follow the destination, unless that leaves a loop too short to repay its set-up.
+  constexpr int64_t kShortLoop = 8;
+  const bool is_by_column =
+      tile.rows >= kShortLoop &&
+      (tile.cols < kShortLoop || magnitude(tile.to.row_stride) < magnitude(tile.to.col_stride));
+  if (is_by_column) {
+    // A band's cache lines are still in L1 for the next column.
+    constexpr int64_t kBand = 128;
+    for (int64_t top = 0; top < tile.rows; top += kBand) {
+      const int64_t rows = tile.rows - top < kBand ? tile.rows - top : kBand;
+      for (int64_t col = 0; col < tile.cols; ++col) {
+        const std::byte* from = source(col) + (top * tile.from.row_stride);
+        std::byte* to = tile.to.data + (top * tile.to.row_stride) + (col * tile.to.col_stride);
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < rows; ++row) {
+          move(to + (row * tile.to.row_stride), from + (row * tile.from.row_stride));
+        }
+      }
+    }
+    return;
+  }
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    std::byte* to = tile.to.data + (row * tile.to.row_stride);
+#pragma GCC unroll 4
+    for (int64_t col = 0; col < tile.cols; ++col) {
+      move(to + (col * tile.to.col_stride), source(col) + (row * tile.from.row_stride));
+    }
+  }
+}
+
+/// Moves elements of at most twice `Word` bytes as one word, or as two that overlap.
+template <int Word>
+void gather_words(const GatherTile& tile) {
+  const int64_t excess = tile.element_size - Word;
+  if constexpr (Word > 1) {
+    if (excess < 0) return gather_words<Word / 2>(tile);
+    if (excess > 0) {
+      return gather_with(tile, [excess](std::byte* to, const std::byte* from) {
+        std::memcpy(to, from, Word);
+        std::memcpy(to + excess, from + excess, Word);
+      });
+    }
+  }
+  gather_with(tile, [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Word); });
+}
+
+/// For elements of at least a vector.
+void gather_rows(const GatherTile tile) {
+  // From this length on, the C library's memcpy has repaid its call.
+  constexpr int64_t kLongRow = 2048;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    for (int64_t col = 0; col < tile.cols; ++col) {
+      const std::byte* from = tile.from.data + (row * tile.from.row_stride) +
+                              (tile.positions[col] * tile.from.col_stride);
+      std::byte* to = tile.to.data + (row * tile.to.row_stride) + (col * tile.to.col_stride);
+      if (tile.element_size >= kLongRow) {
+        std::memcpy(to, from, tile.element_size);
+        continue;
+      }
+      map_row<kVectorBytes, 4>(
+          tile.element_size, [from](auto at) { return load<uint8_t>(from, at); },
+          [to](auto at, Vec<uint8_t> v) { store(to, at, v); });
+    }
+  }
+}
+
+void gather(const GatherTile& tile) {
+  tile.element_size <= kCacheLineBytes ? gather_words<kCacheLineBytes / 2>(tile)
+                                       : gather_rows(tile);
+}
+
+}  // namespace
+
+constexpr TakeTable takes = {resolve, gather};
+
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
