@@ -45,10 +45,8 @@ def _quantization(spec: Spec, dtype: np.dtype[Any]) -> Quantization:
 
 
 def _describe(op: str, name: str, value: object) -> TensorDesc:
-    q = None
-    if isinstance(value, QuantizedArray):
-        value, q = value.values, value.quantization
-    array = as_ndarray(op, name, value)
+    q = value.quantization if isinstance(value, QuantizedArray) else None
+    array = value.values if isinstance(value, QuantizedArray) else as_ndarray(op, name, value)
     try:
         return TensorDesc(array.shape, array.dtype, quantization=q, value=array)
     except (TypeError, ValueError) as error:

@@ -43,7 +43,7 @@ def _shape(value: object) -> tuple[int | None, ...]:
 
 def _element_type(value: Any) -> np.dtype[Any]:
     # NumPy would read None as float64.
-    dtype = None if value is None else np.dtype(value)
+    dtype: np.dtype[Any] | None = None if value is None else np.dtype(value)
     if dtype is None or dtype.hasobject or dtype.itemsize == 0 or dtype.subdtype:
         raise TypeError(f"[{_OP}] expected a dtype of plain fixed-size data, got {dtype}")
     return dtype if dtype.isnative or dtype.kind not in "iuf" else dtype.newbyteorder("=")

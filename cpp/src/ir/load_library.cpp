@@ -1,4 +1,5 @@
 #include <cstring>
+#include <fstream>
 
 #include "core/errors.h"
 #include "ir/operator.h"
@@ -8,6 +9,9 @@
 #include <windows.h>
 #else
 #include <dlfcn.h>
+#endif
+#ifdef __linux__
+#include <elf.h>
 #endif
 
 namespace lanewise {
@@ -19,6 +23,29 @@ constexpr const char* kEntryPoint = "lanewise_plugin";
 template <class... Parts>
 Error load_failure(const Parts&... parts) {
   return Error(failure(ErrorCode::LOAD_FAILED, "load_library", parts...));
+}
+
+/// Whether an ELF file ends before its segments do. The system would map it, and crash reading it.
+bool is_cut_short([[maybe_unused]] const std::string& path) {
+#ifdef __linux__
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const auto size = static_cast<uint64_t>(file.tellg());
+  const auto read = [&](uint64_t offset, auto& part) {
+    file.seekg(static_cast<std::streamoff>(offset));
+    return file.read(reinterpret_cast<char*>(&part), sizeof(part)).good();
+  };
+  Elf64_Ehdr header{};
+  if (!read(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_ident[EI_CLASS] != ELFCLASS64) {
+    return false;
+  }
+  Elf64_Phdr segment{};
+  for (size_t i = 0; i < header.e_phnum && read(header.e_phoff + (i * sizeof(segment)), segment);
+       ++i) {
+    if (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size) return true;
+  }
+#endif
+  return false;
 }
 
 /// Null if the library has none. No library is closed again: it may have started threads, and
@@ -45,6 +72,10 @@ EntryPoint entry_point_of(const std::string& path) {
 
 const PluginInfo& plugin_at(const std::string& path) {
   if (path.find('\0') != std::string::npos) throw load_failure("expected a path without a NUL");
+  if (is_cut_short(path)) {
+    throw load_failure("expected a whole shared library at '", path,
+                       "', got one that is cut short");
+  }
   const EntryPoint entry_point = entry_point_of(path);
   const PluginInfo* info = entry_point != nullptr ? entry_point() : nullptr;
   if (info == nullptr || info->version == nullptr || info->standard_library == nullptr) {
