@@ -6,6 +6,7 @@ project(lanewise VERSION ${version} LANGUAGES CXX)
 
 option(LANEWISE_PYTHON "Build the Python extension, and install in the layout of the wheel" OFF)
 option(LANEWISE_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(LANEWISE_SANITIZE "Build with ASan and UBSan, for the C++ tests" OFF)
 option(LANEWISE_WERROR "Treat warnings as errors" OFF)
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)

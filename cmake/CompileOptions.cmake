@@ -12,4 +12,26 @@ function(lanewise_compile_options target)
   # A contracted a * b + c rounds once, and would no longer give NumPy's bits.
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LANEWISE_WERROR}>:-Werror>)
+  if(LANEWISE_SANITIZE)
+    lanewise_sanitize(${target})
+  endif()
 endfunction()
+
+# Micro-kernels are slow to instrument, so one ISA of each architecture stands for the rest.
+function(lanewise_sanitize target)
+  if(target MATCHES "^lanewise_(avx2|neon)$")
+    # These checks would keep every inlined lambda's captures in memory.
+    set(options -O1 -fno-sanitize-address-use-after-scope
+      -fno-sanitize=null,alignment,object-size,pointer-overflow)
+  elseif(target MATCHES "^lanewise_(scalar|sse|avx512)$")
+    return()
+  else()
+    set(options -O0 -g1)
+  endif()
+  target_compile_options(${target} PRIVATE
+    -fsanitize=address,undefined -fno-sanitize-recover=all ${options})
+endfunction()
+
+if(LANEWISE_SANITIZE)
+  add_link_options(-fsanitize=address,undefined)
+endif()

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/acl_vectors.h"
+#include "support/emulator.h"
 #include "support/reference.h"
 #include "support/testing.h"
 
@@ -127,7 +128,10 @@ void check_floats(Call& call, bool has_specials) {
                            std::abs(steps.product[i] + shift) <= largest;
     if (has_specials && !is_finite) continue;
     ++compared;
-    if (has_sum) REQUIRE(our_sums[i] == their_sums[i]);
+    if (has_sum && our_sums[i] != their_sums[i]) {
+      const bool is_tie = our_sums[i] + their_sums[i] == 2 * steps.sum[i];
+      REQUIRE((is_tie && is_half && float16_ties_go_away));
+    }
     REQUIRE(std::abs(ours[i] - theirs[i]) <=
             2 * epsilon * (std::abs(steps.product[i]) + std::abs(shift)));
   }

@@ -3,6 +3,7 @@
 //   --expect-isa=NAME  fail unless the library chooses this ISA by itself
 //   --effort=PERCENT   scale the number of random cases (100)
 //   --seed=N           draw other random cases (0)
+//   --bochs            expect that emulator's float16 rounding: see support/emulator.h
 //
 // Suites that an emulator may leave out, with --test-suite-exclude:
 //   large        tensors of megabytes
@@ -17,6 +18,7 @@
 #include <string>
 
 #include "core/cpu_features.h"
+#include "support/emulator.h"
 #include "support/options.h"
 
 namespace {
@@ -38,6 +40,8 @@ void read_option(const std::string& argument) {
     options.effort = std::stoi(*effort);
   } else if (const auto seed = value_of(argument, "--seed=")) {
     options.seed = std::stoull(*seed);
+  } else if (argument == "--bochs") {
+    test::float16_ties_go_away = true;
   }
 }
 

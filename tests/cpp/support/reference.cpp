@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <stdexcept>
+
+#include "support/emulator.h"
 
 namespace lanewise::test {
 namespace {
@@ -38,13 +41,14 @@ struct HalfFormat {
     return bits == rest ? magnitude : -magnitude;
   }
 
-  uint16_t encode(double value) const {
+  uint16_t encode(double value, bool ties_go_away = false) const {
     if (std::isnan(value)) return 0x7FFF;
     const int sign = std::signbit(value) ? 0x8000 : 0;
     if (value == 0) return sign;
     if (std::isinf(value)) return sign | infinity();
     const int exponent = std::max(std::ilogb(value) + bias(), 1);
-    const double units = std::rint(std::ldexp(std::abs(value), fraction_bits + bias() - exponent));
+    const double exact = std::ldexp(std::abs(value), fraction_bits + bias() - exponent);
+    const double units = ties_go_away ? std::round(exact) : std::rint(exact);
     return sign | std::min(((exponent - 1) << fraction_bits) + static_cast<int>(units), infinity());
   }
 };
@@ -69,7 +73,7 @@ void quantize(const QuantizationInfo& quantization, double value, uint8_t* eleme
 void encode_one(const ITensorInfo& info, double value, uint8_t* element) {
   switch (info.data_type()) {
     case DataType::F16:
-      return write(element, kFloat16.encode(value));
+      return write(element, kFloat16.encode(value, float16_ties_go_away));
     case DataType::BFLOAT16:
       return write(element, kBFloat16.encode(value));
     case DataType::F32:
