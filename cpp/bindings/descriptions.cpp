@@ -10,14 +10,6 @@
 namespace lanewise::python {
 namespace {
 
-DataType quantized_type_for(DataType codes) {
-  for (const DataType type : {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QASYMM16,
-                              DataType::QASYMM16_SIGNED}) {
-    if (storage_type(type) == codes) return type;
-  }
-  return DataType::UNKNOWN;
-}
-
 template <class Items, class Convert>
 py::tuple tuple_from(const Items& items, Convert convert) {
   py::tuple result(items.size());
@@ -48,7 +40,7 @@ TensorDesc desc_from(const char* op, py::handle operand, std::list<ArrayTensor>&
   TensorDesc desc(std::nullopt, data_type_of(dtype));
   if (!shape.is_none()) desc.shape = integers_from({op, "shape"}, shape);
   if (!spec.is_none()) {
-    desc.data_type = quantized_type_for(desc.data_type);
+    desc.data_type = quantized_type(desc.data_type);
     desc.quantization = quantization_from(spec);
   } else if (desc.data_type == DataType::BYTES) {
     desc.opaque_size = PyDataType_ELSIZE(as_descr(dtype));
@@ -100,6 +92,7 @@ py::object readable_array(const ITensor& tensor) {
   return array_on(held->buffer(), *held->info(), held->dtype(), held->array(), false);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): `plain_attributes` bounds the depth.
 ValuePtr value_from(Name name, py::handle value) {
   PyObject* object = value.ptr();
   if (value.is_none()) return std::make_shared<Value>();

@@ -34,6 +34,7 @@ void Fingerprint::add_elements(const ITensor& tensor) {
   add_bytes(is_dense(tensor) ? tensor.buffer() : dense_copy(tensor).buffer(), size);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
 void Fingerprint::add(const Value& value) {
   add_number(static_cast<uint64_t>(value.kind()));
   switch (value.kind()) {

@@ -27,11 +27,19 @@ bool are_same_tensor(const ITensor& a, const ITensor& b) {
                       std::memcmp(a.buffer(), b.buffer(), a.info()->total_size()) == 0);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
+bool are_same_sequence(const ValuePtrList& a, const ValuePtrList& b) {
+  bool are_same = a.size() == b.size();
+  for (size_t i = 0; are_same && i < a.size(); ++i) are_same = *a[i] == *b[i];
+  return are_same;
+}
+
 std::string float_text(double number) {
   const std::string text = number_text(number);
   return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
 std::string sequence_text(const ValuePtrList& items) {
   std::string text = "(";
   for (size_t i = 0; i < items.size(); ++i) text += (i == 0 ? "" : ", ") + items[i]->ToString();
@@ -82,6 +90,7 @@ DataType Value::as_data_type() const { return get<Kind::DATA_TYPE>(); }
 const ValuePtrList& Value::as_sequence() const { return get<Kind::SEQUENCE>(); }
 const ITensor& Value::as_tensor() const { return *get<Kind::TENSOR>(); }
 
+// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
 std::string Value::ToString() const {
   switch (kind()) {
     case Kind::BOOL:
@@ -111,15 +120,14 @@ size_t Value::hash() const {
   return std::hash<std::string>()(fingerprint.bytes());
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
 bool Value::operator==(const Value& other) const {
   if (kind() != other.kind()) return false;
   switch (kind()) {
     case Kind::FLOAT:
       return bits_of(as_float()) == bits_of(other.as_float());
     case Kind::SEQUENCE:
-      return std::equal(as_sequence().begin(), as_sequence().end(), other.as_sequence().begin(),
-                        other.as_sequence().end(),
-                        [](const ValuePtr& a, const ValuePtr& b) { return *a == *b; });
+      return are_same_sequence(as_sequence(), other.as_sequence());
     case Kind::TENSOR:
       return are_same_tensor(as_tensor(), other.as_tensor());
     default:

@@ -21,14 +21,6 @@ std::vector<const Value*> items_of(const Value& value) {
   return items;
 }
 
-DataType quantized_type_for(DataType codes) {
-  for (const DataType type : {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QASYMM16,
-                              DataType::QASYMM16_SIGNED}) {
-    if (storage_type(type) == storage_type(codes)) return type;
-  }
-  return DataType::UNKNOWN;
-}
-
 }  // namespace
 
 const Value* Attributes::find(const char* name) const {
@@ -100,7 +92,7 @@ std::optional<TensorDesc> Attributes::quantized(const char* name,
   const std::vector<const Value*> parts = items_of(*value);
   const bool is_per_channel = parts.size() == 4 && parts[3]->kind() == Kind::INTEGER;
   require((parts.size() == 3 || is_per_channel) && parts[2]->kind() == Kind::DATA_TYPE);
-  const DataType type = quantized_type_for(parts[2]->as_data_type());
+  const DataType type = quantized_type(parts[2]->as_data_type());
   std::vector<float> scales;
   for (const Value* scale : items_of(*parts[0])) {
     require(scale->kind() == Kind::FLOAT || scale->kind() == Kind::INTEGER);
@@ -112,7 +104,7 @@ std::optional<TensorDesc> Attributes::quantized(const char* name,
             offset->as_integer() == static_cast<int32_t>(offset->as_integer()));
     offsets.push_back(static_cast<int32_t>(offset->as_integer()));
   }
-  require(type != DataType::UNKNOWN && scales.size() == offsets.size() &&
+  require(is_data_type_quantized(type) && scales.size() == offsets.size() &&
           (is_per_channel || scales.size() == 1));
   if (!is_per_channel) return TensorDesc(shape, type, QuantizationInfo(scales[0], offsets[0]));
 

@@ -100,6 +100,7 @@ class CastKernel final : public ICPPKernel {
   const char* name() const override { return "CastKernel"; }
 
  private:
+  // NOLINTNEXTLINE(misc-no-recursion): once for each axis.
   void convert(const TensorShape& shape, size_t axis, const View& from, const std::byte* source,
                const View& to, std::byte* destination) const {
     if (axis == shape.size()) {

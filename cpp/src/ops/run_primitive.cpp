@@ -32,6 +32,7 @@ Call call_of(const Primitive& primitive, const std::vector<const ITensor*>& inpu
   return call;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a wrapper may wrap another.
 bool has_kernel(const Primitive& primitive) {
   if (const auto* wrapper = dynamic_cast<const DoSignaturePrimitive*>(&primitive)) {
     return has_kernel(wrapper->function());
