@@ -14,8 +14,11 @@ using Axes = PerAxis<Axis>;
 constexpr int64_t kShort = 16;
 // Runs this short are cheaper to transpose than to reduce one by one.
 constexpr int64_t kVeryShort = 8;
-// Rows are folded up to this many bytes.
-constexpr int64_t kFoldedBytes = 256;
+// Rows are folded until they are not narrow, and on until wide if there are many: those stream
+// best.
+constexpr int64_t kNarrowRowBytes = 256;
+constexpr int64_t kWideRowBytes = 4096;
+constexpr int64_t kRowsWorthWidening = 1024;
 constexpr int64_t kSegmentsAtOnce = 32;
 // A part must dwarf the cost of merging its totals: in all, and for each of them.
 constexpr int64_t kPartBytes = int64_t{256} * 1024;
@@ -32,6 +35,17 @@ int64_t power_of_two_within(int64_t limit) {
 
 /// A broadcast axis counts as outermost, where its repeats cost least.
 uint64_t spacing(const Axis& axis) { return static_cast<uint64_t>(std::abs(axis.stride)) - 1; }
+
+bool is_read_in_place(const ReductionRecipe& recipe, const Axis& across) {
+  return recipe.input == recipe.via && recipe.via == recipe.lanes &&
+         across.stride == recipe.input_size;
+}
+
+/// The most columns of which a group of rows fits a stage.
+int64_t widest_staged(const ReductionRecipe& recipe) {
+  return std::min(ReductionLayout::kStageBytes / ukernels::kReductionGroup / recipe.widest_size,
+                  ReductionLayout::kWidestTile);
+}
 
 /// Sorts axes from the innermost, and joins those that continue one another.
 void simplify(Axes& axes) {
@@ -135,9 +149,12 @@ void ReductionLayout::choose_fold(const ReductionRecipe& recipe, const Axis& acr
   // Folding rows with gaps between them takes a copy, which only the shortest repay.
   const bool is_dense = run_axis().stride == across.extent * recipe.input_size;
   if (!is_dense && across.extent >= kVeryShort) return;
-  while (fold_ * across.extent < kFoldedBytes / recipe.widest_size &&
-         2 * fold_ * ukernels::kReductionGroup <= length) {
-    fold_ *= 2;
+  const int64_t widest = is_dense && is_read_in_place(recipe, across)
+                             ? std::min(kWidestTile, kWideRowBytes / recipe.lane_size)
+                             : widest_staged(recipe);
+  for (; 2 * fold_ * across.extent <= widest; fold_ *= 2) {
+    const bool is_narrow = fold_ * across.extent * recipe.widest_size < kNarrowRowBytes;
+    if (length < 2 * fold_ * (is_narrow ? ukernels::kReductionGroup : kRowsWorthWidening)) break;
   }
 }
 
@@ -164,12 +181,14 @@ int64_t ReductionLayout::widest_tile(const ReductionRecipe& recipe, const Axis& 
     if (fold_ > 1) return 1;
     return run_axis().extent > segment_ ? kShort : kWidestTile;
   }
-  if (fold_ == 1 && recipe.input == recipe.lanes && recipe.via == recipe.lanes &&
-      across.stride == recipe.input_size) {
-    return kWidestTile;
+  if (is_read_in_place(recipe, across)) {
+    if (fold_ == 1) return kWidestTile;
+    if (run_axis().stride == across.extent * across.stride &&
+        fold_ * across.extent <= kWidestTile) {
+      return across.extent;
+    }
   }
-  const int64_t staged = kStageBytes / ukernels::kReductionGroup / recipe.widest_size;
-  return std::min(staged, kWidestTile) / fold_;
+  return widest_staged(recipe) / fold_;
 }
 
 ReductionLayout::Tile ReductionLayout::tile(int64_t index, const ITensor& x,

@@ -2,6 +2,7 @@
 
 // The loops of reductions that give an index. None branches on the data, unless it holds NaN.
 
+#include "simd/flag_bits.h"
 #include "ukernels/reduce/values.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -28,21 +29,41 @@ LANEWISE_INLINE Found<T> meet(Found<T> found, Vec<T> term, int64_t index) {
   return {select(wins, term, found.term), select(wins, index_vector<T>(index), found.index)};
 }
 
-/// Meets a whole group of terms, at less cost. False, with nothing changed, if one may be NaN.
-template <class T, class Term>
-LANEWISE_INLINE bool meet_numbers(Found<T>& found, Term term_at, int64_t first_index) {
-  Found<T> next = found;
-  Vec<T> sum;
-#pragma GCC unroll 8
-  for (int n = 0; n < kReductionGroup; ++n) {
-    const Vec<T> term = term_at(n);
-    next = {fast_min(term, next.term),
-            select(term < next.term, index_vector<T>(first_index + n), next.index)};
-    sum = n == 0 ? term : sum + term;
+/// A knock-out among `Count` numbers, in which the earlier wins a tie. Indices count from `First`.
+template <bool SeeksGreatest, int First, int Count, class T>
+LANEWISE_INLINE Found<T> knock_out(const Vec<T>* numbers) {
+  if constexpr (Count == 1) {
+    return {numbers[First], index_vector<T>(0)};
+  } else {
+    const Found<T> a = knock_out<SeeksGreatest, First, Count / 2>(numbers);
+    const Found<T> b = knock_out<SeeksGreatest, First + (Count / 2), Count / 2>(numbers);
+    const auto b_wins = SeeksGreatest ? a.term < b.term : b.term < a.term;
+    const auto b_index = b.index + (Count / 2);
+    return {SeeksGreatest ? fast_max(a.term, b.term) : fast_min(a.term, b.term),
+            Count == 2 ? keep_if(b_wins, b_index) : select(b_wins, b_index, a.index)};
   }
-  // A sum is the cheapest witness of a NaN. Opposite infinities only cost a second look.
-  if (std::is_floating_point_v<T> && __builtin_expect(any(is_nan(sum)), 0)) return false;
-  found = next;
+}
+
+/// Meets a whole group of elements, at less cost. False, with nothing changed, if one may be NaN.
+template <bool SeeksGreatest, class T, class Element>
+LANEWISE_INLINE bool meet_numbers(Found<T>& found, const Least<T>& op, Element element_at,
+                                  int64_t first_index) {
+  // Floats compare as they are, which saves flipping each.
+  constexpr bool kIsFloat = std::is_floating_point_v<T>;
+  Vec<T> numbers[kReductionGroup];
+  for (int n = 0; n < kReductionGroup; ++n) {
+    numbers[n] = kIsFloat ? element_at(n) : op.term(element_at(n));
+  }
+  const Found<T> winner = knock_out<SeeksGreatest, 0, kReductionGroup>(numbers);
+  if constexpr (kIsFloat) {
+    // A sum is the cheapest witness of a NaN. Opposite infinities only cost a second look.
+    const auto sum = combine_pairwise<Sum<T>, kReductionGroup>(
+        [&](int n) LANEWISE_INLINE_LAMBDA { return numbers[n]; });
+    if (__builtin_expect(any(is_nan(sum)), 0)) return false;
+  }
+  const Vec<T> term = kIsFloat ? op.term(winner.term) : winner.term;
+  found = {fast_min(term, found.term),
+           select(term < found.term, winner.index + index_vector<T>(first_index), found.index)};
   return true;
 }
 
@@ -95,74 +116,109 @@ struct LeastIndex {
 };
 
 template <class T>
+LANEWISE_INLINE bool is_nan_value(T value) {
+  if constexpr (std::is_floating_point_v<T>) return __builtin_expect(__builtin_isnan(value), 0);
+  return false;
+}
+
+template <class T>
 int64_t first_nan(const std::byte* row) {
   Whole at{0};
-  while (!__builtin_isnan(load_scalar<T>(row + (at.index * sizeof(T))))) at = at.skip(1);
+  while (!is_nan_value(load_scalar<T>(row + (at.index * sizeof(T))))) at = at.skip(1);
   return at.index;
 }
 
-/// Finds the least term of a row of at least one vector, and the step that held it; then looks for
-/// it in that step alone.
+/// Where a value that is not NaN first is in a row that holds it.
 template <class T>
-LANEWISE_INLINE int64_t search_row(const Least<T>& op, const std::byte* row, int64_t cols,
-                                   Vec<T>& least) {
-  using Index = IndexOf<T>;
+LANEWISE_INLINE int64_t find(T value, const std::byte* row, int64_t cols) {
   constexpr int kLanes = Vec<T>::kLanes;
-  constexpr int kVectors = 4;  // A byte must be able to number the lanes of a step.
-  constexpr int64_t kStep = kVectors * kLanes;
-  const auto smaller = [](int64_t a, int64_t b) { return a < b ? a : b; };
-  const auto term = [&](int64_t col)
-                        LANEWISE_INLINE_LAMBDA { return op.term(load<T>(row, Whole{col})); };
-  // The last step moves back to fit. In a row shorter than a step, so do its vectors.
-  const int64_t last_step = cols < kStep ? 0 : cols - kStep;
-  const auto offset = [&](int n) { return smaller(int64_t{n} * kLanes, cols - kLanes); };
-
-  Found<T> found{Least<T>::identity(), index_vector<T>(0)};
-  Vec<Index> step(0);
-  const auto take = [&](auto nth) LANEWISE_INLINE_LAMBDA {
-    const Vec<T> terms = combine_pairwise<Least<T>, kVectors>(nth);
-    found = {minimum(found.term, terms), select(terms < found.term, step, found.index)};
-    step = step + 1;
+  constexpr int kBits = kBitsPerFlag<sizeof(T)>;
+  constexpr int kFlagsPerWord = 64 / kBits;
+  const auto matches = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    return flag_bits(load<T>(row, at) == Vec<T>(value));
   };
-  for (int64_t col = 0; col < last_step; col += kStep) {
-    take([&](int n) LANEWISE_INLINE_LAMBDA { return term(col + (n * kLanes)); });
-  }
-  take([&](int n) LANEWISE_INLINE_LAMBDA { return term(last_step + offset(n)); });
+  if (cols < kLanes) return __builtin_ctzll(matches(Partial{0, cols})) / kBits;
 
-  least = Vec<T>(combine_lanes<Least<T>>(found.term).raw[0]);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (__builtin_isnan(least.raw[0])) return first_nan<T>(row);
+  // Backward, so that the first match is the one to remain.
+  const int64_t last = cols - kLanes;
+  int64_t first = last;
+  uint64_t first_word = matches(Whole{last});
+  for (int64_t start = (last - 1) & -kFlagsPerWord; start >= 0; start -= kFlagsPerWord) {
+    uint64_t word = 0;
+#pragma GCC unroll 16
+    for (int col = 0; col < kFlagsPerWord; col += kLanes) {
+      if (start + col >= last) break;
+      word |= matches(Whole{start + col}) << (col * kBits);
+    }
+    // Arithmetic, since compilers make a choice here into a branch that nothing can predict.
+    const int64_t takes = -int64_t{word != 0};
+    first ^= (first ^ start) & takes;
+    first_word = word | (first_word & ~takes);
   }
-  const Vec<Index> nowhere = index_vector<T>(UINT8_MAX);
-  int64_t start = 0;
-  if (last_step > 0) {
-    start = LeastIndex::of(select(found.term == least, found.index, nowhere)) * kStep;
-    start = smaller(start, last_step);
-  }
-  const auto place = [&](int n) LANEWISE_INLINE_LAMBDA {
-    const Vec<Index> places = lane_numbers<Index>() + index_vector<T>(offset(n));
-    return select(term(start + offset(n)) == least, places, nowhere);
-  };
-  return start + LeastIndex::of(combine_pairwise<LeastIndex, kVectors>(place));
+  return first + (__builtin_ctzll(first_word) / kBits);
 }
 
+constexpr int kSearchStep = 8;  // In vectors.
+constexpr int kRowsAtOnce = 8;
+
+/// Finds each row's extreme, and gives as its index the start of the first step that holds it.
+template <class T>
+void locate_steps(const ReductionBlock block) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  constexpr int64_t kStep = kSearchStep * kLanes;
+  const Least<T> op(block);
+  // The last step moves back to fit.
+  const auto start_of = [last = block.cols - kStep](int64_t col) {
+    return col < last ? col : last;
+  };
+
+  Found<T> rows[kRowsAtOnce];
+  for (int64_t row = 0; row < block.rows; ++row) {
+    Found<T> found{Least<T>::identity(), index_vector<T>(0)};
+    Vec<IndexOf<T>> step(0);
+    for (int64_t col = 0; col < block.cols; col += kStep, step = step + 1) {
+      const std::byte* first = block.data + (row * block.stride) + (start_of(col) * sizeof(T));
+      prefetch_stream<kSearchStep * kVectorBytes>(first);
+      const Vec<T> least = combine_pairwise<Least<T>, kSearchStep>(
+          [&](int n) LANEWISE_INLINE_LAMBDA { return op.term(load<T>(first, Whole{n * kLanes})); });
+      found = {minimum(found.term, least), select(least < found.term, step, found.index)};
+    }
+    rows[row] = found;
+  }
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const Vec<T> least(combine_lanes<Least<T>>(rows[row].term).raw[0]);
+    const auto steps = select(rows[row].term == least, rows[row].index, index_vector<T>(UINT8_MAX));
+    store_scalar<T>(block.values + (row * sizeof(T)), op.finish(least).raw[0]);
+    store_scalar(block.indices + (row * sizeof(int64_t)), start_of(LeastIndex::of(steps) * kStep));
+  }
+}
+
+/// Finds the extremes, and then looks for them. Each stage is a long chain of dependent
+/// instructions, so it is done for several rows before the next.
 template <class T>
 void search_rows(const ReductionBlock block) {
-  constexpr int kLanes = Vec<T>::kLanes;
-  const Least<T> op(block);
-  const bool is_short = block.cols < kLanes;
-  std::byte padded[kVectorBytes];
-  for (int64_t row = 0; row < block.rows; ++row) {
-    const std::byte* data = block.data + (row * block.stride);
-    if (is_short) {
-      store(padded, select(first_lanes<T>(block.cols), load<T>(data, Partial{0, block.cols}),
-                           op.finish(Least<T>::identity())));
-      data = padded;
+  constexpr int64_t kStep = kSearchStep * Vec<T>::kLanes;
+  const bool is_long = block.cols > 2 * kStep;
+  ReductionBlock some = block;
+  for (int64_t left = block.rows; left > 0; left -= kRowsAtOnce) {
+    some.rows = left < kRowsAtOnce ? left : kRowsAtOnce;
+    is_long ? locate_steps<T>(some) : along_rows<Least<T>>(some);
+    for (int64_t row = 0; row < some.rows; ++row) {
+      const T value = load_scalar<T>(some.values);
+      int64_t index = 0;
+      if (is_nan_value(value)) {
+        index = first_nan<T>(some.data);
+      } else if (is_long) {
+        index = load_scalar<int64_t>(some.indices);
+        index += find(value, some.data + (index * sizeof(T)), kStep);
+      } else {
+        index = find(value, some.data, some.cols);
+      }
+      store_scalar(some.indices, index);
+      some.data += some.stride;
+      some.values += sizeof(T);
+      some.indices += sizeof(index);
     }
-    Vec<T> least;
-    const int64_t index = search_row(op, data, is_short ? kLanes : block.cols, least);
-    store_scalar<T>(block.values + (row * sizeof(T)), op.finish(least).raw[0]);
-    store_scalar(block.indices + (row * sizeof(index)), index);
   }
 }
 
@@ -174,38 +230,42 @@ void indices_along(const ReductionBlock& block) {
   search_rows<T>(block);
 }
 
-template <class T>
-LANEWISE_INLINE void search_group(const ReductionBlock group) {
+template <class T, bool IsWhole, bool SeeksGreatest = false>
+LANEWISE_INLINE void search_group(const ReductionBlock& group) {
   const Least<T> op(group);
-  const auto reduce = [&](auto at) LANEWISE_INLINE_LAMBDA {
-    const auto term = [&](int64_t row) LANEWISE_INLINE_LAMBDA {
-      return op.term(load<T>(group.data + (row * group.stride), at));
+  const auto read = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    if (group.rows_before == 0) return Found<T>{Least<T>::identity(), index_vector<T>(0)};
+    return Found<T>{op.flipped(load<T>(group.values, at)), load<IndexOf<T>>(group.indices, at)};
+  };
+  walk_group<T, IsWhole>(group, read, [&](auto at, Found<T> found) LANEWISE_INLINE_LAMBDA {
+    const auto element = [&](int64_t row) LANEWISE_INLINE_LAMBDA {
+      return load<T>(group.data + (row * group.stride), at);
     };
-    Found<T> found{Least<T>::identity(), index_vector<T>(0)};
-    if (group.rows_before > 0) {
-      found = {op.resume(load<T>(group.values, at)), load<IndexOf<T>>(group.indices, at)};
-    }
-    if constexpr (kIs<decltype(at), Whole>) {
-      if (group.rows == kReductionGroup && meet_numbers(found, term, group.rows_before)) {
-        return found;
+    if (!IsWhole || !kIs<decltype(at), Whole> ||
+        !meet_numbers<SeeksGreatest>(found, op, element, group.rows_before)) {
+#pragma GCC unroll 1
+      for (int64_t row = 0; row < (IsWhole ? kReductionGroup : group.rows); ++row) {
+        found = meet(found, op.term(element(row)), group.rows_before + row);
       }
     }
-#pragma GCC unroll 1
-    for (int64_t row = 0; row < group.rows; ++row) {
-      found = meet(found, term(row), group.rows_before + row);
-    }
-    return found;
-  };
-  map_row<Vec<T>::kLanes>(group.cols, reduce, [&](auto at, Found<T> found) LANEWISE_INLINE_LAMBDA {
     store(group.values, at, op.finish(found.term));
     store(group.indices, at, found.index);
   });
 }
 
+template <class T, bool SeeksGreatest>
+ReductionBlock search_whole_groups(const ReductionBlock& block) {
+  return for_each_whole_group(block, [](const ReductionBlock& group) LANEWISE_INLINE_LAMBDA {
+    search_group<T, true, SeeksGreatest>(group);
+  });
+}
+
 template <class T>
 void indices_across(const ReductionBlock& block) {
-  for_each_group(
-      block, [](const ReductionBlock& group) LANEWISE_INLINE_LAMBDA { search_group<T>(group); });
+  constexpr bool kIsFloat = std::is_floating_point_v<T>;
+  const ReductionBlock rest = block.flip != 0 ? search_whole_groups<T, kIsFloat>(block)
+                                              : search_whole_groups<T, false>(block);
+  if (rest.rows > 0) search_group<T, false>(rest);
 }
 
 }  // namespace

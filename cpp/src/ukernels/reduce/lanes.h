@@ -3,6 +3,7 @@
 // Combining vectors with one another, and the lanes of one vector.
 
 #include "simd/row.h"
+#include "ukernels/reduce/prefetch.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
@@ -60,7 +61,9 @@ LANEWISE_INLINE Vec<T> combine_lanes(Vec<T> v) {
 template <class T, int Channels>
 LANEWISE_INLINE void load_channels(const std::byte* rows, Whole at, Vec<T> (&channels)[Channels]) {
   Vec<Unsigned<sizeof(T)>> bits[Channels];
-  load_interleaved(rows + (at.index * Channels * sizeof(T)), bits);
+  const std::byte* first = rows + (at.index * Channels * sizeof(T));
+  prefetch_stream<Channels * kVectorBytes>(first);
+  load_interleaved(first, bits);
   for (int channel = 0; channel < Channels; ++channel) channels[channel] = as<T>(bits[channel]);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// The arithmetic of each reduction. An op turns elements into terms and combines them; `finish`
-// makes a result of a term, and `resume` takes an undivided result back. `started` combines with
-// the identity, which matters only to a sum of -0: NumPy's is +0.
+// The arithmetic of each reduction. An op turns elements into terms and combines them. `flipped`
+// goes between a term and a running result, either way, and `finish` gives the final result.
+// `started` combines with the identity, which matters only to a sum of -0: NumPy's is +0.
 
 #include <limits>
 
@@ -27,7 +27,7 @@ struct Sum {
   static LANEWISE_INLINE V term(V x, V /*center*/) { return x; }
   static LANEWISE_INLINE V combine(V a, V b) { return a + b; }
   static LANEWISE_INLINE V started(V sum) { return sum + identity(); }
-  static LANEWISE_INLINE V resume(V result) { return result; }
+  static LANEWISE_INLINE V flipped(V v) { return v; }
   LANEWISE_INLINE V finish(V sum) const {
     if constexpr (std::is_floating_point_v<T>) return divides ? sum / divisor : sum;
     return sum;
@@ -63,7 +63,7 @@ struct Least {
   LANEWISE_INLINE V term(V x, V /*center*/ = V(0)) const { return x ^ flip; }
   static LANEWISE_INLINE V combine(V a, V b) { return minimum(a, b); }
   static LANEWISE_INLINE V started(V least) { return least; }
-  LANEWISE_INLINE V resume(V result) const { return result ^ flip; }
+  LANEWISE_INLINE V flipped(V v) const { return v ^ flip; }
   LANEWISE_INLINE V finish(V least) const { return least ^ flip; }
 
   V flip;

@@ -2,6 +2,7 @@
 
 // The loops of reductions that give a value.
 
+#include "ukernels/reduce/groups.h"
 #include "ukernels/reduce/lanes.h"
 #include "ukernels/reduce/ops.h"
 
@@ -50,6 +51,7 @@ void along_rows(const ReductionBlock block) {
     V total = Op::identity();
     Whole at{0};
     for (; at.index + (kStep * kLanes) <= cols; at = at.skip(kStep * kLanes)) {
+      prefetch_stream<kStep * kVectorBytes>(data + (at.index * sizeof(T)));
       const auto nth = [&](int n) LANEWISE_INLINE_LAMBDA { return term(at.skip(n * kLanes)); };
       total = Op::combine(total, combine_pairwise<Op, kStep>(nth));
     }
@@ -70,48 +72,38 @@ void values_along(const ReductionBlock& block) {
   along_rows<Op>(block);
 }
 
-/// One group of rows, which may be short.
-template <class Op>
-LANEWISE_INLINE void across_group(const ReductionBlock group) {
+/// A whole group, or else the rows after the last one, which may be none.
+template <class Op, bool IsWhole>
+LANEWISE_INLINE void across_group(const ReductionBlock& group) {
   using T = typename Op::Lane;
   using V = typename Op::V;
   const Op op(group);
-  const auto reduce = [&](auto at) LANEWISE_INLINE_LAMBDA {
+  const auto read = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    return group.rows_before == 0 ? Op::identity() : op.flipped(load<T>(group.values, at));
+  };
+  walk_group<T, IsWhole>(group, read, [&](auto at, V before) LANEWISE_INLINE_LAMBDA {
     const V center = centers_at<Op>(group, at);
     const auto term = [&](int64_t row) LANEWISE_INLINE_LAMBDA {
       return op.term(load<T>(group.data + (row * group.stride), at), center);
     };
-    V total;
-    if (group.rows == kReductionGroup) {
-      total = combine_pairwise<Op, kReductionGroup>(term);
+    if constexpr (IsWhole) {
+      const V total = combine_pairwise<Op, kReductionGroup>(term);
+      store(group.values, at, op.flipped(Op::combine(before, total)));
     } else {
-      total = term(0);
-      for (int64_t row = 1; row < group.rows; ++row) total = Op::combine(total, term(row));
+      V total = Op::identity();
+#pragma GCC unroll 1
+      for (int64_t row = 0; row < group.rows; ++row) total = Op::combine(total, term(row));
+      store(group.values, at, op.finish(Op::combine(before, total)));
     }
-    if (group.rows_before == 0) return op.finish(Op::started(total));
-    return op.finish(Op::combine(op.resume(load<T>(group.values, at)), total));
-  };
-  map_row<V::kLanes>(group.cols, reduce, [&](auto at, V v) { store(group.values, at, v); });
-}
-
-/// Calls `reduce(group)` for each group of a block's rows.
-template <class Reduce>
-LANEWISE_INLINE void for_each_group(const ReductionBlock& block, Reduce reduce) {
-  ReductionBlock group = block;
-  const double divisor = block.divisor;
-  for (int64_t left = block.rows; left > 0; left -= kReductionGroup) {
-    group.rows = left < kReductionGroup ? left : kReductionGroup;
-    group.divisor = left <= kReductionGroup ? divisor : 1;
-    reduce(group);
-    group.data += group.rows * group.stride;
-    group.rows_before += group.rows;
-  }
+  });
 }
 
 template <class Op>
 void values_across(const ReductionBlock& block) {
-  for_each_group(
-      block, [](const ReductionBlock& group) LANEWISE_INLINE_LAMBDA { across_group<Op>(group); });
+  const ReductionBlock rest =
+      for_each_whole_group(block, [](const ReductionBlock& group)
+                                      LANEWISE_INLINE_LAMBDA { across_group<Op, true>(group); });
+  if (rest.rows > 0 || rest.divisor != 1) across_group<Op, false>(rest);
 }
 
 }  // namespace
