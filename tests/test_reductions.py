@@ -138,6 +138,7 @@ def test_every_type_in_every_loop(op, dtype):
     [
         ((600_011,), None, ...),
         ((200_003, 3), 0, ...),
+        ((17_001, 60), 0, ...),
         ((200_003, 4), 0, np.s_[::-1, :3]),
         ((200_003, 4), None, np.s_[:, :3]),
         ((3, 200_003), 1, ...),
@@ -374,6 +375,37 @@ def test_out_may_overlap_the_input():
 def test_no_temporary_of_the_inputs_size(op):
     x = np.ones((1000, 2000), np.float16)[:, ::2]
     assert peak_allocation(lambda: getattr(lw, op)(x, 0)) < x.nbytes / 20
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_primitive_gives_what_the_function_gives(op):
+    extra = {"sum": {"dtype": np.dtype("f8")}, "std": {"ddof": 1}}.get(op, {})
+    for shape in ((5, 7, 3), (400, 201, 3)):
+        x = sample(op, shape, np.float32)
+        for options in (
+            {},
+            {"axis": -2, "keepdims": True},
+            {"axis": 0 if op in INDICES else (0, 1)},
+        ):
+            primitive = lw.Primitive(op.capitalize(), options | extra)
+            expected = getattr(lw, op)(x, **options, **extra)
+            assert_same_bits(primitive(x), expected)
+            known = lw.TensorDesc(shape, x.dtype)
+            assert primitive.infer(known) == [lw.TensorDesc(expected.shape, expected.dtype)]
+
+
+def test_inference_keeps_what_is_known():
+    def shape_after(name, shape, **attributes):
+        return lw.Primitive(name, attributes).infer(lw.TensorDesc(shape, "uint8"))[0].shape
+
+    assert shape_after("Max", (None, 5, None), axis=-1) == (None, 5)
+    assert shape_after("Mean", (None, 5, None), axis=(0, 1), keepdims=True) == (1, 1, None)
+    assert shape_after("Sum", None) == ()
+    assert shape_after("Sum", None, axis=0) is None
+    with pytest.raises(ValueError, match="an element along axis 1"):
+        shape_after("Argmin", (None, 0))
+    with pytest.raises(TypeError, match="got ddof"):
+        shape_after("Sum", (3,), ddof=1)
 
 
 X = np.ones((2, 3), np.float32)

@@ -70,6 +70,7 @@ struct BuiltIn {
 std::vector<BuiltIn> add_mul_add_ops();
 std::vector<BuiltIn> layout_ops();
 std::vector<BuiltIn> normalization_ops();
+std::vector<BuiltIn> reduction_ops();
 std::vector<BuiltIn> select_ops();
 std::vector<BuiltIn> take_ops();
 
