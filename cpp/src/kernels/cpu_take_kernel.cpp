@@ -97,18 +97,20 @@ void CpuTakeKernel::run_op(ITensorPack& tensors, const Window& window, const Thr
   // Contiguous rows of the slice move as single elements.
   const bool has_rows = slice.col_stride(0) == size && slice.col_stride(1) == size;
   const auto gather = ukernels::takes_for(isa_)->gather;
-  const auto take_block = [&](const int64_t* positions, int64_t count, const std::byte* first) {
+  const auto take_block = [&](const IndexReader::Block& block) {
     slice.for_each_tile([&](std::byte* const* corners) {
       const auto step = [&](size_t k) {
         return has_rows ? slice.row_stride(k) : slice.col_stride(k);
       };
       ukernels::GatherTile tile{
           has_rows ? slice.rows() : slice.cols(),
-          count,
+          block.count,
           has_rows ? slice.cols() * size : size,
-          positions,
+          block.positions,
           {corners[1], step(1), table.strides[axis_]},
-          {corners[0] + (first - output.data), step(0), index_loop.col_stride(0)}};
+          {corners[0] + (block.first - output.data), step(0), index_loop.col_stride(0)},
+          block.next_indices,
+          indices.element_size};
       gather(tile);
       for (int64_t row = 1; row < slice.rows() && !has_rows; ++row) {
         tile.to.data += slice.row_stride(0);
@@ -152,7 +154,8 @@ void CpuCheckIndicesKernel::run_op(ITensorPack& tensors, const Window& window,
   LoopPlan loop(shape);
   loop.add(indices);
   loop.finish();
-  IndexReader(indices_.data_type(), extent_, isa_).for_each_block(loop, [](auto... /*block*/) {});
+  IndexReader(indices_.data_type(), extent_, isa_).for_each_block(loop, [](const auto& /*block*/) {
+  });
 }
 
 size_t CpuCheckIndicesKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {

@@ -84,8 +84,14 @@ void GroupLoop::sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned f
     staged_x_ = piece;
   }
 
-  ukernels::GroupTile tile{piece_.length, rows_of(reads_x ? kX : kOut), rows_of(kOut), nullptr,
-                           nullptr,       (flags & kStartsTotals) != 0};
+  ukernels::GroupTile tile{piece_.length,
+                           rows_of(reads_x ? kX : kOut),
+                           rows_of(kOut),
+                           nullptr,
+                           nullptr,
+                           (flags & kStartsTotals) != 0,
+                           0};
+  if (plan_.is_direct[kX]) tile.next_x = tile.x.stride * state_.groups;
   if (is_last) {
     const int64_t bias_offset = operands_[kWeight] != nullptr ? GroupPlan::kWeightBytes / 2 : 0;
     tile.weight = weights(kWeight, weight_buffer_, staged_weights_ == piece);

@@ -16,8 +16,8 @@ constexpr int64_t kShortRun = 64;
 constexpr int64_t kFewColumns = 16;
 // Cutting rows narrower than this between threads or tiles wastes cache lines at their ends.
 constexpr int64_t kNarrowColumns = 64;
-// Tiles of this size leave room in L1 for their results and for the next tile.
-constexpr int64_t kSmallTileBytes = 8 * 1024;
+// Tiles of this size leave room in L1 for their results and the weights.
+constexpr int64_t kSmallTileBytes = 13 * 1024;
 // Columns of this size stay in L2 from one pass to the next.
 constexpr int64_t kCachedColumnBytes = 128 * 1024;
 // Prefetchers need a row of this size to get up to speed.
@@ -105,9 +105,12 @@ GroupPlan::GroupPlan(const ITensorInfo* const (&operands)[kOperandCount],
   if (stages_weights) {
     most_elements = std::min({most_elements, capacity, kWeightBytes / weight_count / size});
   }
-  if (group_count < kEnoughThreads * groups_per_thread) {
-    // Nor is a segment so short that its totals outweigh its elements.
-    const int64_t shortest = std::max(kSegmentElements / groups_per_thread, 16 * kShortRun);
+  // Threads that shared rows of a page or less would prefetch each other's cache lines.
+  const bool is_one_strip =
+      interleaves && group_count == neighbours.count && group_count * size <= kMaxPitch;
+  if (is_one_strip || group_count < kEnoughThreads * groups_per_thread) {
+    const int64_t width = interleaves ? neighbours.count : 1;
+    const int64_t shortest = std::max(kSegmentElements / width, kShortRun);
     segment_count = std::clamp<int64_t>(group_size / shortest, 1, kMaxSegments);
     most_elements = std::min(most_elements, divide_up(group_size, segment_count));
   }

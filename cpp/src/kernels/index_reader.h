@@ -18,9 +18,17 @@ class IndexReader {
  public:
   IndexReader(DataType type, int64_t extent, Isa isa);
 
-  /// Calls `visit(positions, count, first)` until the indices, the last operand of a finished plan,
-  /// are covered. A block is evenly spaced in the plan's first operand, from `first` on.
-  /// Throws Error for an index that is out of range.
+  struct Block {
+    const int64_t* positions;
+    int64_t count;
+    /// In the plan's first operand, where the block is evenly spaced.
+    const std::byte* first;
+    /// Where the indices go on, if they are dense.
+    const std::byte* next_indices;
+  };
+
+  /// Calls `visit(block)` until the indices, the last operand of a finished plan,
+  /// are covered. Throws Error for an index that is out of range.
   template <class Visit>
   void for_each_block(const LoopPlan& plan, Visit visit) {
     const size_t k = plan.operand_count() - 1;
@@ -36,14 +44,14 @@ class IndexReader {
           const int64_t rows = std::min(block_rows, plan.rows() - row);
           const int64_t cols = std::min(block_cols, plan.cols() - col);
           read({start(k), plan.row_stride(k), plan.col_stride(k)}, rows, cols);
-          visit(static_cast<const int64_t*>(positions_), rows * cols, start(0));
+          visit(Block{positions_, rows * cols, start(0), start(k) + (cols * plan.col_stride(k))});
         }
       }
     });
   }
 
  private:
-  static constexpr int64_t kBlock = 1024;
+  static constexpr int64_t kBlock = 512;
 
   void read(const ukernels::Matrix& indices, int64_t rows, int64_t cols);
   [[noreturn]] void refuse(int64_t count) const;

@@ -36,6 +36,8 @@ struct GroupTile {
   const std::byte* bias;
   /// Starts the totals, instead of adding to them.
   bool is_first;
+  /// For rows: bytes from x to the tile that comes next, which is prefetched.
+  int64_t next_x;
 };
 
 /// A group's bits depend on how it is cut into tiles, but not on the groups beside it.

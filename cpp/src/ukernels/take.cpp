@@ -10,6 +10,9 @@ namespace {
 
 using namespace simd;
 
+// A loop shorter than this does not repay its set-up.
+constexpr int64_t kShortLoop = 8;
+
 bool resolve(const std::byte* indices, int64_t* positions, int64_t count, int64_t extent,
              bool wraps) {
   using V = Vec<uint64_t>;
@@ -34,8 +37,7 @@ void gather_with(const GatherTile tile, Move move) {
     return tile.from.data + (tile.positions[col] * tile.from.col_stride);
   };
   const auto magnitude = [](int64_t stride) { return stride < 0 ? -stride : stride; };
-  // Follow the destination, unless that leaves a loop too short to repay its set-up.
-  constexpr int64_t kShortLoop = 8;
+  // Follow the destination, unless that leaves a short loop.
   const bool is_by_column =
       tile.rows >= kShortLoop &&
       (tile.cols < kShortLoop || magnitude(tile.to.row_stride) < magnitude(tile.to.col_stride));
@@ -61,6 +63,26 @@ void gather_with(const GatherTile tile, Move move) {
     for (int64_t col = 0; col < tile.cols; ++col) {
       move(to + (col * tile.to.col_stride), source(col) + (row * tile.from.row_stride));
     }
+  }
+}
+
+/// For words that are dense in both matrices, whose addresses then cost no arithmetic.
+template <class Word>
+void gather_dense(const GatherTile tile) {
+  constexpr int64_t kStep = kCacheLineBytes / sizeof(int64_t);
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const std::byte* from = tile.from.data + (row * tile.from.row_stride);
+    std::byte* to = tile.to.data + (row * tile.to.row_stride);
+    const auto move = [&](int64_t col) LANEWISE_INLINE_LAMBDA {
+      store_scalar(to + (col * sizeof(Word)),
+                   load_scalar<Word>(from + (tile.positions[col] * sizeof(Word))));
+    };
+    int64_t col = 0;
+    for (; col + kStep <= tile.cols; col += kStep) {
+      __builtin_prefetch(tile.next_indices + (col * tile.index_size));
+      for (int64_t i = 0; i < kStep; ++i) move(col + i);
+    }
+    for (; col < tile.cols; ++col) move(col);
   }
 }
 
@@ -101,8 +123,14 @@ void gather_rows(const GatherTile tile) {
 }
 
 void gather(const GatherTile& tile) {
-  tile.element_size <= kCacheLineBytes ? gather_words<kCacheLineBytes / 2>(tile)
-                                       : gather_rows(tile);
+  const int64_t size = tile.element_size;
+  if (tile.from.col_stride == size && tile.to.col_stride == size && tile.cols >= kShortLoop) {
+    if (size == 1) return gather_dense<uint8_t>(tile);
+    if (size == 2) return gather_dense<uint16_t>(tile);
+    if (size == 4) return gather_dense<uint32_t>(tile);
+    if (size == 8) return gather_dense<uint64_t>(tile);
+  }
+  size <= kCacheLineBytes ? gather_words<kCacheLineBytes / 2>(tile) : gather_rows(tile);
 }
 
 }  // namespace

@@ -16,6 +16,9 @@ struct GatherTile {
   const int64_t* positions;
   Matrix from;
   Matrix to;
+  /// Where the next tile's indices probably lie, to be prefetched.
+  const std::byte* next_indices;
+  int64_t index_size;
 };
 
 struct TakeTable {

@@ -18,15 +18,19 @@ LANEWISE_INLINE void sweep_band(const GroupTile& tile, const GroupState& state, 
   using T = typename P::Lane;
   const Slot<T> slot(state, at.index);
   const Statistics<T> statistics = slot.statistics();
-  typename P::Subtotals subtotals = P::nothing();
-  for (int64_t row = first; row < first + count; ++row) {
-    const auto read = [row](const std::byte* values) {
-      return Vec<T>(load_scalar<T>(values + (row * sizeof(T))));
+  // Loading before any store lets the compiler interleave the rows.
+  Vec<T> values[kBandRows] = {};
+  for (int64_t i = 0; i < kBandRows && i < count; ++i) {
+    const auto read = [row = first + i](const std::byte* weights) {
+      return Vec<T>(load_scalar<T>(weights + (row * sizeof(T))));
     };
-    const Vec<T> x = load<T>(tile.x.data + (row * tile.x.stride), at);
-    const Vec<T> v = weighted<P>(P::value(x, statistics), tile, read);
-    if constexpr (P::kWrites) store(tile.out.data + (row * tile.out.stride), at, v);
-    P::gather(subtotals, v);
+    const Vec<T> x = load<T>(tile.x.data + ((first + i) * tile.x.stride), at);
+    values[i] = weighted<P>(P::value(x, statistics), tile, read);
+  }
+  typename P::Subtotals subtotals = P::nothing();
+  for (int64_t i = 0; i < kBandRows && i < count; ++i) {
+    if constexpr (P::kWrites) store(tile.out.data + ((first + i) * tile.out.stride), at, values[i]);
+    P::gather(subtotals, values[i]);
   }
   add_to_totals<P>(slot, subtotals, tile.is_first && first == 0);
 }

@@ -9,6 +9,8 @@
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
+enum class Prefetch { kNothing, kOut, kNextX };
+
 /// What a pass has unless it says otherwise.
 template <class T, int TotalCount, bool Writes, class TotalType = RunningSum<T>>
 struct Pass {
@@ -20,6 +22,8 @@ struct Pass {
   static constexpr bool kWrites = Writes;
   static constexpr bool kHasWeight = false;
   static constexpr bool kHasBias = false;
+  /// Along rows, a pass that works in L1 meanwhile fetches what a later one would wait for.
+  static constexpr Prefetch kPrefetch = Prefetch::kNothing;
 
   static LANEWISE_INLINE Subtotals nothing() {
     Subtotals subtotals;
@@ -46,6 +50,8 @@ struct Max : Pass<T, 1, false, RunningMax<T>> {
 /// scale = 1 / sum(exp(x - center)). The difference is NaN for NaN, +inf and a group of -inf.
 template <class T, bool Writes>
 struct Exp : Pass<T, 1, Writes> {
+  static constexpr Prefetch kPrefetch = Prefetch::kNextX;
+
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return exp_nonpositive(x - statistics.center);
   }
@@ -73,6 +79,8 @@ struct Mean : Pass<T, 1, false> {
 /// shift = what the center lacks of the mean; scale = 1 / sqrt(variance + epsilon).
 template <class T>
 struct Variance : Pass<T, 2, false> {
+  static constexpr Prefetch kPrefetch = Prefetch::kOut;
+
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return x - statistics.center;
   }
@@ -115,6 +123,8 @@ struct Shift : Pass<T, 0, true> {
 
 template <class T>
 struct Standardize : Pass<T, 0, true> {
+  static constexpr Prefetch kPrefetch = Prefetch::kNextX;
+
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return Shift<T>::value(x, statistics) * statistics.scale;
   }

@@ -47,11 +47,11 @@ LANEWISE_INLINE typename P::Subtotals sweep_row(const GroupTile& tile, const std
     const auto read = [at](const std::byte* row) { return load<T>(row, at); };
     return weighted<P>(P::value(read(x), statistics), tile, read);
   };
-  const auto step = [&](typename P::Subtotals& subtotals, Whole at) LANEWISE_INLINE_LAMBDA {
-    const Vec<T> v = compute(at);
-    if constexpr (P::kWrites) store(out, at, v);
-    P::gather(subtotals, v);
-  };
+  const auto finish = [&](typename P::Subtotals& subtotals, Whole at, Vec<T> v)
+                          LANEWISE_INLINE_LAMBDA {
+                            if constexpr (P::kWrites) store(out, at, v);
+                            P::gather(subtotals, v);
+                          };
 
   // As in `map_row`, the last vector overlaps the one before and is computed first.
   const Whole last{tile.length - kLanes};
@@ -63,11 +63,21 @@ LANEWISE_INLINE typename P::Subtotals sweep_row(const GroupTile& tile, const std
   const auto add_stretch = [&](int64_t end) LANEWISE_INLINE_LAMBDA {
     typename P::Subtotals chains[kChains] = {P::nothing(), P::nothing(), P::nothing(), result};
     for (; at.index + ((kChains - 1) * kLanes) < end; at = at.skip(kChains * kLanes)) {
+      for (int line = 0; line < kChains * kVectorBytes; line += kCacheLineBytes) {
+        const int64_t offset = (at.index * sizeof(T)) + line;
+        if constexpr (P::kPrefetch == Prefetch::kOut) __builtin_prefetch(out + offset, 1);
+        if constexpr (P::kPrefetch == Prefetch::kNextX)
+          __builtin_prefetch(x + tile.next_x + offset);
+      }
+      // Loading before any store lets the compiler interleave the chains.
+      Vec<T> values[kChains];
 #pragma GCC unroll 4
-      for (int i = 0; i < kChains; ++i) step(chains[i], at.skip(i * kLanes));
+      for (int i = 0; i < kChains; ++i) values[i] = compute(at.skip(i * kLanes));
+#pragma GCC unroll 4
+      for (int i = 0; i < kChains; ++i) finish(chains[i], at.skip(i * kLanes), values[i]);
     }
 #pragma GCC unroll 1
-    for (; at.index < end; at = at.skip(kLanes)) step(chains[0], at);
+    for (; at.index < end; at = at.skip(kLanes)) finish(chains[0], at, compute(at));
     for (int i = 0; i < P::kTotalCount; ++i) {
       result[i] = Total::combine(Total::combine(chains[0][i], chains[1][i]),
                                  Total::combine(chains[2][i], chains[3][i]));
