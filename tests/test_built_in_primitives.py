@@ -118,6 +118,43 @@ def test_transpose(data, shape, dtype):
     check(data, lw.Primitive("Transpose", {"axes": axes}), [x], x.transpose(axes))
 
 
+@given(st.data(), shapes(min_rank=1, **SMALL), st.sampled_from(NUMERIC_TYPES))
+def test_softmax_and_the_norms(data, shape, dtype):
+    # The order of a sum follows the layout. Over two elements, every order gives the same bits.
+    axis = data.draw(st.integers(0, len(shape)))
+    x = laid_out(data, random_values((*shape[:axis], 2, *shape[axis:]), dtype, specials=False))
+    weight, bias = random_values((2, 2), np.float16, specials=False)
+    for name, function, inputs, options in [
+        ("Softmax", lw.softmax, [x], {}),
+        ("LogSoftmax", lw.log_softmax, [x], {}),
+        ("LayerNorm", lw.layer_norm, [x, weight, bias], {"eps": 0.5}),
+        ("RmsNorm", lw.rms_norm, [x, weight][: data.draw(st.integers(1, 2))], {}),
+    ]:
+        op = lw.Primitive(name, {"axis": axis, **options})
+        check(data, op, inputs, function(*inputs, axis=axis, **options))
+
+
+def test_a_long_group_takes_several_kernels():
+    x = random_values((300, 1000), np.float32, specials=False)
+    result = lw.Primitive("LayerNorm", {"axis": (0, 1)})(x, 2.0)
+    assert_same_bits(result, lw.layer_norm(x, 2.0, axis=(0, 1)))
+
+
+@given(st.data(), shapes(min_rank=1, empty=False, **SMALL), st.sampled_from(MOVED_TYPES))
+def test_take(data, shape, dtype):
+    table = laid_out(data, random_bits(shape, dtype))
+    axis = data.draw(st.integers(-len(shape), len(shape) - 1))
+    indices = np.int16([[0, -1, shape[axis] // 2]])
+    check(data, lw.Primitive("Take", {"axis": axis}), [table, indices], table.take(indices, axis))
+
+
+def test_take_checks_every_index_before_it_writes():
+    out = np.zeros(5001)
+    with pytest.raises(IndexError, match="got index 5000"):
+        lw.Primitive("Take")(np.ones(5000), np.arange(5001), out=out)
+    assert not out.any()
+
+
 @pytest.mark.parametrize(
     ("name", "attrs", "inputs", "expected"),
     [
@@ -130,10 +167,13 @@ def test_transpose(data, shape, dtype):
         ("Reshape", {}, [(6,), (None,)], None),
         ("Transpose", {"axes": (1, 0)}, [None], (None, None)),
         ("Transpose", {}, [(None, 3)], (3, None)),
+        ("LayerNorm", {"axis": (2, 0)}, [(None, None, None), (4, 1), (5,)], (4, None, 5)),
+        ("Softmax", {}, [None], None),
+        ("Take", {"axis": 1}, [(2, None, 3), (None, 7)], (2, None, 7, 3)),
     ],
 )
 def test_what_is_known_is_kept(name, attrs, inputs, expected):
-    dtype = "f4" if name == "AddMulAdd" else "u1"
+    dtype = "f4" if name in ("AddMulAdd", "LayerNorm", "Softmax") else "u1"
     descs = [lw.TensorDesc(shape, dtype) for shape in inputs]
     assert lw.Primitive(name, attrs).infer(*descs) == [lw.TensorDesc(expected, dtype)]
 
@@ -192,6 +232,10 @@ V = np.ones(3, np.float32)
         ("Transpose", {}, [[object()]], TypeError, "a plain array for input 0"),
         ("Select", {}, [X, X, X], TypeError, "cond of type bool or uint8"),
         ("Select", {}, [True, np.complex64(1), np.datetime64(1, "s")], TypeError, "of one type"),
+        ("Softmax", {"axis": 2}, [X], np.exceptions.AxisError, "got axis 2"),
+        ("LayerNorm", {"axis": 0}, [X, V], ValueError, "weight to broadcast"),
+        ("RmsNorm", {"eps": -1.0}, [X], ValueError, "eps to be finite"),
+        ("Take", {}, [X, V], TypeError, "indices of an integer type"),
         ("Where", {}, [[1, 0], X, X], ValueError, "to broadcast"),
         ("AddMulAdd", {"axis": 1.0}, [X, X, V, V], TypeError, "an integer for attribute axis"),
         ("AddMulAdd", {"activation": "nope"}, [X, X, V, V], ValueError, "one of identity relu"),

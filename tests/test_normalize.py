@@ -38,14 +38,16 @@ def exact(op, x, axis=-1, weight=None, bias=None, eps=1e-5):
     axes = sorted(np.atleast_1d(axis).astype(int) % x.ndim)
     group = [x.shape[each] for each in axes]
     last = tuple(range(-len(axes), 0))
+    wide = np.longdouble if x.itemsize >= 4 and x.dtype != np.float32 else np.float64
     # With the groups last and contiguous, NumPy's sums are pairwise.
-    t = np.moveaxis(x, axes, last).astype(np.float64).astype(np.longdouble, order="C")
+    t = np.moveaxis(x, axes, last).astype(np.float64).astype(wide, order="C")
     t = t.reshape(*t.shape[: x.ndim - len(axes)], np.prod(group, dtype=int))
     with np.errstate(all="ignore"):
         if op in SOFTMAXES:
             t = t - t.max(-1, keepdims=True, initial=-INF)
-            total = np.exp(t).sum(-1, keepdims=True)
-            y = np.exp(t) / total if op == "softmax" else t - np.log(total)
+            powers = np.exp(t)
+            total = powers.sum(-1, keepdims=True)
+            y = powers / total if op == "softmax" else t - np.log(total)
             size = y * (1 + np.nan_to_num(abs(t), posinf=0) / 8) if op == "softmax" else 1 + abs(y)
         else:
             for _ in range(2 * (op == "layer_norm")):
@@ -120,6 +122,7 @@ LONG = [
     ((70_001, 3), 0),
     ((4099, 70), 0),
     ((300, 1100), 0),
+    ((333, 701), 0),
     ((9, 20_011), 1),
     ((40_000, 5), 1),
 ]
