@@ -17,8 +17,10 @@ macro(lanewise_add_isa isa)
   lanewise_compile_options(lanewise_${isa})
   string(TOUPPER ${isa} target)
   target_compile_definitions(lanewise_${isa} PRIVATE LANEWISE_TARGET_${target})
+  # The loops are vectorised and specialised by hand; the compiler's own versions only add bulk.
   target_compile_options(lanewise_${isa} PRIVATE
-    ${ARGN} -fwrapv -fno-math-errno -fno-exceptions -fno-tree-vectorize)
+    ${ARGN} -fwrapv -fno-math-errno -fno-exceptions -fno-tree-vectorize
+    $<$<CXX_COMPILER_ID:GNU>:-fno-unswitch-loops>)
   list(APPEND objects $<TARGET_OBJECTS:lanewise_${isa}>)
 endmacro()
 

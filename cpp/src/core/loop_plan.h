@@ -34,6 +34,7 @@ class LoopPlan {
   /// Axes left after merging, counting a tile's two.
   size_t axis_count() const { return axis_count_; }
   int64_t element_size(size_t operand) const { return element_sizes_[operand]; }
+  const std::byte* origin(size_t operand) const { return origins_[operand]; }
   int64_t cols() const { return axis(0).extent; }
   int64_t rows() const { return axis(1).extent; }
   int64_t col_stride(size_t operand) const { return axis(0).strides[operand]; }

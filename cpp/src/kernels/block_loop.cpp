@@ -28,11 +28,13 @@ BlockLoop::BlockLoop(const LoopPlan& plan, const BlockNeeds& needs, Isa isa)
       needs_(needs),
       copies_(*ukernels::copies_for(isa)),
       joins_rows_(should_join_rows()),
+      streams_(should_stream()),
       block_rows_(plan.rows()),
       block_cols_(plan.cols()) {
   for (size_t k = 0; k < plan.operand_count(); ++k) {
     if (is_usable_in_place(k)) {
-      operands_[k] = {nullptr, plan.row_stride(k), plan.col_stride(k) == 0};
+      operands_[k] = {nullptr, plan.row_stride(k), plan.col_stride(k) == 0,
+                      streams_ && has(needs.outputs, k)};
     } else {
       staged_ |= 1U << k;
     }
@@ -54,6 +56,17 @@ bool BlockLoop::should_join_rows() const {
     }
   }
   return plan_.rows() * cols >= 16 * kBlockBytes / 4 && cols % kWidestVector != 0;
+}
+
+bool BlockLoop::should_stream() const {
+  if (needs_.output_bytes < ukernels::kStreamingBytes) return false;
+  // An output that is also an input has been read into the caches already.
+  for (size_t out = 0; out < plan_.operand_count(); ++out) {
+    for (size_t k = 0; has(needs_.outputs, out) && k < plan_.operand_count(); ++k) {
+      if (k != out && plan_.origin(k) == plan_.origin(out)) return false;
+    }
+  }
+  return true;
 }
 
 bool BlockLoop::is_usable_in_place(size_t operand) const {

@@ -14,6 +14,8 @@ struct BlockNeeds {
   uint32_t outputs;
   uint32_t splats;    ///< The inputs that it can take as one element per row.
   int64_t short_row;  ///< Rows with fewer columns than this are worth joining at any cost.
+  /// The bytes of each whole output, of which this loop may cover a part.
+  size_t output_bytes = 0;
 };
 
 /// Feeds a micro-kernel the tiles of a finished plan, as blocks with contiguous rows.
@@ -36,6 +38,7 @@ class BlockLoop {
         }
       }
     });
+    if (streams_) copies_.finish_streaming();
   }
 
  private:
@@ -50,6 +53,7 @@ class BlockLoop {
   };
 
   bool should_join_rows() const;
+  bool should_stream() const;
   bool is_usable_in_place(size_t operand) const;
   void choose_block_shape();
   ukernels::Block open_block(std::byte* const* corners, int64_t row, int64_t col);
@@ -61,6 +65,7 @@ class BlockLoop {
   const BlockNeeds needs_;
   const ukernels::CopyTable& copies_;
   bool joins_rows_;
+  bool streams_;
   uint32_t staged_ = 0;
   int64_t block_rows_;
   int64_t block_cols_;

@@ -271,7 +271,8 @@ void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
     plan.finish();
     const BlockNeeds needs{
         1U << Job::kOut | 1U << Job::kSum, 1U << Job::kMul | 1U << Job::kAdd,
-        program_ ? Program::kShortRow : 64 / static_cast<int64_t>(input1_.element_size())};
+        program_ ? Program::kShortRow : 64 / static_cast<int64_t>(input1_.element_size()),
+        final_output_.total_size()};
     BlockLoop(plan, needs, isa).run([&](const ukernels::Block& block) {
       if (program_) return program_->run(block);
       job.block = block;

@@ -181,7 +181,8 @@ void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,
     plan.add(parameter_view(parameters_.offset(), parameters_.axis(), window));
   }
   plan.finish();
-  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), Program::kShortRow};
+  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), Program::kShortRow,
+                         output_.total_size()};
   BlockLoop(plan, needs, program_.isa()).run([this](const ukernels::Block& block) {
     program_.run(block);
   });

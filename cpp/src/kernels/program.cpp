@@ -194,6 +194,8 @@ void Program::run(const ukernels::Block& block) const {
         if (next.home == Home::kOperand) {
           const ukernels::Rows& rows = block.operands[next.place];
           is_splat[index] = rows.is_splat;
+          span.is_streaming =
+              rows.is_streaming && index + 1 == node_count_;  // Nothing reads it back.
           span.out = rows.data + (row * rows.stride) + (rows.is_splat ? 0 : col * next.size);
         } else {
           // What is made of splats alone is one too, and is computed once.

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "core/loop_plan.h"
+#include "ukernels/block.h"
 #include "ukernels/copy.h"
 
 namespace lanewise {
 namespace {
-
-// A destination this large would push its own source out of most last-level caches.
-constexpr size_t kStreamingBytes = size_t{16} << 20;
 
 /// A box of a tensor whose elements are consecutive in C order.
 struct Box {
@@ -57,7 +55,7 @@ View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape)
 }  // namespace
 
 StridedCopier::StridedCopier(Isa isa, size_t total_bytes)
-    : isa_(isa), is_streaming_(total_bytes >= kStreamingBytes) {}
+    : isa_(isa), is_streaming_(total_bytes >= ukernels::kStreamingBytes) {}
 
 void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to) const {
   LoopPlan plan(shape);
@@ -80,6 +78,7 @@ void StridedCopier::copy(const TensorShape& shape, const View& from, const View&
     copy_tile({plan.rows(), plan.cols(), plan.element_size(target), matrix(source), matrix(target),
                is_streaming_});
   });
+  if (is_streaming_) ukernels::copies_for(isa_)->finish_streaming();
 }
 
 void StridedCopier::copy_range(int64_t begin, int64_t end, const TensorShape& from_shape,

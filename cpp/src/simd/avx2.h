@@ -185,6 +185,25 @@ LANEWISE_INLINE Vec<To> pack_saturated(Vec<From> a, Vec<From> b) {
   if constexpr (kIs<To, uint8_t>) return in_order<To>(_mm256_packus_epi16(ints(a), ints(b)));
 }
 
+template <class To>
+LANEWISE_INLINE Vec<To> pack_bytes_saturated(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> c,
+                                             Vec<int32_t> d) {
+  const __m256i low = _mm256_packs_epi32(ints(a), ints(b));
+  const __m256i high = _mm256_packs_epi32(ints(c), ints(d));
+  const __m256i bytes =
+      kIs<To, int8_t> ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+  return Vec<To>::from(
+      _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
+  // Both blocks can then reach all eight, and a broadcast from memory is free.
+  const __m256i both = _mm256_broadcastsi128_si256(low_block(halves));
+  const __m256i sources = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706, -1,
+                                            0x0908, -1, 0x0B0A, -1, 0x0D0C, -1, 0x0F0E);
+  return Vec<float>::from(_mm256_shuffle_epi8(both, sources));
+}
+
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {
   return Vec<float>::from(_mm256_set_m128(_mm256_cvtpd_ps(b.raw), _mm256_cvtpd_ps(a.raw)));
 }

@@ -246,6 +246,21 @@ LANEWISE_INLINE Vec<To> pack_saturated(Vec<From> a, Vec<From> b) {
   if constexpr (kIs<To, uint8_t>) return in_order<To>(_mm512_packus_epi16(ints(a), ints(b)));
 }
 
+template <class To>
+LANEWISE_INLINE Vec<To> pack_bytes_saturated(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> c,
+                                             Vec<int32_t> d) {
+  const __m512i low = _mm512_packs_epi32(ints(a), ints(b));
+  const __m512i high = _mm512_packs_epi32(ints(c), ints(d));
+  const __m512i bytes =
+      kIs<To, int8_t> ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
+  return Vec<To>::from(_mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes));
+}
+
+LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
+  return as<float>(widen<uint32_t>(halves) << 16);
+}
+
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {
   const __m512 low = _mm512_castps256_ps512(_mm512_cvtpd_ps(a.raw));
   return Vec<float>::from(_mm512_insertf32x8(low, _mm512_cvtpd_ps(b.raw), 1));

@@ -54,7 +54,7 @@ struct BFloat16Codec : Codec<float, uint16_t, 2> {
     Values values;
     for (int part = 0; part < kParts; ++part) {
       const auto halves = load<uint16_t, kPartLanes>(row, at.skip(part * kPartLanes));
-      values[part] = as<float>(widen<uint32_t>(halves) << 16);
+      values[part] = bfloat16_to_float(halves);
     }
     return values;
   }
@@ -109,12 +109,10 @@ class QuantizedCodec : public Codec<float, Code, sizeof(float) / sizeof(Code)> {
 
   LANEWISE_INLINE Vec<Code> encode(Values values) const {
     if constexpr (sizeof(Code) == 2) {
-      return pack_saturated<Code>(steps(values[0]) + zero_point_, steps(values[1]) + zero_point_);
+      return pack_saturated<Code>(codes(values[0]), codes(values[1]));
     } else {
-      const auto zero_point = pack_saturated<int16_t>(zero_point_, zero_point_);
-      return pack_saturated<Code>(
-          pack_saturated<int16_t>(steps(values[0]), steps(values[1])) + zero_point,
-          pack_saturated<int16_t>(steps(values[2]), steps(values[3])) + zero_point);
+      return pack_bytes_saturated<Code>(codes(values[0]), codes(values[1]), codes(values[2]),
+                                        codes(values[3]));
     }
   }
 
@@ -123,9 +121,9 @@ class QuantizedCodec : public Codec<float, Code, sizeof(float) / sizeof(Code)> {
     return fast_min(high_, fast_max(low_, v));
   }
 
-  /// Whole steps from the zero point; none for NaN.
-  LANEWISE_INLINE Vec<int32_t> steps(Vec<float> value) const {
-    return round_to_int(keep_if(~is_nan(value), saturated(value / scale_)));
+  /// NaN gives the zero point.
+  LANEWISE_INLINE Vec<int32_t> codes(Vec<float> value) const {
+    return round_to_int(keep_if(~is_nan(value), saturated(value / scale_))) + zero_point_;
   }
 
   Vec<float> scale_;

@@ -15,6 +15,9 @@ struct Whole {
   int64_t index;
 };
 
+/// The last whole step, which may overlap the one before it.
+struct Last : Whole {};
+
 /// A step at which only the first `count` elements exist, which may be none.
 struct Partial {
   LANEWISE_INLINE Partial skip(int lanes) const {
@@ -58,6 +61,43 @@ LANEWISE_INLINE void store(std::byte* row, Step at, Vec<T> v) {
   store_first<Vec<T>::kLanes>(row, at, v);
 }
 
+/// Asks for a cache line that may lie outside any buffer, which cannot fault.
+LANEWISE_INLINE void prefetch(const std::byte* base, int64_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave a buffer.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+}
+
+LANEWISE_INLINE bool is_aligned(const void* address, size_t bytes) {
+  return reinterpret_cast<uintptr_t>(address) % bytes == 0;
+}
+
+/// Streaming part of a cache line is slow, so a row must end on a line or be long.
+constexpr bool suits_streaming(int64_t row_bytes) {
+  return row_bytes % kCacheLineBytes == 0 || row_bytes >= 256 * kCacheLineBytes;
+}
+
+/// Writes a row, past the caches if that is asked for and the row starts on a cache line.
+class RowWriter {
+ public:
+  LANEWISE_INLINE RowWriter(std::byte* row, bool streams)
+      : row_(row), streams_(streams && is_aligned(row, kCacheLineBytes)) {}
+
+  /// The first `Lanes` lanes, or all.
+  template <int Lanes = 0, class Step, class T>
+  LANEWISE_INLINE void write(Step at, Vec<T> v) const {
+    constexpr int kLanes = Lanes != 0 ? Lanes : Vec<T>::kLanes;
+    if constexpr (!kIs<Step, Partial> && kLanes == Vec<T>::kLanes) {
+      const bool is_in_step = kIs<Step, Whole> || at.index % kLanes == 0;
+      if (streams_ && is_in_step) return store_streaming(row_ + (at.index * sizeof(T)), v);
+    }
+    store_first<kLanes>(row_, at, v);
+  }
+
+ private:
+  std::byte* row_;
+  bool streams_;
+};
+
 /// Calls `write(step, compute(step))` over `count` elements, `Lanes` at a time.
 ///
 /// A last step that does not fill its lanes is moved back to overlap the one before, which is
@@ -69,7 +109,7 @@ LANEWISE_INLINE void map_row(int64_t count, Compute compute, Write write) {
     write(Partial{0, count}, compute(Partial{0, count}));
     return;
   }
-  const Whole last{count - Lanes};
+  const Last last{{count - Lanes}};
   const auto last_result = compute(last);
   Whole at{0};
   if constexpr (Unroll > 1) {

@@ -16,8 +16,10 @@
 //   round_to_int                  To int32, ties to even; unspecified out of range.
 //   widen<To>                     The low lanes as a wider integer, or floats as doubles.
 //   pack_saturated<To>            Two vectors of int32 or int16 as one of half the lane size.
+//   pack_bytes_saturated<To>      Four vectors of int32 as one of bytes.
 //   pack_floats                   Two vectors of doubles as one of floats.
 //   half_to_float, float_to_half  From and to float16 bits in the low lanes.
+//   bfloat16_to_float             From bfloat16 bits in the low lanes.
 //   zip_low, zip_high             Alternate lanes of two vectors, within each 16-byte block.
 
 #include "simd/target.h"
@@ -38,6 +40,19 @@
 
 namespace lanewise::simd {
 namespace {
+
+#if LANEWISE_VECTOR_BYTES == 16
+// Wider ISAs have their own, which cross blocks only once.
+template <class To>
+LANEWISE_INLINE Vec<To> pack_bytes_saturated(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> c,
+                                             Vec<int32_t> d) {
+  return pack_saturated<To>(pack_saturated<int16_t>(a, b), pack_saturated<int16_t>(c, d));
+}
+
+LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
+  return as<float>(zip_low(Vec<uint16_t>(0), halves));
+}
+#endif
 
 template <class T>
 LANEWISE_INLINE Mask<T> operator>(Vec<T> a, Vec<T> b) {

@@ -1,11 +1,11 @@
 #include "ukernels/add_mul_add.h"
 
 #include "simd/codecs.h"
+#include "ukernels/add_mul_add/code_estimator.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
-using namespace simd;
 using Job = detail::AddMulAddBlock;
 
 constexpr double kInfinity = __builtin_inf();
@@ -15,52 +15,76 @@ struct Codecs {
   Codec x1, x2, sum, out;
 };
 
-template <bool HasSum, bool IsSplat, class Codec, class Activation>
-void run_rows(const Block block, const Codecs<Codec> codecs, const Activation activation) {
+struct NoShortcut {};
+
+/// `shortcut` is a CodeEstimator, or none.
+template <bool HasSum, bool IsSplat, class Codec, class Activation, class Shortcut>
+void run_rows(const Block block, const Codecs<Codec> codecs, const Activation activation,
+              Shortcut shortcut) {
   using T = typename Codec::Compute;
+  using Stored = typename Codec::Stored;
+  constexpr bool kHasShortcut = !HasSum && !kIs<Shortcut, NoShortcut>;
   struct Result {
-    typename Codec::Stored sum, out;
+    Stored sum, out;
   };
 
+  const bool streams = block.operands[Job::kOut].is_streaming &&
+                       suits_streaming(block.cols * sizeof(typename Stored::Lane));
+  [[maybe_unused]] bool takes_shortcut = false;
   for (int64_t row = 0; row < block.rows; ++row) {
     const auto start = [&](Job::Operand operand) {
       return block.operands[operand].data + (row * block.operands[operand].stride);
     };
     const std::byte* x1 = start(Job::kX1);
     const std::byte* x2 = start(Job::kX2);
-    const std::byte* mul = start(Job::kMul);
-    const std::byte* add = start(Job::kAdd);
-    std::byte* sum = HasSum ? start(Job::kSum) : nullptr;
-    std::byte* out = start(Job::kOut);
-    const Vec<T> row_mul = load_scalar<T>(mul);
-    const Vec<T> row_add = load_scalar<T>(add);
+    const std::byte* muls = start(Job::kMul);
+    const std::byte* adds = start(Job::kAdd);
+    const RowWriter sum(HasSum ? start(Job::kSum) : nullptr, streams);
+    const RowWriter out(start(Job::kOut), streams);
+    const auto coefficients = [](const std::byte* vector) {
+      return [vector, first = Vec<T>(load_scalar<T>(vector))](auto at)
+                 LANEWISE_INLINE_LAMBDA { return IsSplat ? first : load<T>(vector, at); };
+    };
+    const auto mul = coefficients(muls);
+    const auto add = coefficients(adds);
+    if constexpr (kHasShortcut) {
+      if (row == 0 || block.operands[Job::kMul].stride != 0) {
+        takes_shortcut = shortcut.prepare(muls, adds, IsSplat ? 1 : block.cols);
+      }
+    }
 
     const auto compute = [&](auto at) LANEWISE_INLINE_LAMBDA {
+      if constexpr (kHasShortcut && !kIs<decltype(at), Partial>) {
+        Stored codes;
+        if (__builtin_expect(takes_shortcut && shortcut.estimate(x1, x2, at, mul, add, codes), 1))
+          return Result{0, codes};
+        // Load afresh: keeping the shortcut's loads for this rare path would spill them.
+        __asm__ volatile("" ::: "memory");
+      }
       auto sums = codecs.x1.decode(x1, at);
       auto results = codecs.x2.decode(x2, at);
       for (int part = 0; part < Codec::kParts; ++part) {
         const auto here = at.skip(part * Codec::kPartLanes);
         sums[part] = sums[part] + results[part];
-        results[part] = activation((sums[part] * (IsSplat ? row_mul : load<T>(mul, here))) +
-                                   (IsSplat ? row_add : load<T>(add, here)));
+        results[part] = activation((sums[part] * mul(here)) + add(here));
       }
       return Result{HasSum ? codecs.sum.encode(sums) : 0, codecs.out.encode(results)};
     };
     const auto write = [&](auto at, const Result& result) LANEWISE_INLINE_LAMBDA {
-      if (HasSum) store_first<Codec::kLanes>(sum, at, result.sum);
-      store_first<Codec::kLanes>(out, at, result.out);
+      if (HasSum) sum.write<Codec::kLanes>(at, result.sum);
+      out.write<Codec::kLanes>(at, result.out);
     };
     map_row<Codec::kLanes, Codec::kParts == 1 ? 2 : 1>(block.cols, compute, write);
   }
 }
 
-template <class Codec, class Activation>
-void run(const Job& job, const Codecs<Codec>& codecs, Activation activation) {
+template <class... Arguments>
+void run(const Job& job, const Arguments&... arguments) {
   const bool is_splat = job.block.operands[Job::kMul].is_splat;
-  if (job.has_sum && is_splat) return run_rows<true, true>(job.block, codecs, activation);
-  if (job.has_sum) return run_rows<true, false>(job.block, codecs, activation);
-  if (is_splat) return run_rows<false, true>(job.block, codecs, activation);
-  run_rows<false, false>(job.block, codecs, activation);
+  if (job.has_sum && is_splat) return run_rows<true, true>(job.block, arguments...);
+  if (job.has_sum) return run_rows<true, false>(job.block, arguments...);
+  if (is_splat) return run_rows<false, true>(job.block, arguments...);
+  run_rows<false, false>(job.block, arguments...);
 }
 
 constexpr auto kIdentity = [](auto v) { return v; };
@@ -68,15 +92,17 @@ constexpr auto kIdentity = [](auto v) { return v; };
 template <class Codec>
 void run_float(const Job& job) {
   using T = typename Codec::Compute;
-  const Codecs<Codec> codecs{};
+  const auto run_with = [&job](auto activation) {
+    run(job, Codecs<Codec>{}, activation, NoShortcut{});
+  };
   const Vec<T> low = static_cast<T>(job.low);
   const Vec<T> high = static_cast<T>(job.high);
   if (job.high != kInfinity) {
-    run(job, codecs, [low, high](Vec<T> v) { return at_most(at_least(v, low), high); });
+    run_with([low, high](Vec<T> v) { return at_most(at_least(v, low), high); });
   } else if (job.low != -kInfinity) {
-    run(job, codecs, [low](Vec<T> v) { return at_least(v, low); });
+    run_with([low](Vec<T> v) { return at_least(v, low); });
   } else {
-    run(job, codecs, kIdentity);
+    run_with(kIdentity);
   }
 }
 
@@ -86,7 +112,7 @@ void run_quantized(const Job& job) {
   const auto codec = [](Affine affine) { return Codec(affine.scale, affine.zero_point); };
   Codecs<Codec> codecs{codec(job.x1), codec(job.x2), codec(job.sum), codec(job.out)};
   codecs.out.clamp_to(static_cast<float>(job.low), static_cast<float>(job.high));
-  run(job, codecs, kIdentity);
+  run(job, codecs, kIdentity, CodeEstimator<Code>(job, codecs.out));
 }
 
 }  // namespace

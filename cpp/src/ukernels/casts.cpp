@@ -40,7 +40,7 @@ LANEWISE_INLINE Vec<To> read_widened(const std::byte* from) {
 
 template <class From>
 LANEWISE_INLINE Vec<float> widen_half(Vec<uint16_t> bits) {
-  return kIs<From, Half> ? half_to_float(bits) : as<float>(widen<uint32_t>(bits) << 16);
+  return kIs<From, Half> ? half_to_float(bits) : bfloat16_to_float(bits);
 }
 
 /// With `ForNarrowing`, a result that is inexact rounds correctly to a narrower float later.

@@ -2,43 +2,15 @@
 
 #include "ukernels/copy.h"
 
-#include "simd/row.h"
 #include "ukernels/copy/channels.h"
 #include "ukernels/copy/elements.h"
+#include "ukernels/copy/rows.h"
 #include "ukernels/copy/transpose.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
 void copy(const CopyTile& given);
-
-/// Fills contiguous rows, each of at least a vector, with `source(row start, step)`.
-template <class T, class Source>
-void fill_rows(const CopyTile tile, Source source) {
-  for (int64_t row = 0; row < tile.rows; ++row) {
-    const auto vector_at = source(element(tile.from, row, 0));
-    std::byte* to = element(tile.to, row, 0);
-    map_row<Vec<T>::kLanes, 4>(
-        tile.cols, [&](auto at) { return vector_at(at.index); },
-        [to](auto at, Vec<T> v) { store(to, at, v); });
-  }
-}
-
-void copy_rows(const CopyTile& tile) {
-  // From this length on, the C library's memcpy has repaid its call.
-  constexpr int64_t kLongRow = 4096;
-  const int64_t bytes = tile.cols * tile.element_size;
-  if (bytes < kCacheLineBytes || bytes >= kLongRow) {
-    return move_elements({1,
-                          tile.rows,
-                          bytes,
-                          {tile.from.data, 0, tile.from.row_stride},
-                          {tile.to.data, 0, tile.to.row_stride}});
-  }
-  fill_rows<uint8_t>({tile.rows, bytes, 1, tile.from, tile.to}, [](const std::byte* from) {
-    return [from](int64_t index) { return load<uint8_t>(from + index); };
-  });
-}
 
 /// Fills dense pixels, by way of planes if the source is not planar already.
 template <class T, int Channels>
@@ -122,6 +94,6 @@ void copy(const CopyTile& given) {  // NOLINT(misc-no-recursion)
 
 }  // namespace
 
-constexpr CopyTable copies = {copy};
+constexpr CopyTable copies = {copy, [] { finish_streaming(); }};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

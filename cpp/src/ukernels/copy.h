@@ -25,11 +25,14 @@ struct CopyTile {
   Matrix from;
   Matrix to;
   /// The whole destination is too large to stay in the caches, so stores may bypass them.
+  /// The caller must then end with `finish_streaming`.
   bool is_streaming = false;
 };
 
 struct CopyTable {
   void (*copy)(const CopyTile&);
+  /// Orders this thread's streaming stores before whatever it does next.
+  void (*finish_streaming)();
 };
 
 LANEWISE_DECLARE_TABLE(CopyTable, copies)

@@ -15,6 +15,8 @@ struct Span {
   int64_t count;
   /// A bit for each input that is one element, standing for all.
   unsigned splats;
+  /// The output may bypass the caches.
+  bool is_streaming = false;
 };
 
 using Loop = void (*)(const Span&);

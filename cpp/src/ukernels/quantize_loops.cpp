@@ -18,8 +18,7 @@ struct Quantize {
     if constexpr (sizeof(Code) == 2) {
       return pack_saturated<Code>(codes(0), codes(1));
     } else {
-      return pack_saturated<Code>(pack_saturated<int16_t>(codes(0), codes(1)),
-                                  pack_saturated<int16_t>(codes(2), codes(3)));
+      return pack_bytes_saturated<Code>(codes(0), codes(1), codes(2), codes(3));
     }
   }
 };

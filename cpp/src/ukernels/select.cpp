@@ -11,6 +11,8 @@ template <class T>
 void select_rows(const Block& block) {
   using V = Vec<T>;
   const int64_t cols = block.cols;
+  const bool streams =
+      block.operands[SelectTable::kOut].is_streaming && suits_streaming(cols * sizeof(T));
   for (int64_t row = 0; row < block.rows; ++row) {
     const auto start = [&](SelectTable::Operand operand) {
       return block.operands[operand].data + (row * block.operands[operand].stride);
@@ -18,8 +20,8 @@ void select_rows(const Block& block) {
     const std::byte* condition = start(SelectTable::kCondition);
     const std::byte* x = start(SelectTable::kX);
     const std::byte* y = start(SelectTable::kY);
-    std::byte* out = start(SelectTable::kOut);
-    const auto write = [out](auto at, V v) LANEWISE_INLINE_LAMBDA { store(out, at, v); };
+    const RowWriter out(start(SelectTable::kOut), streams);
+    const auto write = [out](auto at, V v) LANEWISE_INLINE_LAMBDA { out.write(at, v); };
 
     if (block.operands[SelectTable::kCondition].is_splat) {
       const std::byte* chosen = *condition != std::byte{0} ? x : y;

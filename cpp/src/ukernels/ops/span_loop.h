@@ -2,6 +2,7 @@
 
 // The loop around every elementwise instruction.
 
+#include "simd/row.h"
 #include "simd/tail.h"
 #include "ukernels/loop.h"
 
@@ -75,17 +76,23 @@ struct SpanLoop {
                                         std::index_sequence<Index...> /*inputs*/) {
     PaddedStep splats[sizeof...(Inputs)];
     walk(span.out, span.out + (count * sizeof(Out)),
+         span.is_streaming && is_aligned(span.out, kCacheLineBytes),
          Cursor<Inputs, kStep>(span, Index, splats[Index])...);
   }
 
-  static LANEWISE_INLINE void walk(std::byte* out, const std::byte* end,
+  static LANEWISE_INLINE void walk(std::byte* out, const std::byte* end, bool streams,
                                    Cursor<Inputs, kStep>... cursors) {
     for (; out != end; out += Parts * kVectorBytes) {
       Vec<Out> results[Parts];
 #pragma GCC unroll 4
       for (int part = 0; part < Parts; ++part)
         results[part] = as<Out>(Body::step(part, cursors...));
-      for (int part = 0; part < Parts; ++part) store(out + (part * kVectorBytes), results[part]);
+      if (__builtin_expect(streams, 0)) {
+        for (int part = 0; part < Parts; ++part)
+          store_streaming(out + (part * kVectorBytes), results[part]);
+      } else {
+        for (int part = 0; part < Parts; ++part) store(out + (part * kVectorBytes), results[part]);
+      }
       (cursors.advance(), ...);
     }
   }
