@@ -9,6 +9,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/cpu_elementwise_kernel.h"
+#include "kernels/cpu_exponent_check_kernel.h"
 #include "operands.h"
 
 namespace lanewise::python {
@@ -38,9 +39,15 @@ py::object run(const char* op, ArrayTensor* inputs, size_t count, DataType type,
   ITensorPack pack{{ACL_DST, &out}};
   for (size_t i = 0; i < count; ++i)
     pack.add_const_tensor(ACL_SRC + static_cast<int>(i), &inputs[i]);
-  if (kernel.has_values_to_check()) without_gil([&] { kernel.check_values(pack); });
   run_kernel(kernel, pack);
   return out.array();
+}
+
+void check_exponents(const ArrayTensor& exponents) {
+  CpuExponentCheckKernel kernel;
+  kernel.configure(exponents.info());
+  ITensorPack pack{{ACL_SRC_1, &exponents}};
+  run_kernel(kernel, pack);
 }
 
 /// As from a ufunc, a 0-d result is a NumPy scalar.
@@ -130,6 +137,8 @@ py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
                const ITensorInfo* infos[kMaxArity] = {};
                for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();
                kernel.configure_op(op, infos, out.info());
+               if (CpuExponentCheckKernel::is_needed(op, *infos[arity - 1], *out.info()))
+                 check_exponents(inputs[1]);
              });
 }
 
@@ -142,7 +151,7 @@ void bind_elementwise(py::module_& module) {
   module.def("elementwise_ops", [] {
     py::list ops;
     for (const OpInfo& op : kOps) {
-      if (op.name[0] != '_')
+      if (op.is_public())
         ops.append(py::make_tuple(op.name, op.rule == TypeRule::kActivation ? 1 : op.arity));
     }
     return ops;

@@ -116,6 +116,8 @@ struct OpInfo {
   size_t arity;
   TypeRule rule;
   bool is_exact;
+
+  constexpr bool is_public() const { return name[0] != '_'; }
 };
 
 #define LANEWISE_EXACT_INFO(functor, name, arity, rule) \

@@ -33,13 +33,23 @@ const char* argument_name(Op op, size_t index) {
   return info.arity == 1 || info.rule == TypeRule::kActivation ? "x" : kBinary[index];
 }
 
+Status check_numeric(const char* op, const char* name, DataType type) {
+  if (is_numeric(type)) return {};
+  return invalid_type(op, "expected ", name, " of a bool, integer or float type, got ", type);
+}
+
+Status check_dequantize_types(DataType codes, DataType result) {
+  if (!is_data_type_quantized(codes))
+    return invalid_type("dequantize", "expected qx of a quantized type, got ", codes);
+  if (is_data_type_float(result)) return {};
+  return invalid_type("dequantize", "expected a float type for dtype, got ", result);
+}
+
 Status resolve_types(Op op, const DataType* inputs, OpTypes& types) {
   const OpInfo& info = info_of(op);
   for (size_t i = 0; i < info.arity; ++i) {
-    if (!is_numeric(inputs[i])) {
-      return invalid_type(public_name(op), "expected ", argument_name(op, i),
-                          " of a bool, integer or float type, got ", inputs[i]);
-    }
+    if (!is_numeric(inputs[i]))
+      return check_numeric(public_name(op), argument_name(op, i), inputs[i]);
   }
   const DataType* first = inputs + (op == Op::kChoose ? 1 : 0);
   const DataType* last = inputs + (info.rule == TypeRule::kActivation ? 1 : info.arity);

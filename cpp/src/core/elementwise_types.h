@@ -21,6 +21,11 @@ LANEWISE_INTERNAL const char* public_name(Op op);
 /// The name of an op's argument, for messages.
 LANEWISE_INTERNAL const char* argument_name(Op op, size_t index);
 
+/// Refuses a type other than bool, an integer or a float.
+Status check_numeric(const char* op, const char* name, DataType type);
+
+Status check_dequantize_types(DataType codes, DataType result);
+
 /// Applies the op's type rule to the types of its inputs.
 LANEWISE_INTERNAL Status resolve_types(Op op, const DataType* inputs, OpTypes& types);
 

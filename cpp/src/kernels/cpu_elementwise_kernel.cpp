@@ -1,7 +1,5 @@
 #include "kernels/cpu_elementwise_kernel.h"
 
-#include <cstring>
-
 #include "core/errors.h"
 #include "core/quantization.h"
 #include "core/result_order.h"
@@ -18,11 +16,6 @@ using Value = Program::Value;
 // The output is operand 0, since the first operand sets the order of the loop.
 constexpr size_t kFirstInput = 1;
 
-void require_numeric(const char* op, const char* name, DataType type) {
-  if (is_numeric(type)) return;
-  throw Error(invalid_type(op, "expected ", name, " of a bool, integer or float type, got ", type));
-}
-
 /// One parameter for the tensor, or one for each of the window's channels.
 template <class T>
 View parameter_view(const std::vector<T>& values, std::optional<size_t> axis,
@@ -32,33 +25,6 @@ View parameter_view(const std::vector<T>& values, std::optional<size_t> axis,
   if (!axis) return view_along(data, sizeof(T), 0, 0, window.num_dimensions());
   return view_along(data + (window[*axis].start() * sizeof(T)), sizeof(T), sizeof(T), *axis,
                     window.num_dimensions());
-}
-
-/// Whether a tensor of signed integers, which is not empty, has a negative one.
-bool has_negative(const ITensor& integers, Isa isa) {
-  LoopPlan plan(integers.info()->tensor_shape());
-  plan.add(view_of(integers));
-  plan.finish();
-  const int64_t size = plan.element_size(0);
-  uint64_t seen = 0;  // Every element, ORed into whichever part of a word it falls in.
-  BlockLoop(plan, {0, 0, Program::kShortRow}, isa).run([&](const ukernels::Block& block) {
-    const int64_t bytes = block.cols * size;
-    for (int64_t row = 0; row < block.rows; ++row) {
-      const std::byte* data = block.operands[0].data + (row * block.operands[0].stride);
-      uint64_t bits = 0;
-      std::memcpy(&bits, data + (bytes & -8), bytes % 8);
-      for (int64_t at = 0; at + 8 <= bytes; at += 8) {
-        uint64_t word = 0;
-        std::memcpy(&word, data + at, 8);
-        bits |= word;
-      }
-      seen |= bits;
-    }
-  });
-  for (int64_t end = size; end <= 8; end += size) {
-    if ((seen >> ((8 * end) - 1) & 1) != 0) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -98,8 +64,8 @@ void CpuElementwiseKernel::finish(Value result, DataType type, ITensorInfo* outp
 }
 
 void CpuElementwiseKernel::configure_op(Op op, const ITensorInfo* const* inputs,
-                                        ITensorInfo* output, const char* name) {
-  op_ = name != nullptr ? name : public_name(op);
+                                        ITensorInfo* output) {
+  op_ = public_name(op);
   Value arguments[kMaxArity] = {};
   DataType input_types[kMaxArity] = {};
   for (size_t i = 0; i < info_of(op).arity; ++i) {
@@ -108,18 +74,15 @@ void CpuElementwiseKernel::configure_op(Op op, const ITensorInfo* const* inputs,
   }
   OpTypes types{};
   resolve_types(op, input_types, types).throw_if_error();
-  checks_exponents_ =
-      op == Op::kPower && is_integer(types.argument) && is_signed_integer(input_types[1]);
   finish(lower_op(program_, op, types, arguments), types.result, output);
 }
 
 void CpuElementwiseKernel::configure_cast(const ITensorInfo* input, DataType type,
-                                          ConvertPolicy policy, ITensorInfo* output,
-                                          const char* name) {
-  op_ = name;
+                                          ConvertPolicy policy, ITensorInfo* output) {
+  op_ = "astype";
   const Value x = add_input("x", input);
-  require_numeric(op_, "x", input->data_type());
-  require_numeric(op_, "a result", type);
+  check_numeric(op_, "x", input->data_type()).throw_if_error();
+  check_numeric(op_, "a result", type).throw_if_error();
   finish(program_.cast(x, type, policy), type, output);
 }
 
@@ -128,7 +91,7 @@ void CpuElementwiseKernel::configure_quantize(const ITensorInfo* input, DataType
                                               ITensorInfo* output) {
   op_ = "quantize";
   const Value x = add_input("x", input);
-  require_numeric(op_, "x", input->data_type());
+  check_numeric(op_, "x", input->data_type()).throw_if_error();
   if (!is_data_type_quantized(type))
     throw Error(invalid_type(op_, "expected a quantized type, got ", type));
   check_quantization(op_, "out", type, input->tensor_shape(), quantization).throw_if_error();
@@ -145,21 +108,9 @@ void CpuElementwiseKernel::configure_dequantize(const ITensorInfo* input, DataTy
                                                 ITensorInfo* output) {
   op_ = "dequantize";
   const Value codes = add_input("qx", input);
-  if (!is_data_type_quantized(input->data_type())) {
-    throw Error(invalid_type(op_, "expected qx of a quantized type, got ", input->data_type()));
-  }
-  if (!is_data_type_float(type))
-    throw Error(invalid_type(op_, "expected a float type for dtype, got ", type));
+  check_dequantize_types(input->data_type(), type).throw_if_error();
   const auto [scale, zero_point] = add_parameters(input->quantization_info());
   finish(program_.dequantize(codes, scale, zero_point), type, output);
-}
-
-void CpuElementwiseKernel::check_values(const ITensorPack& tensors) const {
-  if (!checks_exponents_ || output_.num_elements() == 0) return;
-  const ITensor& exponents = PackReader(op_, tensors).input(ACL_SRC_1, "x2", inputs_[1].info);
-  if (has_negative(exponents, program_.isa())) {
-    throw Error(invalid_value(op_, "expected no negative x2 for a power of integers, got one"));
-  }
 }
 
 void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,

@@ -19,22 +19,16 @@ class LANEWISE_INTERNAL CpuElementwiseKernel final : public ICPPKernel {
  public:
   CpuElementwiseKernel() : program_(get_isa()) {}
 
-  /// `name` is the function that the user called, if that is not the op's own.
-  void configure_op(Op op, const ITensorInfo* const* inputs, ITensorInfo* output,
-                    const char* name = nullptr);
-  /// Between any two numeric types. `name` is as above.
+  /// A power of integers needs a CpuExponentCheckKernel first.
+  void configure_op(Op op, const ITensorInfo* const* inputs, ITensorInfo* output);
+  /// Between any two numeric types.
   void configure_cast(const ITensorInfo* input, DataType type, ConvertPolicy policy,
-                      ITensorInfo* output, const char* name = "astype");
+                      ITensorInfo* output);
   /// From a numeric type to a quantized one, by way of float32.
   void configure_quantize(const ITensorInfo* input, DataType type,
                           const QuantizationInfo& quantization, ITensorInfo* output);
   /// From a quantized type to a float type, by way of float32.
   void configure_dequantize(const ITensorInfo* input, DataType type, ITensorInfo* output);
-
-  /// Throws Error for values that the op refuses: negative powers of integers. Call it before any
-  /// window runs, so that nothing has been written.
-  void check_values(const ITensorPack& tensors) const;
-  bool has_values_to_check() const { return checks_exponents_; }
 
   void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
   size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
@@ -57,7 +51,6 @@ class LANEWISE_INTERNAL CpuElementwiseKernel final : public ICPPKernel {
   size_t input_count_ = 0;
   TensorInfo output_;
   QuantizationInfo parameters_;
-  bool checks_exponents_ = false;
 };
 
 }  // namespace lanewise

@@ -10,7 +10,8 @@ namespace lanewise {
 namespace {
 
 constexpr std::vector<BuiltIn> (*kFamilies[])() = {
-    add_mul_add_ops, layout_ops, normalization_ops, reduction_ops, select_ops, take_ops,
+    add_mul_add_ops,   conversion_ops, elementwise_ops, layout_ops,
+    normalization_ops, reduction_ops,  select_ops,      take_ops,
 };
 
 std::vector<size_t> inputs_that_are(BuiltIn::Role role, const BuiltIn& op) {

@@ -68,6 +68,8 @@ struct BuiltIn {
 };
 
 std::vector<BuiltIn> add_mul_add_ops();
+std::vector<BuiltIn> conversion_ops();
+std::vector<BuiltIn> elementwise_ops();
 std::vector<BuiltIn> layout_ops();
 std::vector<BuiltIn> normalization_ops();
 std::vector<BuiltIn> reduction_ops();

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/cpu_elementwise_kernel.h"
+
 namespace lanewise {
 namespace {
 
@@ -17,10 +19,11 @@ Tensor tensor_holding(T number, DataType type) {
 
 Tensor cast_copy(const ITensor& tensor, DataType type, IScheduler& scheduler) {
   Tensor result(TensorInfo(tensor.info()->tensor_shape(), type));
-  const auto kernel = make_cast_kernel(*tensor.info(), *result.info());
+  CpuElementwiseKernel kernel;
+  kernel.configure_cast(tensor.info(), type, ConvertPolicy::WRAP, result.info());
   result.allocate();
   ITensorPack pack{{ACL_SRC, &tensor}, {ACL_DST, &result}};
-  scheduler.schedule_op(kernel.get(), {}, kernel->window(), pack);
+  scheduler.schedule_op(&kernel, {}, kernel.window(), pack);
   return result;
 }
 

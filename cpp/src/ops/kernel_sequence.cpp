@@ -1,6 +1,6 @@
 #include "ops/kernel_sequence.h"
 
-#include "ops/cast.h"
+#include "kernels/cpu_elementwise_kernel.h"
 
 namespace lanewise {
 namespace {
@@ -36,7 +36,8 @@ ITensor* KernelSequence::view(const ITensor* tensor, const ITensorInfo& info) {
 const ITensor* KernelSequence::cast(const ITensor* tensor, DataType type) {
   if (tensor->info()->data_type() == type) return tensor;
   ITensor* result = temporary(TensorInfo(tensor->info()->tensor_shape(), type));
-  add(make_cast_kernel(*tensor->info(), *result->info()), {{ACL_SRC, tensor}, {ACL_DST, result}});
+  add<CpuElementwiseKernel>({{ACL_SRC, tensor}, {ACL_DST, result}})
+      .configure_cast(tensor->info(), type, ConvertPolicy::WRAP, result->info());
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include "core/promotion.h"
 #include "lanewise/cpu_select_kernel.h"
 #include "ops/built_in.h"
+#include "ops/elementwise_ops.h"
 
 namespace lanewise {
 namespace {
@@ -64,12 +65,13 @@ Status infer_where(Inference& op) {
 }
 
 void configure_where(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  const DataType type = kernels.output(0)->info()->data_type();
-  const ITensor* cond = kernels.input(0);
-  cond = kernels.cast(cond, condition_type(cond->info()->data_type()));
-  const ITensor* x = kernels.cast(kernels.input(1), type);
-  const ITensor* y = kernels.cast(kernels.input(2), type);
-  add_select(kernels, cond, x, y, SelectShapes::Broadcast);
+  const ITensor* inputs[] = {kernels.input(0), kernels.input(1), kernels.input(2)};
+  const auto type = [&inputs](size_t index) { return inputs[index]->info()->data_type(); };
+  const DataType mask = condition_type(type(0));
+  if (is_numeric(type(1)) && (type(0) != mask || type(1) != type(2))) {
+    return add_elementwise(kernels, Op::kChoose, inputs, kernels.output(0));
+  }
+  add_select(kernels, kernels.cast(inputs[0], mask), inputs[1], inputs[2], SelectShapes::Broadcast);
 }
 
 }  // namespace
