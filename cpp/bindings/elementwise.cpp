@@ -10,7 +10,10 @@
 #include "gil.h"
 #include "kernels/cpu_elementwise_kernel.h"
 #include "kernels/cpu_exponent_check_kernel.h"
+#include "kernels/dense_op.h"
+#include "lanewise/scheduler.h"
 #include "operands.h"
+#include "result_memory.h"
 
 namespace lanewise::python {
 namespace {
@@ -41,6 +44,15 @@ py::object run(const char* op, ArrayTensor* inputs, size_t count, DataType type,
     pack.add_const_tensor(ACL_SRC + static_cast<int>(i), &inputs[i]);
   run_kernel(kernel, pack);
   return out.array();
+}
+
+py::object run_dense(DenseOp& call, DataType type) {
+  py::object result = new_array(TensorInfo(call.shape(), type), dtype_for(type));
+  const auto compute = [&call, out = PyArray_DATA(as_array(result))] {
+    call.run(static_cast<std::byte*>(out));
+  };
+  call.is_brief() ? compute() : without_gil(compute);
+  return result;
 }
 
 void check_exponents(const ArrayTensor& exponents) {
@@ -132,7 +144,14 @@ py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
 
 py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
   const size_t arity = info_of(op).arity;
-  return run(public_name(op), inputs, arity, types_of(op, inputs).result, out_value,
+  const OpTypes types = types_of(op, inputs);
+  if (out_value.is_none()) {
+    const ITensor* tensors[kMaxArity] = {};
+    for (size_t i = 0; i < arity; ++i) tensors[i] = &inputs[i];
+    if (auto dense = DenseOp::match(op, types, tensors, get_num_threads()))
+      return run_dense(*dense, types.result);
+  }
+  return run(public_name(op), inputs, arity, types.result, out_value,
              [&](auto& kernel, ArrayTensor& out) {
                const ITensorInfo* infos[kMaxArity] = {};
                for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();

@@ -30,8 +30,9 @@ void restore_gil(PyThreadState* state) {
 void run_kernel(ICPPKernel& kernel, ITensorPack& pack) {
   const Window& window = kernel.window();
   const ThreadInfo caller;
-  // Work that is not worth a thread takes about as long as handing the GIL over and back.
-  if (static_cast<size_t>(window.num_iterations_total()) < kernel.get_mws(*caller.cpu_info, 1)) {
+  // Work too small to split takes about as long as handing the GIL over and back.
+  if (static_cast<size_t>(window.num_iterations_total()) / 2 <
+      kernel.get_mws(*caller.cpu_info, 1)) {
     return kernel.run_op(pack, window, caller);
   }
   without_gil([&] { default_scheduler().schedule_op(&kernel, {}, window, pack); });

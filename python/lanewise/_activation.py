@@ -171,7 +171,7 @@ class Activation:
 
 _METHOD_BY_NAME = {name: name for name in _FUNCTIONS if name != "clip"}
 _METHOD_BY_NAME |= {"relu6": "bounded_relu", "silu": "swish"}
-_SPEC_BY_NAME: dict[str, Spec] = {
+SPEC_BY_NAME: dict[str, Spec] = {
     name: getattr(Activation, method)()._spec for name, method in _METHOD_BY_NAME.items()
 }
 
@@ -182,9 +182,9 @@ def activation_spec(activation: object) -> Spec:
         activation = "identity"
     if isinstance(activation, str):
         try:
-            return _SPEC_BY_NAME[activation]
+            return SPEC_BY_NAME[activation]
         except KeyError:
-            names = ", ".join(sorted(_SPEC_BY_NAME))
+            names = ", ".join(sorted(SPEC_BY_NAME))
             raise ValueError(
                 f"[add_mul_add] expected an activation among {names}, got {activation!r}"
             ) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from lanewise import _native
-from lanewise._activation import Activation, Spec, activation_spec
+from lanewise._activation import SPEC_BY_NAME, Activation, Spec, activation_spec
 from lanewise._quantization import (
     Quantization,
     QuantizedArray,
@@ -73,7 +73,8 @@ def add_mul_add(
     array([[11.,  0.],
            [12.,  6.]], dtype=float32)
     """
-    spec = activation_spec(activation)
+    # A call costs a tiny array a twentieth of its time, so known names skip it.
+    spec = (type(activation) is str and SPEC_BY_NAME.get(activation)) or activation_spec(activation)
     if type(x1) is QuantizedArray:
         result = _output(x1, "out", out, "out_quant", out_quant)
         total = None

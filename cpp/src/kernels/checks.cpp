@@ -88,10 +88,15 @@ const ITensor& PackReader::input(int slot, const char* name, const ITensorInfo& 
   if (info == nullptr) {
     throw Error(invalid_value(op_, "expected ", name, " in slot ", slot, " of the pack, got none"));
   }
-  check_same_type(op_, name, *info, configured).throw_if_error();
-  check_shape(op_, name, *info, configured.tensor_shape()).throw_if_error();
-  check_same_quantization(op_, name, *info, info->data_type(), configured.quantization_info())
-      .throw_if_error();
+  if (info->data_type() != configured.data_type() ||
+      info->element_size() != configured.element_size() ||
+      info->tensor_shape() != configured.tensor_shape() ||
+      is_data_type_quantized(info->data_type())) {
+    check_same_type(op_, name, *info, configured).throw_if_error();
+    check_shape(op_, name, *info, configured.tensor_shape()).throw_if_error();
+    check_same_quantization(op_, name, *info, info->data_type(), configured.quantization_info())
+        .throw_if_error();
+  }
   if (tensor->buffer() == nullptr && info->total_size() > 0) {
     throw Error(invalid_value(op_, "expected ", name, " to be allocated, with ", info->total_size(),
                               " bytes"));

@@ -85,7 +85,7 @@ void CpuSelectKernel::run_op(ITensorPack& tensors, const Window& window,
   if (size != 1 << log2_word) plan.split_elements(size, 1 << log2_word);
   plan.finish();
 
-  const BlockNeeds needs{1U << SelectTable::kOut, 1U << SelectTable::kCondition, 32 >> log2_word,
+  const BlockNeeds needs{1U << SelectTable::kOut, ~(1U << SelectTable::kOut), 32 >> log2_word,
                          output_.total_size()};
   BlockLoop(plan, needs, isa_).run(ukernels::selects_for(isa_)->by_log2_size[log2_word]);
 }

@@ -14,7 +14,8 @@ constexpr size_t kScratchBytes = size_t{32} * 1024;
 // Short enough that every stream stays in flight while the instructions take turns.
 constexpr size_t kSlotBytes = 2048;
 constexpr size_t kWidestVector = 64;
-// What a maths function costs beyond its loads and stores, in passes over its elements.
+// What a maths function or a floored division costs beyond its loads and stores, in passes over its
+// elements.
 constexpr size_t kMathsCost = 4;
 
 size_t index_of(Program::Value value) { return static_cast<size_t>(value); }
@@ -39,6 +40,17 @@ void write_scalar(double value, DataType type, std::byte* element) {
         ukernels::casts_for(get_isa())->wrapping[slot_of(DataType::F64)][slot_of(type)];
     cast(reinterpret_cast<const std::byte*>(&value), element, 1);
   }
+}
+
+ukernels::Loop Program::loop_for(Isa isa, Op op, DataType type) {
+  const ukernels::LoopTable* table =
+      info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);
+  return table->loops[static_cast<size_t>(op)][slot_of(type)];
+}
+
+size_t Program::extra_cost(Op op, DataType type) {
+  const bool divides = op == Op::kFloorDivide || op == Op::kRemainder;
+  return info_of(op).is_exact && !divides ? 0 : kMathsCost * size_of(type);
 }
 
 Program::Value Program::add(const Node& node) {
@@ -96,12 +108,10 @@ Program::Value Program::add_loop(ukernels::Loop loop, DataType type, size_t arit
 Program::Value Program::apply(Op op, Value a, Value b, Value c) {
   const OpInfo& info = info_of(op);
   const DataType type = type_of(a);
-  const ukernels::LoopTable& table =
-      *(info.is_exact ? ukernels::exact_loops_for(isa_) : ukernels::maths_loops_for(isa_));
-  if (!info.is_exact) cost_ += kMathsCost * size_of(type);
+  cost_ += extra_cost(op, type);
   const DataType result =
       info.rule == TypeRule::kPredicate ? DataType::BOOL : type_of(op == Op::kChoose ? b : a);
-  return add_loop(table.loops[static_cast<size_t>(op)][slot_of(type)], result, info.arity, a, b, c);
+  return add_loop(loop_for(isa_, op, type), result, info.arity, a, b, c);
 }
 
 Program::Value Program::quantize(Value real, Value scale, Value zero_point, DataType code_type) {

@@ -33,6 +33,11 @@ class LANEWISE_INTERNAL Program {
 
   explicit Program(Isa isa) : isa_(isa) {}  // NOLINT(*-member-init): filled as it is built.
 
+  /// Null if the op does not compute in the type.
+  static ukernels::Loop loop_for(Isa isa, Op op, DataType type);
+  /// What an op adds to `cost` beyond its loads and stores.
+  static size_t extra_cost(Op op, DataType type);
+
   /// Reads operand number `operand` of each block.
   Value input(size_t operand, DataType type);
   Value constant(double value, DataType type);

@@ -15,8 +15,8 @@ struct Whole {
   int64_t index;
 };
 
-/// The last whole step, which may overlap the one before it.
-struct Last : Whole {};
+/// A whole step that was moved back to end with the row.
+struct Overlapping : Whole {};
 
 /// A step at which only the first `count` elements exist, which may be none.
 struct Partial {
@@ -61,6 +61,13 @@ LANEWISE_INLINE void store(std::byte* row, Step at, Vec<T> v) {
   store_first<Vec<T>::kLanes>(row, at, v);
 }
 
+/// Gives the vector at each step of a row, or of a splat: one element that stands for a row.
+template <class T, bool IsSplat>
+LANEWISE_INLINE auto row_reader(const std::byte* row) {
+  return [row, first = Vec<T>(load_scalar<T>(row))](auto at)
+             LANEWISE_INLINE_LAMBDA { return IsSplat ? first : load<T>(row, at); };
+}
+
 /// Asks for a cache line that may lie outside any buffer, which cannot fault.
 LANEWISE_INLINE void prefetch(const std::byte* base, int64_t offset) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave a buffer.
@@ -86,9 +93,8 @@ class RowWriter {
   template <int Lanes = 0, class Step, class T>
   LANEWISE_INLINE void write(Step at, Vec<T> v) const {
     constexpr int kLanes = Lanes != 0 ? Lanes : Vec<T>::kLanes;
-    if constexpr (!kIs<Step, Partial> && kLanes == Vec<T>::kLanes) {
-      const bool is_in_step = kIs<Step, Whole> || at.index % kLanes == 0;
-      if (streams_ && is_in_step) return store_streaming(row_ + (at.index * sizeof(T)), v);
+    if constexpr (kIs<Step, Whole> && kLanes == Vec<T>::kLanes) {
+      if (__builtin_expect(streams_, 0)) return store_streaming(row_ + (at.index * sizeof(T)), v);
     }
     store_first<kLanes>(row_, at, v);
   }
@@ -101,23 +107,28 @@ class RowWriter {
 /// Calls `write(step, compute(step))` over `count` elements, `Lanes` at a time.
 ///
 /// A last step that does not fill its lanes is moved back to overlap the one before, which is
-/// cheaper than partial loads. It is computed before anything is written, so that an output may be
-/// an input.
+/// cheaper than partial loads. It is computed before that one is written, so that an output may be
+/// an input; and no earlier, since a load out of order upsets the hardware's prefetching.
 template <int Lanes, int Unroll = 1, class Compute, class Write>
 LANEWISE_INLINE void map_row(int64_t count, Compute compute, Write write) {
   if (__builtin_expect(count < Lanes, 0)) {
     write(Partial{0, count}, compute(Partial{0, count}));
     return;
   }
-  const Last last{{count - Lanes}};
-  const auto last_result = compute(last);
+  const int64_t excess = count % Lanes;
+  const int64_t end = excess == 0 ? count : count - excess - Lanes;
   Whole at{0};
   if constexpr (Unroll > 1) {
-    for (; at.index + ((Unroll - 1) * Lanes) < last.index; at = at.skip(Unroll * Lanes)) {
+    for (; at.index + (Unroll * Lanes) <= end; at = at.skip(Unroll * Lanes)) {
+#pragma GCC unroll 4
       for (int i = 0; i < Unroll; ++i) write(at.skip(i * Lanes), compute(at.skip(i * Lanes)));
     }
   }
-  for (; at.index < last.index; at = at.skip(Lanes)) write(at, compute(at));
+  for (; at.index < end; at = at.skip(Lanes)) write(at, compute(at));
+  if (excess == 0) return;
+  const Overlapping last{{count - Lanes}};
+  const auto last_result = compute(last);
+  write(at, compute(at));
   write(last, last_result);
 }
 

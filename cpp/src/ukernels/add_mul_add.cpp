@@ -41,12 +41,8 @@ void run_rows(const Block block, const Codecs<Codec> codecs, const Activation ac
     const std::byte* adds = start(Job::kAdd);
     const RowWriter sum(HasSum ? start(Job::kSum) : nullptr, streams);
     const RowWriter out(start(Job::kOut), streams);
-    const auto coefficients = [](const std::byte* vector) {
-      return [vector, first = Vec<T>(load_scalar<T>(vector))](auto at)
-                 LANEWISE_INLINE_LAMBDA { return IsSplat ? first : load<T>(vector, at); };
-    };
-    const auto mul = coefficients(muls);
-    const auto add = coefficients(adds);
+    const auto mul = row_reader<T, IsSplat>(muls);
+    const auto add = row_reader<T, IsSplat>(adds);
     if constexpr (kHasShortcut) {
       if (row == 0 || block.operands[Job::kMul].stride != 0) {
         takes_shortcut = shortcut.prepare(muls, adds, IsSplat ? 1 : block.cols);
@@ -74,7 +70,7 @@ void run_rows(const Block block, const Codecs<Codec> codecs, const Activation ac
       if (HasSum) sum.write<Codec::kLanes>(at, result.sum);
       out.write<Codec::kLanes>(at, result.out);
     };
-    map_row<Codec::kLanes, Codec::kParts == 1 ? 2 : 1>(block.cols, compute, write);
+    map_row<Codec::kLanes, 4 / Codec::kParts>(block.cols, compute, write);
   }
 }
 

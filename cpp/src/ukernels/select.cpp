@@ -7,7 +7,7 @@ namespace {
 
 using namespace simd;
 
-template <class T>
+template <class T, bool XIsSplat, bool YIsSplat>
 void select_rows(const Block& block) {
   using V = Vec<T>;
   const int64_t cols = block.cols;
@@ -18,31 +18,45 @@ void select_rows(const Block& block) {
       return block.operands[operand].data + (row * block.operands[operand].stride);
     };
     const std::byte* condition = start(SelectTable::kCondition);
-    const std::byte* x = start(SelectTable::kX);
-    const std::byte* y = start(SelectTable::kY);
     const RowWriter out(start(SelectTable::kOut), streams);
-    const auto write = [out](auto at, V v) LANEWISE_INLINE_LAMBDA { out.write(at, v); };
+    const auto fill = [&](auto compute) LANEWISE_INLINE_LAMBDA {
+      map_row<V::kLanes, 4>(cols, compute,
+                            [out](auto at, V v) LANEWISE_INLINE_LAMBDA { out.write(at, v); });
+    };
 
     if (block.operands[SelectTable::kCondition].is_splat) {
-      const std::byte* chosen = *condition != std::byte{0} ? x : y;
-      map_row<V::kLanes, 2>(cols, [chosen](auto at) { return load<T>(chosen, at); }, write);
+      const bool takes_x = *condition != std::byte{0};
+      const std::byte* chosen = start(takes_x ? SelectTable::kX : SelectTable::kY);
+      (takes_x ? XIsSplat : YIsSplat) ? fill(row_reader<T, true>(chosen))
+                                      : fill(row_reader<T, false>(chosen));
       continue;
     }
-    const auto choose = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    const auto x = row_reader<T, XIsSplat>(start(SelectTable::kX));
+    const auto y = row_reader<T, YIsSplat>(start(SelectTable::kY));
+    fill([&](auto at) LANEWISE_INLINE_LAMBDA {
       const auto flags = load<uint8_t, V::kLanes>(condition, at);
       if constexpr (sizeof(T) == 1) {
-        return select(flags == V(0), load<T>(y, at), load<T>(x, at));
+        return select(flags == V(0), y(at), x(at));
       } else {
-        return select(widen<T>(flags) == V(0), load<T>(y, at), load<T>(x, at));
+        return select(widen<T>(flags) == V(0), y(at), x(at));
       }
-    };
-    map_row<V::kLanes, 2>(cols, choose, write);
+    });
   }
+}
+
+template <class T>
+void select_block(const Block& block) {
+  const bool x_is_splat = block.operands[SelectTable::kX].is_splat;
+  const bool y_is_splat = block.operands[SelectTable::kY].is_splat;
+  if (x_is_splat && y_is_splat) return select_rows<T, true, true>(block);
+  if (x_is_splat) return select_rows<T, true, false>(block);
+  if (y_is_splat) return select_rows<T, false, true>(block);
+  select_rows<T, false, false>(block);
 }
 
 }  // namespace
 
-constexpr SelectTable selects = {
-    {select_rows<uint8_t>, select_rows<uint16_t>, select_rows<uint32_t>, select_rows<uint64_t>}};
+constexpr SelectTable selects = {{select_block<uint8_t>, select_block<uint16_t>,
+                                  select_block<uint32_t>, select_block<uint64_t>}};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

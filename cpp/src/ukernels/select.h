@@ -6,7 +6,7 @@
 namespace lanewise::ukernels {
 
 struct SelectTable {
-  /// The order of a block's operands. The condition is bytes, and alone may be a splat.
+  /// The order of a block's operands. The condition is bytes. Any input may be a splat.
   enum Operand { kOut, kCondition, kX, kY };
 
   /// For elements of 1, 2, 4 and 8 bytes.

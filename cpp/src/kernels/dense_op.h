@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/elementwise_types.h"
+#include "core/internal.h"
+#include "lanewise/itensor.h"
+#include "ukernels/loop.h"
+
+namespace lanewise {
+
+/// The commonest elementwise call, which is one run of one loop: inputs of the type that the op
+/// computes in, each a scalar or dense with one shape, and a new output. Planning it as
+/// CpuElementwiseKernel does would take a small array longer than the arithmetic.
+class LANEWISE_INTERNAL DenseOp {
+ public:
+  /// Nothing for any other call, and for one that is worth splitting or streaming.
+  static std::optional<DenseOp> match(Op op, const OpTypes& types, const ITensor* const* inputs,
+                                      size_t threads);
+
+  const TensorShape& shape() const { return *shape_; }
+  /// Whether it takes no longer than handing work to another thread and back.
+  bool is_brief() const { return is_brief_; }
+  /// `out` is dense, and shares no bytes with the inputs.
+  void run(std::byte* out) {
+    span_.out = out;
+    loop_(span_);
+  }
+
+ private:
+  ukernels::Loop loop_ = nullptr;
+  ukernels::Span span_{};
+  const TensorShape* shape_ = nullptr;
+  bool is_brief_ = false;
+};
+
+}  // namespace lanewise
