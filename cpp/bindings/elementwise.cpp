@@ -112,6 +112,10 @@ py::object astype(py::handle x_value, py::handle dtype, py::handle saturate, py:
   ArrayTensor x(numeric_array({kOp, "x"}, x_value));
   const DataType type = numeric_type_from({kOp, "dtype"}, dtype);
   const ConvertPolicy policy = is_true(saturate) ? ConvertPolicy::SATURATE : ConvertPolicy::WRAP;
+  if (out_value.is_none()) {
+    if (auto dense = DenseOp::match_cast(x, type, policy, get_num_threads()))
+      return run_dense(*dense, type);
+  }
   py::object result = run(kOp, &x, 1, type, out_value, [&](auto& kernel, ArrayTensor& out) {
     kernel.configure_cast(x.info(), type, policy, out.info());
   });

@@ -56,9 +56,9 @@ void hold_integer(Op op, size_t index, py::handle value, DataType type, ArrayTen
 }
 
 void hold_weak(Op op, size_t index, py::handle value, DataType type, ArrayTensor& tensor) {
-  if (type == DataType::BOOL) {
+  if (type == DataType::BOOL || info_of(op).rule == TypeRule::kLogical) {
     const bool truth = is_true(value);
-    return tensor.hold_scalar(&truth, type);
+    return tensor.hold_scalar(&truth, DataType::BOOL);
   }
   if (is_integer(type)) return hold_integer(op, index, value, type, tensor);
   const double real = PyFloat_AsDouble(value.ptr());

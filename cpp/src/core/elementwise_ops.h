@@ -98,7 +98,7 @@ enum class TypeRule : uint8_t {
   kActivation,    ///< As kFloat, by the first input alone: the second is a parameter.
   kTrueDivision,  ///< Integers become float64.
   kPredicate,     ///< Gives bool.
-  kLogical,       ///< Inputs become bool.
+  kLogical,       ///< Gives bool, from whether each input is zero.
   kBitwise,       ///< Integers and bool.
   kInteger,       ///< Integers, with bool as int8.
 };
@@ -117,6 +117,9 @@ struct OpInfo {
   TypeRule rule;
   bool is_exact;
 
+  constexpr bool gives_bool() const {
+    return rule == TypeRule::kPredicate || rule == TypeRule::kLogical;
+  }
   constexpr bool is_public() const { return name[0] != '_'; }
 };
 
@@ -148,8 +151,6 @@ constexpr DataType argument_type(TypeRule rule, DataType promoted) {
       return float_type_for(promoted);
     case TypeRule::kTrueDivision:
       return is_float ? promoted : DataType::F64;
-    case TypeRule::kLogical:
-      return DataType::BOOL;
     case TypeRule::kBitwise:
       return is_float ? DataType::UNKNOWN : promoted;
     case TypeRule::kInteger:

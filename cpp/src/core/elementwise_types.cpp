@@ -62,7 +62,7 @@ Status resolve_types(Op op, const DataType* inputs, OpTypes& types) {
     promoted = promote_types(promoted, *type);
 
   types.argument = argument_type(info.rule, promoted);
-  types.result = info.rule == TypeRule::kPredicate ? DataType::BOOL : types.argument;
+  types.result = info.gives_bool() ? DataType::BOOL : types.argument;
   if (types.argument != DataType::UNKNOWN) return {};
   return invalid_type(
       public_name(op), "expected ", argument_name(op, 0), info.arity == 2 ? " and x2" : "",

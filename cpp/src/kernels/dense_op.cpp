@@ -24,32 +24,49 @@ bool has_other_steps(Op op, DataType type) {
 
 }  // namespace
 
+bool DenseOp::add_input(size_t index, const ITensor& input) {
+  const ITensorInfo& info = *input.info();
+  span_.inputs[index] = reinterpret_cast<const std::byte*>(input.buffer());
+  if (info.num_dimensions() == 0) {
+    span_.splats |= 1U << index;
+    return true;
+  }
+  if (!is_dense(info) || (shape_ != nullptr && info.tensor_shape() != *shape_)) return false;
+  shape_ = &info.tensor_shape();
+  span_.count = info.num_elements();
+  return true;
+}
+
+/// `cost` is that of Program::cost, less the result.
+bool DenseOp::suits(size_t cost, DataType result, size_t threads) {
+  const auto count = static_cast<size_t>(span_.count);
+  const size_t size = data_size_from_type(result);
+  is_brief_ = count / 2 < iterations_worth_a_thread(cost + size);
+  return count > 0 && (is_brief_ || (threads == 1 && count < ukernels::kStreamingBytes / size));
+}
+
 std::optional<DenseOp> DenseOp::match(Op op, const OpTypes& types, const ITensor* const* inputs,
                                       size_t threads) {
   if (has_other_steps(op, types.argument)) return std::nullopt;
   DenseOp call;
-  const size_t size = data_size_from_type(types.argument);
-  size_t cost = data_size_from_type(types.result) + Program::extra_cost(op, types.argument);
-  for (size_t i = 0; i < info_of(op).arity; ++i) {
-    const ITensorInfo& info = *inputs[i]->info();
-    if (info.data_type() != types.argument) return std::nullopt;
-    call.span_.inputs[i] = reinterpret_cast<const std::byte*>(inputs[i]->buffer());
-    cost += size;
-    if (info.num_dimensions() == 0) {
-      call.span_.splats |= 1U << i;
-      continue;
-    }
-    if (!is_dense(info) || (call.shape_ != nullptr && info.tensor_shape() != *call.shape_))
+  const size_t arity = info_of(op).arity;
+  for (size_t i = 0; i < arity; ++i) {
+    if (inputs[i]->info()->data_type() != types.argument || !call.add_input(i, *inputs[i]))
       return std::nullopt;
-    call.shape_ = &info.tensor_shape();
-    call.span_.count = info.num_elements();
   }
-
-  const auto count = static_cast<size_t>(call.span_.count);
-  call.is_brief_ = count / 2 < iterations_worth_a_thread(cost);
-  if (count == 0 || (!call.is_brief_ && (threads > 1 || count * size >= ukernels::kStreamingBytes)))
-    return std::nullopt;
+  const size_t cost =
+      (arity * data_size_from_type(types.argument)) + Program::extra_cost(op, types.argument);
+  if (!call.suits(cost, types.result, threads)) return std::nullopt;
   call.loop_ = Program::loop_for(get_isa(), op, types.argument);
+  return call;
+}
+
+std::optional<DenseOp> DenseOp::match_cast(const ITensor& input, DataType type,
+                                           ConvertPolicy policy, size_t threads) {
+  DenseOp call;
+  if (!call.add_input(0, input) || !call.suits(input.info()->element_size(), type, threads))
+    return std::nullopt;
+  call.cast_ = Program::cast_for(get_isa(), input.info()->data_type(), type, policy);
   return call;
 }
 

@@ -5,7 +5,9 @@
 
 #include "core/elementwise_types.h"
 #include "core/internal.h"
+#include "lanewise/convert_policy.h"
 #include "lanewise/itensor.h"
+#include "ukernels/casts.h"
 #include "ukernels/loop.h"
 
 namespace lanewise {
@@ -18,6 +20,8 @@ class LANEWISE_INTERNAL DenseOp {
   /// Nothing for any other call, and for one that is worth splitting or streaming.
   static std::optional<DenseOp> match(Op op, const OpTypes& types, const ITensor* const* inputs,
                                       size_t threads);
+  static std::optional<DenseOp> match_cast(const ITensor& input, DataType type,
+                                           ConvertPolicy policy, size_t threads);
 
   const TensorShape& shape() const { return *shape_; }
   /// Whether it takes no longer than handing work to another thread and back.
@@ -25,11 +29,15 @@ class LANEWISE_INTERNAL DenseOp {
   /// `out` is dense, and shares no bytes with the inputs.
   void run(std::byte* out) {
     span_.out = out;
-    loop_(span_);
+    loop_ != nullptr ? loop_(span_) : cast_(span_.inputs[0], out, span_.count);
   }
 
  private:
+  bool add_input(size_t index, const ITensor& input);
+  bool suits(size_t cost, DataType result, size_t threads);
+
   ukernels::Loop loop_ = nullptr;
+  ukernels::Cast cast_ = nullptr;
   ukernels::Span span_{};
   const TensorShape* shape_ = nullptr;
   bool is_brief_ = false;

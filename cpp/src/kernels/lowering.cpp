@@ -33,6 +33,10 @@ Value lower_op(Program& program, Op op, const OpTypes& types, const Value* argum
   }
   if (op == Op::kInvert && types.argument == DataType::BOOL) op = Op::kLogicalNot;
 
+  if (is_half(types.argument) && (op == Op::kAbs || op == Op::kNegative)) {
+    const Value mask = program.constant(op == Op::kAbs ? 0x7FFF : 0x8000, DataType::U16);
+    return program.apply(op == Op::kAbs ? Op::kBitwiseAnd : Op::kBitwiseXor, mask, arguments[0]);
+  }
   if (op == Op::kChoose) {
     const DataType flags = integer_type(data_size_from_type(types.argument), false);
     const Value condition = program.cast(program.cast(arguments[0], DataType::BOOL), flags);

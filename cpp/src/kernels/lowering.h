@@ -9,7 +9,7 @@
 
 namespace lanewise {
 
-/// Converts the arguments as `types` says and applies the op. A half result is left as float32,
+/// Converts the arguments as `types` says and applies the op. A half result may be left as float32,
 /// for the caller to round when it stores it.
 LANEWISE_INTERNAL Program::Value lower_op(Program& program, Op op, const OpTypes& types,
                                           const Program::Value* arguments);

@@ -36,8 +36,7 @@ void write_scalar(double value, DataType type, std::byte* element) {
     const auto single = static_cast<float>(value);
     std::memcpy(element, &single, sizeof(single));
   } else {
-    const auto cast =
-        ukernels::casts_for(get_isa())->wrapping[slot_of(DataType::F64)][slot_of(type)];
+    const auto cast = Program::cast_for(get_isa(), DataType::F64, type, ConvertPolicy::WRAP);
     cast(reinterpret_cast<const std::byte*>(&value), element, 1);
   }
 }
@@ -46,6 +45,12 @@ ukernels::Loop Program::loop_for(Isa isa, Op op, DataType type) {
   const ukernels::LoopTable* table =
       info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);
   return table->loops[static_cast<size_t>(op)][slot_of(type)];
+}
+
+ukernels::Cast Program::cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy) {
+  const ukernels::CastTable& table = *ukernels::casts_for(isa);
+  return (policy == ConvertPolicy::SATURATE ? table.saturating
+                                            : table.wrapping)[slot_of(from)][slot_of(to)];
 }
 
 size_t Program::extra_cost(Op op, DataType type) {
@@ -73,10 +78,8 @@ Program::Value Program::constant(double value, DataType type) {
 }
 
 Program::Value Program::add_cast(Value value, DataType type, ConvertPolicy policy) {
-  const ukernels::CastTable& table = *ukernels::casts_for(isa_);
-  const auto& casts = policy == ConvertPolicy::SATURATE ? table.saturating : table.wrapping;
   return add({nullptr,
-              casts[slot_of(type_of(value))][slot_of(type)],
+              cast_for(isa_, type_of(value), type, policy),
               {},
               type,
               size_of(type),
@@ -109,8 +112,7 @@ Program::Value Program::apply(Op op, Value a, Value b, Value c) {
   const OpInfo& info = info_of(op);
   const DataType type = type_of(a);
   cost_ += extra_cost(op, type);
-  const DataType result =
-      info.rule == TypeRule::kPredicate ? DataType::BOOL : type_of(op == Op::kChoose ? b : a);
+  const DataType result = info.gives_bool() ? DataType::BOOL : type_of(info.arity > 1 ? b : a);
   return add_loop(loop_for(isa_, op, type), result, info.arity, a, b, c);
 }
 

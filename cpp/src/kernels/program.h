@@ -35,6 +35,7 @@ class LANEWISE_INTERNAL Program {
 
   /// Null if the op does not compute in the type.
   static ukernels::Loop loop_for(Isa isa, Op op, DataType type);
+  static ukernels::Cast cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy);
   /// What an op adds to `cost` beyond its loads and stores.
   static size_t extra_cost(Op op, DataType type);
 
@@ -44,7 +45,7 @@ class LANEWISE_INTERNAL Program {
   /// `value` itself if it has the type.
   Value cast(Value value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
   /// An op on values that have one type, which it computes in. Inputs past its arity are ignored.
-  /// Choose moves bits, so its condition need only be an integer of the others' size.
+  /// To work on the bits of `b`, pass as `a` an integer of its size: the result has b's type.
   Value apply(Op op, Value a, Value b = {}, Value c = {});
   /// From float32, with a float32 scale and an int32 zero point, to codes of an integer type.
   Value quantize(Value real, Value scale, Value zero_point, DataType code_type);

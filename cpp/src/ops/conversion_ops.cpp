@@ -32,7 +32,7 @@ void configure_astype(KernelSequence& kernels, const Attributes& attributes) {
 Status infer_quantize(Inference& op) {
   LANEWISE_RETURN_ON_ERROR(check_numeric("quantize", "x", op.input(0).data_type));
   const std::optional<TensorDesc> output = op.quantized("q", op.input(0).shape);
-  if (!output) op.refuse("q", "a quantization");
+  if (!output) op.refuse("q", "a quantization", ErrorCode::INVALID_VALUE);
   op.add_output(*output);
   return {};
 }

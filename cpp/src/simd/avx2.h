@@ -196,12 +196,29 @@ LANEWISE_INLINE Vec<To> pack_bytes_saturated(Vec<int32_t> a, Vec<int32_t> b, Vec
       _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
-LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
+LANEWISE_INLINE Vec<float> spread_bfloat16s(__m128i halves) {
   // Both blocks can then reach all eight, and a broadcast from memory is free.
-  const __m256i both = _mm256_broadcastsi128_si256(low_block(halves));
+  const __m256i both = _mm256_broadcastsi128_si256(halves);
   const __m256i sources = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706, -1,
                                             0x0908, -1, 0x0B0A, -1, 0x0D0C, -1, 0x0F0E);
   return Vec<float>::from(_mm256_shuffle_epi8(both, sources));
+}
+
+LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
+  return spread_bfloat16s(low_block(halves));
+}
+
+LANEWISE_INLINE Vec<float> load_bfloat16s(const void* from) {
+  return spread_bfloat16s(load_scalar<__m128i>(from));
+}
+
+LANEWISE_INLINE Vec<float> load_halves(const void* from) {
+  return Vec<float>::from(_mm256_cvtph_ps(load_scalar<__m128i>(from)));
+}
+
+LANEWISE_INLINE Vec<int32_t> pack_truncated(Vec<double> a, Vec<double> b) {
+  return Vec<int32_t>::from(
+      _mm256_set_m128i(_mm256_cvttpd_epi32(b.raw), _mm256_cvttpd_epi32(a.raw)));
 }
 
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {

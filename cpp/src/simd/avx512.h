@@ -261,6 +261,19 @@ LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
   return as<float>(widen<uint32_t>(halves) << 16);
 }
 
+LANEWISE_INLINE Vec<float> load_bfloat16s(const void* from) {
+  return as<float>(Vec<uint32_t>::from(_mm512_cvtepu16_epi32(load_scalar<__m256i>(from))) << 16);
+}
+
+LANEWISE_INLINE Vec<float> load_halves(const void* from) {
+  return Vec<float>::from(_mm512_cvtph_ps(load_scalar<__m256i>(from)));
+}
+
+LANEWISE_INLINE Vec<int32_t> pack_truncated(Vec<double> a, Vec<double> b) {
+  const __m512i low = _mm512_castsi256_si512(_mm512_cvttpd_epi32(a.raw));
+  return Vec<int32_t>::from(_mm512_inserti64x4(low, _mm512_cvttpd_epi32(b.raw), 1));
+}
+
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {
   const __m512 low = _mm512_castps256_ps512(_mm512_cvtpd_ps(a.raw));
   return Vec<float>::from(_mm512_insertf32x8(low, _mm512_cvtpd_ps(b.raw), 1));

@@ -43,6 +43,7 @@ struct PlainCodec : Codec<T, T, 1> {
 struct HalfCodec : Codec<float, uint16_t, 1> {
   template <class Step>
   LANEWISE_INLINE Values decode(const std::byte* row, Step at) const {
+    if constexpr (!kIs<Step, Partial>) return {load_halves(row + (at.index * 2))};
     return {half_to_float(load<uint16_t, kLanes>(row, at))};
   }
   LANEWISE_INLINE Stored encode(Values values) const { return float_to_half(values[0]); }
@@ -53,8 +54,9 @@ struct BFloat16Codec : Codec<float, uint16_t, 2> {
   LANEWISE_INLINE Values decode(const std::byte* row, Step at) const {
     Values values;
     for (int part = 0; part < kParts; ++part) {
-      const auto halves = load<uint16_t, kPartLanes>(row, at.skip(part * kPartLanes));
-      values[part] = bfloat16_to_float(halves);
+      const auto here = at.skip(part * kPartLanes);
+      values[part] = kIs<Step, Partial> ? bfloat16_to_float(load<uint16_t, kPartLanes>(row, here))
+                                        : load_bfloat16s(row + (here.index * 2));
     }
     return values;
   }

@@ -51,23 +51,37 @@ LANEWISE_INLINE Vec<double> integer_to_odd_double(Vec<T> v) {
   return integer_to_double(select(is_exact, v, round_to_odd<11>(v)));
 }
 
+/// Clamps floats to what truncates into the range of `To`, and makes NaN 0.
+template <class To, class From>
+LANEWISE_INLINE Vec<From> clamp_for(Vec<From> v) {
+  constexpr From kLowest = std::numeric_limits<To>::min();
+  // A highest value that is not exact rounds up to a power of two, which is out of range.
+  constexpr auto kLimit = static_cast<From>(std::numeric_limits<To>::max());
+  constexpr From kCeiling = sizeof(To) < sizeof(From)
+                                ? kLimit
+                                : kLimit * (1 - (std::numeric_limits<From>::epsilon() / 2));
+  const Vec<From> floored = std::is_signed_v<To>
+                                ? fast_max(Vec<From>(kLowest), keep_if(~is_nan(v), v))
+                                : keep_if(v > Vec<From>(0), v);
+  return fast_min(Vec<From>(kCeiling), floored);
+}
+
 /// Truncates, saturates to the range of `To`, and makes NaN 0. The result has the lane size of
-/// `From`: int32 from floats, for `To` up to int32, and int64 from doubles.
+/// `From`: int32 from floats, for `To` of up to 32 bits, and int64 from doubles.
 template <class To, class From>
 LANEWISE_INLINE Vec<Signed<sizeof(From)>> truncate_saturated(Vec<From> v) {
   using V = Vec<From>;
   using I = Vec<Signed<sizeof(From)>>;
   constexpr To kHighest = std::numeric_limits<To>::max();
-  constexpr From kLowest = std::numeric_limits<To>::min();
-  // A power of two, unless the highest value is exact.
   constexpr auto kLimit = static_cast<From>(kHighest);
   constexpr bool kIsExact = sizeof(To) < sizeof(From);
-  constexpr From kCeiling =
-      kIsExact ? kLimit : kLimit * (1 - (std::numeric_limits<From>::epsilon() / 2));
 
-  const V clamped = fast_min(V(kCeiling), fast_max(V(kLowest), keep_if(~is_nan(v), v)));
+  const V clamped = clamp_for<To>(v);
   I result;
-  if constexpr (kIs<From, float>) {
+  if constexpr (kIs<To, uint32_t> && kIs<From, float>) {
+    // The upper half of the range wraps to the negative integers that have its bits.
+    result = convert<int32_t>(clamped - keep_if(clamped >= V(0x1p31F), V(0x1p32F)));
+  } else if constexpr (kIs<From, float>) {
     result = convert<int32_t>(clamped);
   } else if constexpr (kIsExact) {
     result = small_double_to_integer(round<Rounding::TowardZero>(clamped));

@@ -114,6 +114,10 @@ LANEWISE_INLINE Vec<To> pack_saturated(Vec<From> a, Vec<From> b) {
   if constexpr (kIs<To, uint8_t>) return V::from(vqmovun_high_s16(vqmovun_s16(a.raw), b.raw));
 }
 
+LANEWISE_INLINE Vec<int32_t> pack_truncated(Vec<double> a, Vec<double> b) {
+  return Vec<int32_t>::from(vmovn_high_s64(vmovn_s64(vcvtq_s64_f64(a.raw)), vcvtq_s64_f64(b.raw)));
+}
+
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {
   return Vec<float>::from(vcvt_high_f32_f64(vcvt_f32_f64(a.raw), b.raw));
 }

@@ -120,8 +120,12 @@ LANEWISE_INLINE void map_row(int64_t count, Compute compute, Write write) {
   Whole at{0};
   if constexpr (Unroll > 1) {
     for (; at.index + (Unroll * Lanes) <= end; at = at.skip(Unroll * Lanes)) {
+      // With no store between them, the compiler may interleave the steps.
+      decltype(compute(at)) results[Unroll];
 #pragma GCC unroll 4
-      for (int i = 0; i < Unroll; ++i) write(at.skip(i * Lanes), compute(at.skip(i * Lanes)));
+      for (int i = 0; i < Unroll; ++i) results[i] = compute(at.skip(i * Lanes));
+#pragma GCC unroll 4
+      for (int i = 0; i < Unroll; ++i) write(at.skip(i * Lanes), results[i]);
     }
   }
   for (; at.index < end; at = at.skip(Lanes)) write(at, compute(at));

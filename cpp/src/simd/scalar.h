@@ -78,7 +78,8 @@ LANEWISE_INLINE Vec<T> round(Vec<T> v) {
 }
 
 LANEWISE_INLINE Vec<int32_t> round_to_int(Vec<float> v) {
-  return convert<int32_t>(round<Rounding::NearestEven>(v));
+  const auto is_in_range = (v ^ (v & -0.0F)) < Vec<float>(0x1p31F);
+  return convert<int32_t>(round<Rounding::NearestEven>(keep_if(is_in_range, v)));
 }
 
 template <class To, class From>
@@ -100,6 +101,10 @@ LANEWISE_INLINE Vec<To> pack_saturated(Vec<From> a, Vec<From> b) {
     return fast_min(fast_max(v, Vec<From>(kLowest)), Vec<From>(kHighest));
   };
   return pack<To>(clamped(a), clamped(b));
+}
+
+LANEWISE_INLINE Vec<int32_t> pack_truncated(Vec<double> a, Vec<double> b) {
+  return pack<int32_t>(a, b);
 }
 
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) { return pack<float>(a, b); }

@@ -13,13 +13,16 @@
 //                                 are opposite zeros, unless kMinMaxAreIeee.
 //   mul_add                       a * b + c, rounded once if kHasFma. Not for exact operations.
 //   sqrt, round<Mode>             Correctly rounded.
-//   round_to_int                  To int32, ties to even; unspecified out of range.
+//   round_to_int                  To int32, ties to even. NaN gives 0 or the lowest int32; a value
+//                                 out of range gives one of those, or saturates.
 //   widen<To>                     The low lanes as a wider integer, or floats as doubles.
 //   pack_saturated<To>            Two vectors of int32 or int16 as one of half the lane size.
 //   pack_bytes_saturated<To>      Four vectors of int32 as one of bytes.
 //   pack_floats                   Two vectors of doubles as one of floats.
+//   pack_truncated                Two vectors of doubles, in range, as one of int32.
 //   half_to_float, float_to_half  From and to float16 bits in the low lanes.
 //   bfloat16_to_float             From bfloat16 bits in the low lanes.
+//   load_halves, load_bfloat16s   The same two from half a vector of memory, in one instruction.
 //   zip_low, zip_high             Alternate lanes of two vectors, within each 16-byte block.
 
 #include "simd/target.h"
@@ -51,6 +54,14 @@ LANEWISE_INLINE Vec<To> pack_bytes_saturated(Vec<int32_t> a, Vec<int32_t> b, Vec
 
 LANEWISE_INLINE Vec<float> bfloat16_to_float(Vec<uint16_t> halves) {
   return as<float>(zip_low(Vec<uint16_t>(0), halves));
+}
+
+LANEWISE_INLINE Vec<float> load_halves(const void* from) {
+  return half_to_float(load_low<uint16_t, 8>(from));
+}
+
+LANEWISE_INLINE Vec<float> load_bfloat16s(const void* from) {
+  return bfloat16_to_float(load_low<uint16_t, 8>(from));
 }
 #endif
 
@@ -134,6 +145,14 @@ struct Reversed {
 struct EvenLanes {
   static constexpr int source(int lane, int /*lanes*/) { return 2 * lane; }
 };
+struct EvenLanesOfBlocks {
+  static constexpr int source(int lane, int lanes) {
+    return (lane / 4 * 4) + (lane % 2 * 2) + (lane / 2 % 2 * lanes);
+  }
+};
+struct MiddleSwapped {
+  static constexpr int source(int lane, int /*lanes*/) { return (lane % 2 * 2) + (lane / 2); }
+};
 struct SwappedHalves {
   static constexpr int source(int lane, int lanes) { return (lane + (lanes / 2)) % lanes; }
 };
@@ -152,7 +171,13 @@ LANEWISE_INLINE Vec<T> swap_halves(Vec<T> v) {
 /// Two vectors of integers as one of half the lane size, keeping the low bits.
 template <class To, class From>
 LANEWISE_INLINE Vec<To> pack_wrapped(Vec<From> a, Vec<From> b) {
-  return shuffle<EvenLanes>(as<To>(a), as<To>(b));
+  if constexpr (kVectorBytes == 32 && sizeof(To) == 4) {
+    // AVX2 has no shuffle of two vectors across blocks; left to itself, GCC takes three.
+    const auto pairs = as<uint64_t>(shuffle<EvenLanesOfBlocks>(as<float>(a), as<float>(b)));
+    return as<To>(shuffle<MiddleSwapped>(pairs, pairs));
+  } else {
+    return shuffle<EvenLanes>(as<To>(a), as<To>(b));
+  }
 }
 
 }  // namespace

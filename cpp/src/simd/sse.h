@@ -114,6 +114,10 @@ LANEWISE_INLINE Vec<To> pack_saturated(Vec<From> a, Vec<From> b) {
   if constexpr (kIs<To, uint8_t>) return Vec<To>::from(_mm_packus_epi16(ints(a), ints(b)));
 }
 
+LANEWISE_INLINE Vec<int32_t> pack_truncated(Vec<double> a, Vec<double> b) {
+  return Vec<int32_t>::from(_mm_unpacklo_epi64(_mm_cvttpd_epi32(a.raw), _mm_cvttpd_epi32(b.raw)));
+}
+
 LANEWISE_INLINE Vec<float> pack_floats(Vec<double> a, Vec<double> b) {
   return Vec<float>::from(_mm_movelh_ps(_mm_cvtpd_ps(a.raw), _mm_cvtpd_ps(b.raw)));
 }

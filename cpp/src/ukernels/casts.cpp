@@ -66,7 +66,7 @@ LANEWISE_INLINE Vec<float> read_floats(const std::byte* from) {
   if constexpr (kIs<From, float>) {
     return load<float>(from);
   } else if constexpr (kIsHalf<From>) {
-    return widen_half<From>(load_low<uint16_t, kVectorBytes / 2>(from));
+    return kIs<From, Half> ? load_halves(from) : load_bfloat16s(from);
   } else if constexpr (sizeof(From) < 4) {
     return convert<float>(read_widened<int32_t, From>(from));
   } else if constexpr (sizeof(From) == 4 && !ForNarrowing) {
@@ -82,19 +82,40 @@ LANEWISE_INLINE Vec<float> read_floats(const std::byte* from) {
 }
 
 template <class To, class From, bool Saturates>
-LANEWISE_INLINE Vec<Unsigned<sizeof(To)>> read_integers(const std::byte* from) {
-  return read_packed<sizeof(To), From>(from, [](const std::byte* part) LANEWISE_INLINE_LAMBDA {
-    if constexpr (std::is_integral_v<From> || kIs<From, Bool>) {
-      constexpr size_t kSize = sizeof(To) > sizeof(From) ? sizeof(To) : sizeof(From);
-      using Wide = std::conditional_t<std::is_signed_v<From>, Signed<kSize>, Unsigned<kSize>>;
-      const Vec<Wide> wide = read_widened<Wide, From>(part);
-      return Saturates ? saturate<To>(wide) : wide;
-    } else if constexpr (kIs<From, double> || kIs<To, uint32_t> || sizeof(To) == 8) {
-      return truncate_saturated<To>(read_doubles<From>(part));
-    } else {
-      return truncate_saturated<To>(read_floats<From>(part));
-    }
-  });
+LANEWISE_INLINE Vec<To> read_from_integers(const std::byte* from) {
+  return as<To>(
+      read_packed<sizeof(To), From>(from, [](const std::byte* part) LANEWISE_INLINE_LAMBDA {
+        constexpr size_t kSize = sizeof(To) > sizeof(From) ? sizeof(To) : sizeof(From);
+        using Wide = std::conditional_t<std::is_signed_v<From>, Signed<kSize>, Unsigned<kSize>>;
+        const Vec<Wide> wide = read_widened<Wide, From>(part);
+        return Saturates ? saturate<To>(wide) : wide;
+      }));
+}
+
+template <class To, class From>
+LANEWISE_INLINE Vec<To> read_from_floats(const std::byte* from) {
+  const auto doubles = [from](int index) LANEWISE_INLINE_LAMBDA {
+    return read_doubles<From>(from + (index * Vec<double>::kLanes * sizeof(From)));
+  };
+  if constexpr (sizeof(To) == 8) {
+    return as<To>(truncate_saturated<To>(doubles(0)));
+  } else if constexpr (kIs<To, uint32_t> && kIs<From, double>) {
+    return pack_wrapped<To>(truncate_saturated<To>(doubles(0)), truncate_saturated<To>(doubles(1)));
+  } else {
+    const auto words = [&](int index) LANEWISE_INLINE_LAMBDA {
+      if constexpr (kIs<From, double>) {
+        return pack_truncated(clamp_for<To>(doubles(2 * index)),
+                              clamp_for<To>(doubles((2 * index) + 1)));
+      } else {
+        return truncate_saturated<To>(
+            read_floats<From>(from + (index * Vec<float>::kLanes * sizeof(From))));
+      }
+    };
+    if constexpr (sizeof(To) == 4) return as<To>(words(0));
+    if constexpr (sizeof(To) == 2) return pack_saturated<To>(words(0), words(1));
+    if constexpr (sizeof(To) == 1)
+      return pack_bytes_saturated<To>(words(0), words(1), words(2), words(3));
+  }
 }
 
 template <class From>
@@ -114,7 +135,13 @@ constexpr int kStep = kIs<To, Half> ? HalfCodec::kLanes : kVectorBytes / sizeof(
 template <class To, class From, bool Saturates>
 LANEWISE_INLINE auto read_step(const std::byte* from) {
   if constexpr (kIs<To, Bool>) return read_bools<From>(from);
-  if constexpr (std::is_integral_v<To>) return read_integers<To, From, Saturates>(from);
+  if constexpr (std::is_integral_v<To>) {
+    if constexpr (std::is_integral_v<From> || kIs<From, Bool>) {
+      return read_from_integers<To, From, Saturates>(from);
+    } else {
+      return read_from_floats<To, From>(from);
+    }
+  }
   if constexpr (kIs<To, float>) return read_floats<From>(from);
   if constexpr (kIs<To, double>) return read_doubles<From>(from);
   if constexpr (kIs<To, Half>) return float_to_half(read_floats<From, true>(from));

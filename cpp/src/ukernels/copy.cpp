@@ -94,6 +94,6 @@ void copy(const CopyTile& given) {  // NOLINT(misc-no-recursion)
 
 }  // namespace
 
-constexpr CopyTable copies = {copy, [] { finish_streaming(); }};
+constexpr CopyTable copies = {copy, finish_streaming};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

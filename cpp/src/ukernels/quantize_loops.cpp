@@ -1,3 +1,4 @@
+#include "simd/fixed_codes.h"
 #include "ukernels/ops/span_loop.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -35,8 +36,47 @@ struct Dequantize {
 };
 
 template <class Code>
+constexpr Loop kDividingLoop = SpanLoop<Quantize<Code>, 1, Code, float, float, int32_t>::run;
+
+/// With one scale for the whole span, multiplies by its reciprocal wherever that is sure to agree.
+template <class Code>
+void quantize_to_bytes(const Span& span) {
+  constexpr int64_t kStep = Vec<Code>::kLanes;
+  // Past 512 steps from the zero point both ways saturate. Within them, the roundings of the two
+  // ways come to under 10 units.
+  constexpr int32_t kMargin = 12;
+  // Ties come in runs, in data that is already on a grid.
+  constexpr int64_t kDividedAfterDoubt = 128;
+  const auto scale = load_scalar<float>(span.inputs[1]);
+  if (span.splats != 0b110 || !is_tame_scale(scale)) return kDividingLoop<Code>(span);
+
+  const std::byte* values = span.inputs[0];
+  const RowWriter out(span.out, span.is_streaming);
+  const int64_t count = span.count;
+  const FixedCodes fixed(load_scalar<int32_t>(span.inputs[2]), kMargin);
+  const Vec<float> to_fixed = kFixedOne / scale;
+  for (Whole at{0}; at.index < count;) {
+    const auto estimate = [&](int part) LANEWISE_INLINE_LAMBDA {
+      return mul_add(load<float>(values, at.skip(part * Vec<float>::kLanes)), to_fixed,
+                     fixed.bias());
+    };
+    for (Vec<Code> codes; at.index + kStep <= count && fixed.round(estimate, codes);
+         at = at.skip(kStep))
+      out.write(at, codes);
+
+    Span rest = span;
+    rest.out += at.index;
+    rest.inputs[0] += at.index * sizeof(float);
+    rest.count = count - at.index < kDividedAfterDoubt ? count - at.index : kDividedAfterDoubt;
+    if (rest.count > 0) kDividingLoop<Code>(rest);
+    at.index += rest.count;
+  }
+}
+
+template <class Code>
 constexpr void add_loops(QuantizeTable& table, DataType type) {
-  table.quantize[slot_of(type)] = SpanLoop<Quantize<Code>, 1, Code, float, float, int32_t>::run;
+  table.quantize[slot_of(type)] = kDividingLoop<Code>;
+  if constexpr (sizeof(Code) == 1) table.quantize[slot_of(type)] = quantize_to_bytes<Code>;
   table.dequantize[slot_of(type)] = SpanLoop<Dequantize<Code>, 4, float, Code, float, int32_t>::run;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "simd/codecs.h"
+#include "simd/fixed_codes.h"
 #include "ukernels/add_mul_add.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -8,12 +9,8 @@ namespace {
 
 using namespace simd;
 
-/// A shortcut to the codes of a quantized AddMulAdd, for all but a few steps.
-///
-/// The defined result takes eight rounded operations, one a division. Four multiply-adds give the
-/// same real number with other rounding errors, as a 16.16 fixed-point code. Both lie within a
-/// known margin of the true value, so they round to the same code unless the estimate is that close
-/// to a tie. Only such steps need the long way.
+/// Estimates the codes of a quantized AddMulAdd, for FixedCodes to round. The definition takes
+/// eight rounded operations, one a division; four multiply-adds give the same real number.
 template <class Code>
 class CodeEstimator {
  public:
@@ -25,13 +22,13 @@ class CodeEstimator {
         scale2_(job.x2.scale),
         offset_(static_cast<float>((-job.x1.zero_point * double{job.x1.scale}) -
                                    (job.x2.zero_point * double{job.x2.scale}))),
-        to_fixed_(kOne / job.out.scale),
+        to_fixed_(kFixedOne / job.out.scale),
         lowest_(code_of(out, -__builtin_inff())),
         highest_(code_of(out, __builtin_inff())),
         largest_sum_(255 * (job.x1.scale + job.x2.scale)),
         out_(job.out),
-        has_tame_scales_(is_tame(job.x1.scale) && is_tame(job.x2.scale) && is_tame(job.out.scale)) {
-  }
+        has_tame_scales_(is_tame_scale(job.x1.scale) && is_tame_scale(job.x2.scale) &&
+                         is_tame_scale(job.out.scale)) {}
 
   /// Sets the margin for a row with these coefficients. False if it would be too wide to help.
   bool prepare(const std::byte* mul, const std::byte* add, int64_t count) {
@@ -39,9 +36,8 @@ class CodeEstimator {
     if (!has_tame_scales_ || !(reach < kLongestReach)) return false;
     // No term exceeds `reach` codes. The long way errs by at most 5 * 2^-24 of that, and the
     // estimate by 7, or 11 without FMA; call it 24. The constant covers the last two roundings.
-    const int32_t margin = static_cast<int32_t>(reach * (24 * 0x1p-24F * kOne)) + 4;
-    bias_ = ((static_cast<float>(out_.zero_point) + 0.5F) * kOne) + static_cast<float>(margin);
-    doubt_ = 2 * margin;
+    fixed_ =
+        FixedCodes(out_.zero_point, static_cast<int32_t>(reach * (24 * 0x1p-24F * kFixedOne)) + 4);
     return true;
   }
 
@@ -49,31 +45,22 @@ class CodeEstimator {
   template <class Step, class Mul, class Add>
   LANEWISE_INLINE bool estimate(const std::byte* x1, const std::byte* x2, Step at, Mul mul, Add add,
                                 Vec<Code>& codes) const {
-    Vec<int32_t> whole[Codec::kParts];
-    Vec<uint16_t> least = UINT16_MAX;
-    for (int part = 0; part < Codec::kParts; ++part) {
+    const auto fixed_point = [&](int part) LANEWISE_INLINE_LAMBDA {
       const auto here = at.skip(part * Codec::kPartLanes);
       const auto read = [here](const std::byte* row) LANEWISE_INLINE_LAMBDA {
         return convert<float>(widen<int32_t>(load<Code, Codec::kPartLanes>(row, here)));
       };
       const Vec<float> sum = mul_add(read(x2), scale2_, mul_add(read(x1), scale1_, offset_));
-      const Vec<int32_t> fixed =
-          convert<int32_t>(mul_add(mul_add(sum, mul(here), add(here)), to_fixed_, bias_));
-      whole[part] = fixed >> 16;
-      least = part == 0 ? as<uint16_t>(fixed) : fast_min(least, as<uint16_t>(fixed));
-    }
-    codes = fast_min(highest_, fast_max(lowest_, pack_bytes_saturated<Code>(whole[0], whole[1],
-                                                                            whole[2], whole[3])));
-    return !any((as<int32_t>(least) & 0xFFFF) < doubt_);
+      return mul_add(mul_add(sum, mul(here), add(here)), to_fixed_, fixed_.bias());
+    };
+    const bool is_certain = fixed_.round(fixed_point, codes);
+    codes = fast_min(highest_, fast_max(lowest_, codes));
+    return is_certain;
   }
 
  private:
-  static constexpr float kOne = 0x1p16F;
   // Here a fifth of AVX2's steps would be in doubt.
   static constexpr float kLongestReach = 2048;
-
-  /// Far enough from the ends of float32 that nothing overflows, and underflow cannot matter.
-  static bool is_tame(float scale) { return scale > 0x1p-60F && scale < 0x1p60F; }
 
   static Vec<Code> code_of(const Codec& codec, Vec<float> value) {
     return codec.encode({{value, value, value, value}});
@@ -93,9 +80,7 @@ class CodeEstimator {
   }
 
   Vec<float> scale1_, scale2_, offset_, to_fixed_;
-  /// The zero point, a half to round with, and the margin, so that doubt is a small fraction.
-  Vec<float> bias_ = 0;
-  Vec<int32_t> doubt_ = 0;
+  FixedCodes fixed_{0, 0};
   Vec<Code> lowest_, highest_;
   float largest_sum_;
   Affine out_;

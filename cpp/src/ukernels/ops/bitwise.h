@@ -1,6 +1,6 @@
 #pragma once
 
-// Logic on bools, and on the bits of integers.
+// Operations on the bits of integers and bools.
 
 #include "ukernels/ops/functor.h"
 
@@ -32,17 +32,6 @@ struct Invert {
   template <class V>
   static LANEWISE_INLINE V apply(V x) {
     return ~x;
-  }
-};
-
-using LogicalAnd = BitwiseAnd;
-using LogicalOr = BitwiseOr;
-using LogicalXor = BitwiseXor;
-
-struct LogicalNot {
-  template <class V>
-  static LANEWISE_INLINE V apply(V x) {
-    return x ^ 1;
   }
 };
 

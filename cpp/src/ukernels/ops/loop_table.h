@@ -57,8 +57,8 @@ using Repeat = T;
 template <class Functor, Op Which, class T, size_t... Input>
 constexpr Loop loop_for(std::index_sequence<Input...> /*inputs*/) {
   using Lane = BitsOf<T>;
-  if constexpr (info_of(Which).rule == TypeRule::kPredicate) {
-    return SpanLoop < Test<Functor, T>, sizeof(T) == 1 ? 2 : 1, uint8_t,
+  if constexpr (info_of(Which).gives_bool()) {
+    return SpanLoop < Test<Functor, T>, sizeof(T) < 8 ? 2 : 1, uint8_t,
            Repeat<Lane, Input>... > ::run;
   } else {
     // Two vectors a step halve a cheap op's overhead, and overlap a dear one's latencies.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Comparisons and tests, which give masks.
+// Comparisons, logic and tests, which give masks.
 
 #include "ukernels/ops/functor.h"
 
@@ -46,6 +46,34 @@ struct GreaterEqual {
   template <class V>
   static LANEWISE_INLINE auto apply(V a, V b) {
     return a >= b;
+  }
+};
+
+struct LogicalAnd {
+  template <class V>
+  static LANEWISE_INLINE auto apply(V a, V b) {
+    return ~((a == V(0)) | (b == V(0)));
+  }
+};
+
+struct LogicalOr {
+  template <class V>
+  static LANEWISE_INLINE auto apply(V a, V b) {
+    return (a | b) != V(0);
+  }
+};
+
+struct LogicalXor {
+  template <class V>
+  static LANEWISE_INLINE auto apply(V a, V b) {
+    return (a == V(0)) ^ (b == V(0));
+  }
+};
+
+struct LogicalNot {
+  template <class V>
+  static LANEWISE_INLINE auto apply(V x) {
+    return x == V(0);
   }
 };
 
