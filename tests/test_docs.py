@@ -34,3 +34,9 @@ def test_blocks_run(page, tmp_path):
     blocks = [as_code(block, page) for block in BLOCK.findall(page.read_text())]
     script.write_text("\n".join(["import numpy as np, lanewise as lw", *blocks]))
     run_python(f"runpy.run_path({str(script)!r}, run_name='__main__')", prelude="import runpy")
+
+
+def test_the_first_command_runs_an_example_that_checks_itself():
+    script = re.search(r"/python (examples/\S+)", (ROOT / "README.md").read_text())[1]
+    code = f"runpy.run_path({str(ROOT / script)!r}, run_name='__main__')"
+    assert "equal to NumPy's" in run_python(code, prelude="import runpy")
