@@ -200,15 +200,12 @@ TEST_CASE("results agree with Arm Compute Library") {
 }
 
 TEST_CASE("what Arm Compute Library refuses is refused, except where we do more") {
-  const std::set<std::string_view> extensions = {
-      "ama_f16_with_f32_coeff", "ama_quantized_with_f32_coeff", "select_batch_of_one"};
+  const std::set<std::string_view> extensions = {"ama_other_activation", "ama_f16_with_f32_coeff",
+                                                 "ama_quantized_with_f32_coeff",
+                                                 "select_batch_of_one"};
   const std::vector<AclCase> cases = acl_refusals();
   CHECK(cases.size() == 22);
-  for (const AclCase& entry : cases) {
-    // Whichever activations `validate` takes must then be right.
-    const bool is_open = entry.name == "ama_other_activation" && Call(entry).validate();
-    check_verdict(entry, is_open || extensions.count(entry.name) != 0);
-  }
+  for (const AclCase& entry : cases) check_verdict(entry, extensions.count(entry.name) != 0);
 }
 
 TEST_CASE("what Arm Compute Library lets through either runs or is refused") {
