@@ -1,31 +1,8 @@
 #include "gil.h"
 
-#include <chrono>
-#include <thread>
-
 #include "lanewise/scheduler.h"
 
 namespace lanewise::python {
-namespace {
-
-struct SleepIfUnwound {
-  SleepIfUnwound() = default;
-  SleepIfUnwound(const SleepIfUnwound&) = delete;
-  SleepIfUnwound& operator=(const SleepIfUnwound&) = delete;
-  ~SleepIfUnwound() {
-    while (!has_returned) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-
-  bool has_returned = false;
-};
-
-}  // namespace
-
-void restore_gil(PyThreadState* state) {
-  SleepIfUnwound guard;
-  PyEval_RestoreThread(state);
-  guard.has_returned = true;
-}
 
 void run_kernel(ICPPKernel& kernel, ITensorPack& pack) {
   const Window& window = kernel.window();

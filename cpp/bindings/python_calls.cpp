@@ -1,22 +1,10 @@
 #include "python_calls.h"
 
-#include <chrono>
-#include <thread>
-
 #include "core/errors.h"
+#include "gil.h"
 
 namespace lanewise::python {
 namespace {
-
-/// Python ends a daemon thread by unwinding it, which is the only way that its C functions throw.
-template <class Work>
-auto sleeping_if_unwound(Work work) {
-  try {
-    return work();
-  } catch (...) {
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-}
 
 PyGILState_STATE take_gil() {
   if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) {

@@ -21,7 +21,7 @@ class WithGil {
 py::object call_with_array(py::handle function, PyObject* const* arguments, size_t count);
 
 /// As `function(arguments...)`, except that a daemon thread that finds the interpreter gone in the
-/// middle of it sleeps, as in `restore_gil`.
+/// middle of it sleeps, as in `sleeping_if_unwound`.
 template <class... Handles>
 py::object call_python(py::handle function, const Handles&... arguments) {
   PyObject* const pointers[] = {arguments.ptr()...};
