@@ -125,7 +125,9 @@ def test_any_shape_layout_and_axes(op, data, shape, dtype, seed):
 @pytest.mark.parametrize("dtype", NUMERIC_TYPES, ids=str)
 @pytest.mark.parametrize("op", OPS)
 def test_every_type_in_every_loop(op, dtype):
-    for seed, shape in enumerate([(70, 2), (701, 3), (70, 4), (70, 6), (270, 67), (2, 17_001)]):
+    for seed, shape in enumerate(
+        [(70, 2), (701, 3), (70, 4), (70, 6), (70, 40), (270, 67), (2, 17_001)]
+    ):
         x = sample(op, shape, dtype, seed)
         for axis in (0, 1):
             for _ in each_isa():
@@ -251,6 +253,8 @@ def test_the_first_of_two_extremes_is_found_anywhere(dtype):
         for threads in (1, 3):
             lw.set_num_threads(threads)
             assert lw.argmax(x) == place
+            assert lw.argmin(x == 0) == place
+            assert lw.argmax(x > 1) == 0
             for shape, axis in (((-1, 3), 0), ((3, -1), 1), ((1000, -1), 0)):
                 assert_same_bits(lw.argmax(x.reshape(shape), axis), x.reshape(shape).argmax(axis))
             for view in (x[::-1], x.reshape(1000, -1).T):

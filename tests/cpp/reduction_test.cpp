@@ -200,8 +200,8 @@ TEST_CASE("reductions match the reference on random types, shapes, strides, axes
 TEST_CASE("every loop of every reducer stays between guard pages" *
           doctest::test_suite("guard-pages")) {
   Random random(62);
-  for (const DataType type :
-       {DataType::U8, DataType::S16, DataType::U32, DataType::S64, DataType::F32, DataType::F64}) {
+  for (const DataType type : {DataType::BOOL, DataType::U8, DataType::S16, DataType::U32,
+                              DataType::S64, DataType::F32, DataType::F64}) {
     for (const R op : {R::kSum, R::kVar, R::kMax, R::kArgmin}) {
       for (const int64_t cols : {2, 3, 4, 9, 70, 1093}) {
         const TensorInfo x({cols > 9 ? random.between(1, 12) : random.pick({3, 17, 140}), cols},

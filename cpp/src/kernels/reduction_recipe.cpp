@@ -94,6 +94,7 @@ void ReductionRecipe::choose_search() {
     merge = gives_index(op) ? table->first_least_float64 : table->least_float64;
   } else {
     reducer = searches.integers[__builtin_ctzll(size_of(lanes))];
+    if (input == DataType::BOOL) reducer = table->first_truth;
     totals = is_signed_integer(lanes) ? DataType::S64 : DataType::U64;
     merge = gives_index(op) ? table->first_least_int64 : table->least_int64;
   }

@@ -28,6 +28,7 @@ constexpr ReductionTable reductions = {
     {{kFirstLeast<int8_t>, kFirstLeast<int16_t>, kFirstLeast<int32_t>, kFirstLeast<int64_t>},
      kFirstLeast<float>,
      kFirstLeast<double>},
+    {truths_along, indices_across<int8_t>},
     add_int64,
     add_float64,
     merge_least<int64_t>,

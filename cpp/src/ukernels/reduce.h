@@ -65,6 +65,7 @@ struct ReductionTable {
   Searches least;
   /// The same with its index: the first NaN if there is one, and zeros are equal.
   Searches first_least;
+  Reducer first_truth;  ///< The same again, for bytes that are 0 or 1.
 
   Merge add_int64, add_float64;
   Merge least_int64, least_float64;

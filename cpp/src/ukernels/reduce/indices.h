@@ -139,8 +139,13 @@ LANEWISE_INLINE int64_t find(T value, const std::byte* row, int64_t cols) {
   };
   if (cols < kLanes) return __builtin_ctzll(matches(Partial{0, cols})) / kBits;
 
-  // Backward, so that the first match is the one to remain.
   const int64_t last = cols - kLanes;
+  if (cols <= kFlagsPerWord) {
+    uint64_t word = matches(Whole{last}) << (last * kBits);
+    for (int64_t col = 0; col < last; col += kLanes) word |= matches(Whole{col}) << (col * kBits);
+    return __builtin_ctzll(word) / kBits;
+  }
+  // Backward, so that the first match is the one to remain.
   int64_t first = last;
   uint64_t first_word = matches(Whole{last});
   for (int64_t start = (last - 1) & -kFlagsPerWord; start >= 0; start -= kFlagsPerWord) {
@@ -198,7 +203,7 @@ void locate_steps(const ReductionBlock block) {
 template <class T>
 void search_rows(const ReductionBlock block) {
   constexpr int64_t kStep = kSearchStep * Vec<T>::kLanes;
-  const bool is_long = block.cols > 2 * kStep;
+  const bool is_long = block.cols >= 2 * kStep;
   ReductionBlock some = block;
   for (int64_t left = block.rows; left > 0; left -= kRowsAtOnce) {
     some.rows = left < kRowsAtOnce ? left : kRowsAtOnce;
@@ -228,6 +233,31 @@ void indices_along(const ReductionBlock& block) {
   if (block.cols == 3) return search_channels<T, 3>(block);
   if (block.cols == 4) return search_channels<T, 4>(block);
   search_rows<T>(block);
+}
+
+/// Among bytes that are 0 or 1 the extreme is known beforehand, so a row ends at its first match.
+inline void truths_along(const ReductionBlock& given) {
+  constexpr int kLanes = Vec<int8_t>::kLanes;
+  if (given.cols < kLanes) return indices_along<int8_t>(given);
+  const ReductionBlock block = given;
+  const int64_t last = block.cols - kLanes;
+  const auto flip = static_cast<int8_t>(block.flip);
+  const auto sought = static_cast<int8_t>((flip ^ 1) < flip);
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const auto matches = [&](int64_t col) LANEWISE_INLINE_LAMBDA {
+      return flag_bits(load<int8_t>(block.data + (row * block.stride) + col) ==
+                       Vec<int8_t>(sought));
+    };
+    int64_t col = 0;
+    uint64_t word = matches(col);
+    while (word == 0 && col < last) {
+      col = col + kLanes < last ? col + kLanes : last;
+      word = matches(col);
+    }
+    const int64_t index = word == 0 ? 0 : col + __builtin_ctzll(word);
+    store_scalar(block.values + row, static_cast<int8_t>(word == 0 ? 1 - sought : sought));
+    store_scalar(block.indices + (row * sizeof(index)), index);
+  }
 }
 
 template <class T, bool IsWhole, bool SeeksGreatest = false>
