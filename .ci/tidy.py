@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lanewise" / "tidy"
 # Micro-kernels are the same source for every ISA, so one of each architecture stands for the rest.
 UKERNEL_TARGETS = ("lanewise_avx2", "lanewise_neon")
+GCC_ONLY = ("-fno-unswitch-loops",)
 HOST_TARGETS = ("lanewise_baseline", "_native", *UKERNEL_TARGETS)
 
 
@@ -32,7 +33,7 @@ def commands_of(build: str, targets: tuple[str, ...]) -> list[tuple[str, list[st
         words = shlex.split(entry["command"])
         end = words.index("-o")
         if any(f"/{target}.dir/" in words[end + 1] for target in targets):
-            commands.append((entry["file"], words[:end]))
+            commands.append((entry["file"], [word for word in words[:end] if word not in GCC_ONLY]))
     return commands
 
 

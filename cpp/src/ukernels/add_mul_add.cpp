@@ -15,9 +15,14 @@ struct Codecs {
   Codec x1, x2, sum, out;
 };
 
-struct NoShortcut {};
+/// In place of a CodeEstimator.
+struct NoShortcut {
+  template <class... Arguments>
+  static bool estimate(const Arguments&... /*arguments*/) {
+    return false;
+  }
+};
 
-/// `shortcut` is a CodeEstimator, or none.
 template <bool HasSum, bool IsSplat, class Codec, class Activation, class Shortcut>
 void run_rows(const Block block, const Codecs<Codec> codecs, const Activation activation,
               Shortcut shortcut) {

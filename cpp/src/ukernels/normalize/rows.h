@@ -53,15 +53,16 @@ LANEWISE_INLINE typename P::Subtotals sweep_row(const GroupTile& tile, const std
                             P::gather(subtotals, v);
                           };
 
-  // As in `map_row`, the last vector overlaps the one before and is computed first.
+  // The last vector overlaps the one before, so a pass that may write in place computes it first.
+  // The others leave it to the end, since a load out of order upsets the hardware's prefetching.
   const Whole last{tile.length - kLanes};
-  const Vec<T> last_value = compute(last);
+  const Vec<T> last_value = P::kWrites ? compute(last) : Vec<T>(0);
   typename P::Subtotals result = P::nothing();
-  P::gather(result, select(fresh, last_value, Vec<T>(Total::kIdentity)));
 
   Whole at{0};
   const auto add_stretch = [&](int64_t end) LANEWISE_INLINE_LAMBDA {
-    typename P::Subtotals chains[kChains] = {P::nothing(), P::nothing(), P::nothing(), result};
+    typename P::Subtotals chains[kChains] = {P::nothing(), P::nothing(), P::nothing(),
+                                             P::nothing()};
     for (; at.index + ((kChains - 1) * kLanes) < end; at = at.skip(kChains * kLanes)) {
       for (int line = 0; line < kChains * kVectorBytes; line += kCacheLineBytes) {
         const int64_t offset = (at.index * sizeof(T)) + line;
@@ -90,11 +91,12 @@ LANEWISE_INLINE typename P::Subtotals sweep_row(const GroupTile& tile, const std
     while (at.index < last.index) {
       add_stretch(last.index - at.index < kStretch ? last.index : at.index + kStretch);
       for (int i = 0; i < P::kTotalCount; ++i) totals[i].add(result[i]);
-      result = P::nothing();
     }
     for (int i = 0; i < P::kTotalCount; ++i) result[i] = totals[i].value();
   }
   if constexpr (P::kWrites) store(out, last, last_value);
+  P::gather(result,
+            select(fresh, P::kWrites ? last_value : compute(last), Vec<T>(Total::kIdentity)));
   return result;
 }
 

@@ -47,7 +47,7 @@ struct Partner {
 template <class Op, int Bytes = kVectorBytes / 2, class T>
 LANEWISE_INLINE Vec<T> combine_lanes(Vec<T> v) {
   const auto words = as<uint64_t>(v);
-  if constexpr (Bytes < sizeof(T)) {
+  if constexpr (Bytes < int{sizeof(T)}) {
     return v;
   } else if constexpr (Bytes >= 8) {
     const Vec<T> partner = as<T>(shuffle<Partner<Bytes / 8>>(words, words));
