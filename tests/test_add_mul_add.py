@@ -143,6 +143,11 @@ def test_sum_out_alone_returns_only_the_result():
     assert (total == 2).all()
 
 
+def test_a_list_takes_the_type_that_is_computed_in_without_a_warning():
+    x = np.float32([1, 1])
+    assert_same_bits(lw.add_mul_add(x, x, [1e300, 0.1], [0, 0]), np.float32([np.inf, 0.2]))
+
+
 def test_broadcast_views_are_inputs_like_any_other(isa):
     x1 = np.broadcast_to(np.float32([2, 5, 9]), (50, 3))
     x2 = np.broadcast_to(np.arange(50, dtype=np.float32)[:, None], (50, 3))

@@ -1,7 +1,7 @@
 #include "areas.h"
 #include "array_tensor.h"
 #include "core/shape_rules.h"
-#include "dtypes.h"
+#include "elementwise.h"
 #include "fast_call.h"
 #include "gil.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
@@ -15,8 +15,8 @@ constexpr const char* kOp = "add_mul_add";
 py::object coefficients(const char* name, py::handle value, const ITensorInfo& data) {
   py::object array = numeric_array({kOp, name}, value);
   if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return array;
-  return converted(std::move(array),
-                   dtype_for(data.data_type() == DataType::F64 ? DataType::F64 : DataType::F32));
+  return cast_array(kOp, std::move(array),
+                    data.data_type() == DataType::F64 ? DataType::F64 : DataType::F32);
 }
 
 /// `quantizations` is None, or a spec or None for each of x1, x2, mul, add, the sum and the result.

@@ -165,6 +165,13 @@ py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
              });
 }
 
+py::object cast_array(const char* op, py::object array, DataType type) {
+  ArrayTensor x(std::move(array));
+  return run(op, &x, 1, type, py::none(), [&](auto& kernel, ArrayTensor& out) {
+    kernel.configure_cast(x.info(), type, ConvertPolicy::WRAP, out.info());
+  });
+}
+
 void bind_elementwise(py::module_& module) {
   py::dict numbers;
   for (size_t op = 0; op < kOpCount; ++op)
