@@ -36,6 +36,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   # GCC notes an old change of calling convention, which no private function can meet.
   lanewise_add_isa(neon -Wno-psabi)
+  target_compile_options(lanewise_scalar PRIVATE -Wno-psabi)
 endif()
 
 add_library(lanewise SHARED ${objects})
