@@ -13,13 +13,7 @@ from support import NUMERIC_TYPES, each_isa, is_float
 onnx = pytest.importorskip("onnx", reason="the pinned onnx needs Python 3.11")
 loader = pytest.importorskip("onnx.backend.test.loader")
 
-ONNX_VERSION, CASE_COUNT = "1.24.0", 488
-# log_softmax gives 0 for a log-probability within an epsilon of 0. These allow no such error.
-KNOWN_FAILURES = [
-    f"test_logsoftmax_small_log_probability_{dtype}_axis_{axis}"
-    for dtype in ("float32", "float64")
-    for axis in (0, 1, -1)
-]
+ONNX_VERSION, CASE_COUNT = "1.24.0", 494
 
 
 class NotOursError(Exception):
@@ -212,8 +206,6 @@ def cases():
 def count_passed(cases):
     passed = 0
     for case in cases:
-        if case.name in KNOWN_FAILURES:
-            continue
         try:
             run(case)
         except NotOursError:
@@ -230,9 +222,3 @@ def test_operator(cases, operator):
 def test_how_many_cases_apply(cases):
     total = sum(count_passed(cases[operator]) for operator in OPERATORS)
     assert (onnx.__version__, total) == (ONNX_VERSION, CASE_COUNT)
-
-
-@pytest.mark.xfail(raises=AssertionError, reason="log_softmax's error near 0 is absolute")
-@pytest.mark.parametrize("name", KNOWN_FAILURES)
-def test_known_failure(cases, name):
-    run(next(case for case in cases["LogSoftmax"] if case.name == name))

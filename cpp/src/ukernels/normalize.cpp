@@ -26,10 +26,9 @@ void settle(const GroupState& given_state, int64_t count, double epsilon) {
   }
 }
 
-/// `Swept` is a pass with the same loops as P, which need not be compiled twice.
-template <class P, class Swept = P>
+template <class P>
 constexpr GroupPass gathering() {
-  return {{sweep_rows<Swept>, sweep_columns<Swept>}, merge<Swept>, settle<P>, P::kWrites};
+  return {{sweep_rows<P>, sweep_columns<P>}, merge<P>, settle<P>, P::kWrites};
 }
 
 template <class P, GroupLayout Layout>
@@ -65,7 +64,7 @@ constexpr NormalizeTable::Passes passes() {
               gathering<Max<T>>(),
               gathering<Exp<T, true>>(),
               gathering<Exp<T, false>>(),
-              gathering<LogExpSum<T>, Exp<T, false>>(),
+              gathering<LogExpSum<T>>(),
               gathering<Mean<T>>(),
               gathering<Variance<T>>(),
               gathering<MeanSquare<T>>(),

@@ -60,11 +60,22 @@ struct Exp : Pass<T, 1, Writes> {
   }
 };
 
-/// shift = log(sum(exp(x - center)))
+/// shift = log(sum(exp(x - center))). The terms that are 1 are counted apart from the rest, which
+/// they would swamp, so that a log-probability near 0 keeps its digits.
 template <class T>
-struct LogExpSum : Exp<T, false> {
+struct LogExpSum : Pass<T, 2, false> {
+  static constexpr Prefetch kPrefetch = Prefetch::kNextX;
+
+  static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
+    return Exp<T, false>::value(x, statistics);
+  }
+  static LANEWISE_INLINE void gather(Parts<T, 2>& subtotals, Vec<T> term) {
+    const Vec<T> one = keep_if(term == Vec<T>(1), term);
+    subtotals[0] = subtotals[0] + (term - one);
+    subtotals[1] = subtotals[1] + one;
+  }
   static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> /*count*/, Vec<T> /*epsilon*/) {
-    slot.set(kShift, log(LogExpSum::total(slot)));
+    slot.set(kShift, log1p(LogExpSum::total(slot, 0) + (LogExpSum::total(slot, 1) - 1)));
   }
 };
 
