@@ -3,7 +3,7 @@
 //   --expect-isa=NAME  fail unless the library chooses this ISA by itself
 //   --effort=PERCENT   scale the number of random cases (100)
 //   --seed=N           draw other random cases (0)
-//   --bochs            expect that emulator's float16 rounding: see support/emulator.h
+//   --bochs            allow for that emulator's rounding: see support/emulator.h
 //
 // Suites that an emulator may leave out, with --test-suite-exclude:
 //   large        tensors of megabytes
@@ -42,6 +42,8 @@ void read_option(const std::string& argument) {
     options.seed = std::stoull(*seed);
   } else if (argument == "--bochs") {
     test::float16_ties_go_away = true;
+    test::uint32_loses_last_bit = true;
+    test::x87_is_rough = true;
   }
 }
 
