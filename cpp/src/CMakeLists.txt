@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 file(GLOB baseline_sources CONFIGURE_DEPENDS
-  core/*.cpp kernels/*.cpp runtime/*.cpp ir/*.cpp ops/*.cpp)
+  core/*.cpp kernels/*.cpp runtime/*.cpp ir/*.cpp ops/*.cpp graph/*.cpp)
 add_library(lanewise_baseline OBJECT ${baseline_sources})
 lanewise_compile_options(lanewise_baseline)
 target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)

@@ -77,6 +77,12 @@ Program::Value Program::constant(double value, DataType type) {
   return add(made);
 }
 
+Program::Value Program::constant_from(const std::byte* element, DataType type) {
+  Node made{nullptr, nullptr, {}, type, size_of(type), Home::kConstant, 0, 0, {}};
+  std::memcpy(made.constant, element, made.size);
+  return add(made);
+}
+
 Program::Value Program::add_cast(Value value, DataType type, ConvertPolicy policy) {
   return add({nullptr,
               cast_for(isa_, type_of(value), type, policy),

@@ -42,6 +42,7 @@ class LANEWISE_INTERNAL Program {
   /// Reads operand number `operand` of each block.
   Value input(size_t operand, DataType type);
   Value constant(double value, DataType type);
+  Value constant_from(const std::byte* element, DataType type);
   /// `value` itself if it has the type.
   Value cast(Value value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
   /// An op on values that have one type, which it computes in. Inputs past its arity are ignored.

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/internal.h"
+#include "ir/node.h"
+#include "lanewise/tensor_desc.h"
+#include "lanewise/value.h"
+
+namespace lanewise::graph {
+
+/// A value of a graph. It comes after the values that it is made of.
+using Id = uint32_t;
+
+/// Some elements of a value, numbered in C order: the one at position p is `offset + p · strides`.
+/// One of these describes any slice, transpose, broadcast or reshape, or a chain of them.
+struct Selection {
+  TensorShape shape;
+  Strides strides;
+  int64_t offset = 0;
+};
+
+// What makes a value.
+
+struct Input {
+  size_t index;
+};
+struct Constant {
+  ValuePtr tensor;
+};
+/// Elements that nothing has written yet.
+struct Empty {};
+struct Apply {
+  Node node;
+};
+/// Work that the host program does, such as a matrix product.
+struct HostCall {
+  size_t function;
+  std::string name;
+};
+/// A later output of the Apply or HostCall that is its input, which stands for the first.
+struct LaterOutput {
+  size_t index;
+};
+struct View {
+  Selection selection;
+};
+/// The first input, with the second in place of the selected elements.
+struct Update {
+  Selection selection;
+};
+/// The same elements, which a result then holds in C order.
+struct Contiguous {};
+/// The same bytes as another type.
+struct Reinterpret {};
+
+struct Vertex {
+  std::variant<Input, Constant, Empty, Apply, HostCall, LaterOutput, View, Update, Contiguous,
+               Reinterpret>
+      op;
+  std::vector<Id> inputs;
+  TensorDesc desc;
+};
+
+/// A function of tensors with known shapes, in which no value ever changes.
+///
+/// Each value is inferred as it is added, and what is refused throws Error and adds nothing. Types
+/// are numeric; a quantized one goes only from `reinterpret` to `apply` and back.
+class LANEWISE_INTERNAL Graph {
+ public:
+  Id input(const TensorShape& shape, DataType type);
+  /// Keeps a copy.
+  Id constant(const ITensor& tensor);
+  Id empty(const TensorShape& shape, DataType type);
+  /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values.
+  std::vector<Id> apply(const Primitive& primitive, const std::vector<Id>& inputs);
+  /// `function` is the host's own number for it.
+  std::vector<Id> host_call(size_t function, const std::string& name, const std::vector<Id>& inputs,
+                            const std::vector<TensorDesc>& outputs);
+  Id view(Id base, const Selection& selection);
+  /// `value` has the type of `base` and the selection's shape. No element may be selected twice.
+  Id update(Id base, Id value, const Selection& selection);
+  Id contiguous(Id value);
+  /// With elements of another size, the last axis grows or shrinks.
+  Id reinterpret(Id value, DataType type, const QuantizationInfo& quantization = {});
+
+  /// Adds a vertex as it is, for passes that copy one graph into another.
+  Id add(Vertex vertex);
+  /// A value may be listed twice, or be an input: each output still gets memory of its own.
+  void set_outputs(std::vector<Id> outputs);
+
+  size_t size() const { return vertices_.size(); }
+  const Vertex& operator[](Id id) const { return vertices_[id]; }
+  /// Throws Error if there is no such value.
+  const TensorDesc& desc(Id id) const;
+  const std::vector<Id>& inputs() const { return inputs_; }
+  const std::vector<Id>& outputs() const { return outputs_; }
+
+ private:
+  std::vector<Id> add_with_outputs(Vertex vertex, const std::vector<TensorDesc>& outputs);
+
+  std::vector<Vertex> vertices_;
+  std::vector<Id> inputs_;
+  std::vector<Id> outputs_;
+};
+
+}  // namespace lanewise::graph

@@ -1,0 +1,20 @@
+#pragma once
+
+// Each pass gives a new graph that computes the same outputs from the same inputs.
+
+#include "core/internal.h"
+#include "graph/graph.h"
+
+namespace lanewise::graph {
+
+/// Spells out the casts that bring an operator's inputs to their common type.
+Graph promote_inputs(const Graph& graph);
+/// Evaluates what depends on constants alone, unless that takes more memory than they do.
+Graph fold_constants(const Graph& graph);
+Graph merge_equal_values(const Graph& graph);
+Graph remove_dead_values(const Graph& graph);
+
+/// All of the above: what a Plan is best made from.
+LANEWISE_INTERNAL Graph simplify(const Graph& graph);
+
+}  // namespace lanewise::graph

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/program.h"
+#include "lanewise/tensor_shape.h"
+
+namespace lanewise {
+
+/// A program over strided operands: planned once, and then run many times, by any threads.
+class ProgramLoop {
+ public:
+  struct Operand {
+    int64_t element_size;
+    Strides strides;
+    /// Operands with the same number lie in one buffer, and their offsets give their distance.
+    size_t buffer;
+    int64_t offset;
+    /// Of the whole buffer, of which this loop may cover a part.
+    size_t buffer_bytes;
+  };
+
+  /// `program` is finished, `shape` holds an element, and the first operand is an output.
+  /// `total` counts the elements of all the runs that make up one call, which tells what set-up is
+  /// worth its time.
+  ProgramLoop(const Program& program, const TensorShape& shape, std::vector<Operand> operands,
+              int64_t total);
+
+  /// `origins` has the address of each operand's element (0, ..., 0). If there is only one output,
+  /// it may be an input exactly.
+  void run(std::byte* const* origins) const;
+
+  /// The micro-kernels that it calls, for people to read.
+  std::string describe() const;
+
+ private:
+  Program program_;
+  TensorShape shape_;
+  std::vector<Operand> operands_;
+};
+
+}  // namespace lanewise
