@@ -24,7 +24,8 @@ macro(lanewise_add_isa isa)
   list(APPEND objects $<TARGET_OBJECTS:lanewise_${isa}>)
 endmacro()
 
-lanewise_add_isa(scalar)
+# Only a fallback: every x86-64 processor of the last 15 years and every AArch64 one has better.
+lanewise_add_isa(scalar $<$<NOT:$<CONFIG:Debug>>:-O1>)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # GCC's generic tuning splits unaligned 256-bit moves, for processors older than AVX2.
   set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)

@@ -2,9 +2,9 @@
 
 // Which ISA this translation unit is for. The build defines one LANEWISE_TARGET_* per object.
 
-#define LANEWISE_INLINE inline __attribute__((always_inline))
+#define LANEWISE_INLINE inline LANEWISE_FORCED
 /// After the parameters of a lambda that is part of an inner loop.
-#define LANEWISE_INLINE_LAMBDA __attribute__((always_inline))
+#define LANEWISE_INLINE_LAMBDA LANEWISE_FORCED
 
 #if defined(LANEWISE_TARGET_AVX512)
 #define LANEWISE_TARGET avx512
@@ -33,3 +33,10 @@ constexpr int kBlockBytes = 16;
 constexpr int kCacheLineBytes = 64;
 
 }  // namespace lanewise::simd
+
+// Forced inlining is half of a micro-kernel's compile time, which the fallback does not repay.
+#if defined(LANEWISE_TARGET_SCALAR)
+#define LANEWISE_FORCED
+#else
+#define LANEWISE_FORCED __attribute__((always_inline))
+#endif
