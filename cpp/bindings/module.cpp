@@ -16,6 +16,7 @@ PYBIND11_MODULE(_native, module) {
   bind_registry(module);
   bind_normalize(module);
   bind_take(module);
+  bind_dlpack(module);
   bind_core(module);
   bind_elementwise(module);
 }

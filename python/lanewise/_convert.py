@@ -1,13 +1,11 @@
 """Inputs that are not plain ndarrays. The extension calls these off its fast path."""
 
 import sys
-from typing import Any
 
 import numpy as np
 
+from lanewise._dlpack import from_dlpack
 from lanewise._types import Array
-
-_DLPACK_CPU = 1
 
 
 def _holds_masked_array(value: object, depth: int = 16) -> bool:
@@ -21,26 +19,13 @@ def _holds_masked_array(value: object, depth: int = 16) -> bool:
     return isinstance(value, masked.MaskedArray)
 
 
-def _from_dlpack(op: str, name: str, value: Any) -> Array:
-    device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else _DLPACK_CPU
-    try:
-        return np.from_dlpack(value)
-    except (BufferError, RuntimeError, TypeError) as error:
-        if device == _DLPACK_CPU and hasattr(value, "__array__"):
-            return np.asarray(value)
-        raise TypeError(
-            f"[{op}] expected {name} to be a CPU tensor that NumPy can view, "
-            f"got {type(value).__name__} on DLPack device type {int(device)}: {error}"
-        ) from error
-
-
 def as_ndarray(op: str, name: str, value: object) -> Array:
     """View `value` as a base-class array, without a copy where it has memory to share."""
     if _holds_masked_array(value):
         raise TypeError(f"[{op}] expected {name} without a mask, got a masked array")
     try:
         if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-            return _from_dlpack(op, name, value)
+            return from_dlpack(op, name, value)
         return np.asarray(value)
     except (TypeError, ValueError) as error:
         if str(error).startswith(f"[{op}]"):
