@@ -27,6 +27,7 @@ from lanewise._runtime import (
 from lanewise._select import select, where
 from lanewise._take import take
 from lanewise._tensor_desc import TensorDesc
+from lanewise._threadpoolctl import register_on_import as _register_with_threadpoolctl
 
 __version__ = _native.version
 __all__ = [
@@ -75,3 +76,5 @@ __all__ += _maths.__all__
 # Pickles then hold public names only, and keep opening when private modules move.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+_register_with_threadpoolctl()
