@@ -28,6 +28,14 @@ def relu(x: ArrayLike, /, *, out: Array | None = None) -> Any:
 def leaky_relu(x: ArrayLike, /, slope: float = 0.01, *, out: Array | None = None) -> Any:
     """Return `x` where it is positive, else ``slope * x``.
 
+    Parameters
+    ----------
+    x : array_like
+    slope : float
+        Finite.
+    out : ndarray, optional
+        Where to write the result.
+
     Examples
     --------
     >>> lw.leaky_relu([-2, 3], 0.25)
@@ -38,6 +46,14 @@ def leaky_relu(x: ArrayLike, /, slope: float = 0.01, *, out: Array | None = None
 
 def elu(x: ArrayLike, /, alpha: float = 1.0, *, out: Array | None = None) -> Any:
     """Return `x` where it is positive, else ``alpha * (exp(x) - 1)``.
+
+    Parameters
+    ----------
+    x : array_like
+    alpha : float
+        Finite.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -96,7 +112,13 @@ def gelu(
 ) -> Any:
     """Return ``x * (1 + erf(x / sqrt(2))) / 2``.
 
-    With ``approximate="tanh"``, ``tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))`` replaces the erf.
+    Parameters
+    ----------
+    x : array_like
+    approximate : {"none", "tanh"}
+        With ``"tanh"``, ``tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))`` replaces the erf.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------

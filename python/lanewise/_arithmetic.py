@@ -36,7 +36,15 @@ __all__ = [
 def add(
     x1: ArrayLike, x2: ArrayLike, /, *, saturate: bool = False, out: Array | None = None
 ) -> Any:
-    """Return ``x1 + x2``. Integers wrap, or with `saturate` clamp to their type's range.
+    """Return ``x1 + x2``.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+    saturate : bool
+        Clamp integers to their type's range. Otherwise they wrap.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -49,7 +57,15 @@ def add(
 def subtract(
     x1: ArrayLike, x2: ArrayLike, /, *, saturate: bool = False, out: Array | None = None
 ) -> Any:
-    """Return ``x1 - x2``. Integers wrap, or with `saturate` clamp to their type's range.
+    """Return ``x1 - x2``.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+    saturate : bool
+        Clamp integers to their type's range. Otherwise they wrap.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -62,7 +78,15 @@ def subtract(
 def multiply(
     x1: ArrayLike, x2: ArrayLike, /, *, saturate: bool = False, out: Array | None = None
 ) -> Any:
-    """Return ``x1 * x2``. Integers wrap, or with `saturate` clamp to their type's range.
+    """Return ``x1 * x2``.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+    saturate : bool
+        Clamp integers to their type's range. Otherwise they wrap.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -135,7 +159,15 @@ def clip(
     *,
     out: Array | None = None,
 ) -> Any:
-    """Return ``minimum(maximum(x, min), max)``. None leaves a side open.
+    """Return ``minimum(maximum(x, min), max)``.
+
+    Parameters
+    ----------
+    x : array_like
+    min, max : array_like, optional
+        The bounds, which broadcast with `x`. None leaves a side open.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------

@@ -68,6 +68,17 @@ def register_op(
         Tells operators of one name apart.
     replace : bool
         Replace the provider's operator of this name, where there would else be a ValueError.
+
+    Examples
+    --------
+    >>> class Reverse(lw.KernelInterface):
+    ...     def infer(self, inputs, primitive):
+    ...         return [inputs[0]]
+    ...     def compute(self, inputs, outputs, primitive):
+    ...         outputs[0][...] = inputs[0][::-1]
+    >>> lw.register_op("Reverse", Reverse, provider="docs", replace=True)
+    >>> lw.Primitive("Reverse", provider="docs")([1, 2, 3])
+    array([3, 2, 1])
     """
     op = "register_op"
     require_text(op, "name", name)
@@ -118,6 +129,12 @@ def load_library(path: str | os.PathLike[str], *, replace: bool = False) -> None
     ------
     OSError
         If the file is missing, is no plug-in, or was built for another version or standard library.
+
+    Examples
+    --------
+    >>> lw.load_library("not_built_yet/libscale.so")
+    Traceback (most recent call last):
+    FileNotFoundError: [load_library] expected a plug-in at 'not_built_yet/libscale.so', ...
     """
     if not os.path.exists(path):
         raise FileNotFoundError(f"[load_library] expected a plug-in at '{path}', got no such file")

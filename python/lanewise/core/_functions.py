@@ -33,7 +33,18 @@ class _Function:
 
 @final
 class NEAddMulAdd(_Function):
-    """`CpuAddMulAddKernel` bound to its tensors. `validate` is the kernel's."""
+    """`CpuAddMulAddKernel` bound to its tensors. `validate` is the kernel's.
+
+    Examples
+    --------
+    >>> x, mul, add = map(lw.core.Tensor, ([1.0, -4.0], [3.0, 3.0], [0.5, 0.5]))
+    >>> out = lw.core.Tensor.empty(x.info)
+    >>> block = lw.core.NEAddMulAdd()
+    >>> block.configure(x, x, mul, add, out, activation="relu")
+    >>> block.run()
+    >>> out.values
+    array([6.5, 0. ])
+    """
 
     __slots__ = ()
     validate = staticmethod(CpuAddMulAddKernel.validate)
@@ -86,7 +97,17 @@ class NESelect(_Function):
 
 @final
 class NEReshapeLayer(_Function):
-    """`CpuReshapeKernel` bound to its tensors. `validate` is the kernel's."""
+    """`CpuReshapeKernel` bound to its tensors. `validate` is the kernel's.
+
+    Examples
+    --------
+    >>> x, out = lw.core.Tensor([[1, 2], [3, 4]]), lw.core.Tensor(np.zeros(4, int))
+    >>> flatten = lw.core.NEReshapeLayer()
+    >>> flatten.configure(x, out)
+    >>> flatten.run()
+    >>> out.values
+    array([1, 2, 3, 4])
+    """
 
     __slots__ = ()
     validate = staticmethod(CpuReshapeKernel.validate)

@@ -124,6 +124,15 @@ class CpuSelectKernel(_Kernel):
     """``out = x if cond else y``, bit for bit, under the rules of `lanewise.select`.
 
     The output may be one of the inputs exactly, but may share memory in no other way.
+
+    Examples
+    --------
+    >>> cond, x, y = map(lw.core.Tensor, ([True, False], [1, 2], [8, 9]))
+    >>> kernel = lw.core.CpuSelectKernel()
+    >>> kernel.configure(cond.info, x.info, y.info, x.info)
+    >>> kernel.run_op(lw.core.TensorPack(cond=cond, x=x, y=y, out=x))
+    >>> x.values
+    array([1, 9])
     """
 
     __slots__ = ()
@@ -144,6 +153,16 @@ class CpuReshapeKernel(_Kernel):
     """Copies the elements of `x`, in C order, to those of `out`, which shares no memory with it.
 
     Given a view of `x` with its axes permuted, this is a transpose.
+
+    Examples
+    --------
+    >>> x = lw.core.Tensor(np.array([[1, 2], [3, 4]]).T)
+    >>> out = lw.core.Tensor.empty(x.info)
+    >>> kernel = lw.core.CpuReshapeKernel()
+    >>> kernel.configure(x.info, out.info)
+    >>> kernel.run_op(lw.core.TensorPack(x=x, out=out))
+    >>> out.values.tolist()
+    [[1, 3], [2, 4]]
     """
 
     __slots__ = ()
@@ -165,6 +184,15 @@ def schedule(
     window: Window | None = None,
 ) -> None:
     """Compute `window` of a kernel's output, by default all of it, on the thread pool.
+
+    Parameters
+    ----------
+    kernel : CpuAddMulAddKernel, CpuSelectKernel or CpuReshapeKernel
+        Configured.
+    pack : TensorPack
+        Of the shapes and types that the kernel was configured for, with any strides.
+    window : Window, optional
+        A part of ``kernel.window``.
 
     Examples
     --------

@@ -149,6 +149,10 @@ class Tensor:
 class TensorPack(Mapping[str, Tensor]):
     """The tensors of one run, by the names that the kernel's `configure` gives them. Immutable.
 
+    Parameters
+    ----------
+    **tensors : Tensor
+
     Examples
     --------
     >>> x = lw.core.Tensor(np.zeros(6))
