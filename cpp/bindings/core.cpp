@@ -1,6 +1,8 @@
 // What lanewise.core is built on. Nothing here changes once it is made, so a run that holds a
 // reference is safe from whatever other threads do.
 
+#include <pybind11/critical_section.h>
+
 #include <memory>
 #include <utility>
 #include <vector>
@@ -158,9 +160,10 @@ struct ConfiguredFunction {
   py::dict arrays;
   std::unique_ptr<IFunction> function;
 
-  /// The GIL keeps two threads from preparing at once. After that, running only reads.
+  /// One thread prepares at a time, with or without a GIL. After that, running only reads.
   void prepare() const {
     signature.pack_of(arrays);
+    [[maybe_unused]] const py::scoped_critical_section lock(arrays);
     function->prepare();
   }
 

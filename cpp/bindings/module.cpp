@@ -1,7 +1,8 @@
 #define LANEWISE_IMPORTS_NUMPY
 #include "areas.h"
 
-PYBIND11_MODULE(_native, module) {
+// No binding may rely on the GIL to guard its own state.
+PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   using namespace lanewise::python;
   if (PyArray_ImportNumPyAPI() < 0) throw py::error_already_set();
   bind_errors(module);

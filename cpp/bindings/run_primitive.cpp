@@ -7,6 +7,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "ir/call.h"
+#include "primitive_lock.h"
 
 namespace lanewise::python {
 namespace {
@@ -42,7 +43,7 @@ std::vector<TensorDesc> descs_from(const Node& node, py::handle arguments, bool 
 }
 
 py::object infer_primitive(py::handle primitive, py::handle arguments) {
-  Node node(primitive.cast<const Primitive&>());
+  Node node = node_of(primitive);
   std::list<ArrayTensor> values;
   const InferredPtr inferred = node.infer(descs_from(node, arguments, true, values));
   if (inferred->outputs.empty()) node.check(inferred->status);
@@ -72,7 +73,7 @@ bool should_release_gil(const Operator& op, const std::list<ArrayTensor>& inputs
 }
 
 py::object run_primitive(py::handle primitive, py::handle arguments, py::handle out) {
-  Node node(primitive.cast<const Primitive&>());
+  Node node = node_of(primitive);
   std::list<ArrayTensor> inputs;
   std::vector<TensorDesc> descs = descs_from(node, arguments, false, inputs);
   Call call(std::move(node), std::move(descs), nullptr);
