@@ -6,7 +6,8 @@ function(lanewise_compile_options target)
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
-    POSITION_INDEPENDENT_CODE ON)
+    POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD OFF)
   target_include_directories(${target} PRIVATE
     ${lanewise_SOURCE_DIR}/cpp/include ${lanewise_SOURCE_DIR}/cpp/src)
   # A contracted a * b + c rounds once, and would no longer give NumPy's bits.

@@ -9,7 +9,15 @@ target_link_libraries(_native PRIVATE lanewise)
 set_target_properties(_native PROPERTIES
   INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS _native DESTINATION .)
-# Parsing and optimising pybind11 would otherwise take most of the build.
-target_precompile_headers(_native PRIVATE numpy_api.h)
 target_compile_options(_native PRIVATE $<$<CONFIG:Release>:-O2>)
-set_source_files_properties(module.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+# Parsing and instantiating pybind11 for each file would otherwise take most of the build.
+set_source_files_properties(module.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+if(LANEWISE_BUILD_ONCE)
+  # As one file, so no two may define the same private name.
+  set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(_native PRIVATE -Wno-shadow)
+else()
+  target_precompile_headers(_native PRIVATE numpy_api.h)
+endif()

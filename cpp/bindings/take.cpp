@@ -7,22 +7,22 @@
 namespace lanewise::python {
 namespace {
 
-constexpr const char* kOp = "take";
+constexpr const char* kTake = "take";
 
 py::object index_array(py::handle value) {
-  if (PyArray_Check(value.ptr())) return numeric_array({kOp, "indices"}, value);
-  return numeric_array({kOp, "indices"},
+  if (PyArray_Check(value.ptr())) return numeric_array({kTake, "indices"}, value);
+  return numeric_array({kTake, "indices"},
                        py::module_::import("lanewise._take").attr("_as_indices")(value));
 }
 
 py::object take(py::handle table_value, py::handle indices_value, py::handle axis_value,
                 py::handle out_value) {
-  ArrayTensor table(plain_array({kOp, "table"}, table_value));
+  ArrayTensor table(plain_array({kTake, "table"}, table_value));
   ArrayTensor indices(index_array(indices_value));
-  const int64_t axis = integer_from({kOp, "axis"}, axis_value);
+  const int64_t axis = integer_from({kTake, "axis"}, axis_value);
   ArrayTensor out;
   if (!out_value.is_none()) {
-    out.hold_output({kOp, "out"}, out_value, table.dtype());
+    out.hold_output({kTake, "out"}, out_value, table.dtype());
     table.protect_from(out, false);
     indices.protect_from(out, false);
   }

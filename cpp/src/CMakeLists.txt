@@ -8,6 +8,11 @@ target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)
 # Calls between our own exported functions need not go through the PLT, and may be inlined.
 target_compile_options(lanewise_baseline PRIVATE
   $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+if(LANEWISE_BUILD_ONCE)
+  target_precompile_headers(lanewise_baseline PRIVATE
+    <algorithm> <atomic> <functional> <memory> <mutex> <optional> <unordered_map>
+    <core/errors.h> <lanewise/icpp_kernel.h>)
+endif()
 set(objects $<TARGET_OBJECTS:lanewise_baseline>)
 
 # Compiles every micro-kernel for one ISA, with the flags that follow its name.
@@ -17,6 +22,9 @@ macro(lanewise_add_isa isa)
   lanewise_compile_options(lanewise_${isa})
   string(TOUPPER ${isa} target)
   target_compile_definitions(lanewise_${isa} PRIVATE LANEWISE_TARGET_${target})
+  # In every kind of build. Unoptimised, they would emit copies of the standard library's inline
+  # functions in their own instructions, which the linker could give to baseline code.
+  target_compile_options(lanewise_${isa} PRIVATE $<$<NOT:$<CONFIG:Release>>:-O3>)
   # The loops are vectorised and specialised by hand; the compiler's own versions only add bulk.
   target_compile_options(lanewise_${isa} PRIVATE
     ${ARGN} -fwrapv -fno-math-errno -fno-exceptions -fno-tree-vectorize
@@ -25,7 +33,7 @@ macro(lanewise_add_isa isa)
 endmacro()
 
 # Only a fallback: every x86-64 processor of the last 15 years and every AArch64 one has better.
-lanewise_add_isa(scalar $<$<NOT:$<CONFIG:Debug>>:-O1>)
+lanewise_add_isa(scalar -O1)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # GCC's generic tuning splits unaligned 256-bit moves, for processors older than AVX2.
   set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
@@ -40,7 +48,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   target_compile_options(lanewise_scalar PRIVATE -Wno-psabi)
 endif()
 
-add_library(lanewise SHARED ${objects})
+add_library(lanewise ${objects})
 add_library(lanewise::lanewise ALIAS lanewise)
 target_compile_features(lanewise PUBLIC cxx_std_17)
 target_include_directories(lanewise PUBLIC
@@ -48,8 +56,15 @@ target_include_directories(lanewise PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(lanewise PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # The pool's threads outlive any dlclose, so their code must too.
-target_link_options(lanewise PRIVATE
-  "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete;LINKER:-Bsymbolic-functions>")
+if(BUILD_SHARED_LIBS)
+  target_link_options(lanewise PRIVATE
+    "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete;LINKER:-Bsymbolic-functions>")
+else()
+  target_link_options(lanewise INTERFACE "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>")
+  # Only Windows marks a static library's symbols differently.
+  target_compile_definitions(lanewise INTERFACE $<$<PLATFORM_ID:Windows>:LANEWISE_STATIC>)
+  target_compile_definitions(lanewise_baseline PRIVATE $<$<PLATFORM_ID:Windows>:LANEWISE_STATIC>)
+endif()
 
 # The same objects with nothing hidden, for tests of private parts.
 add_library(lanewise_private STATIC EXCLUDE_FROM_ALL ${objects})

@@ -1,8 +1,12 @@
-# Builds against an installed Lanewise: see docs/cpp.md.
+# Builds against an installed Lanewise, or its sources with -DLANEWISE_SOURCE=FOLDER.
 cmake_minimum_required(VERSION 3.20...4.0)
 project(lanewise_examples LANGUAGES CXX)
 
-find_package(lanewise REQUIRED)
+if(LANEWISE_SOURCE)
+  add_subdirectory(${LANEWISE_SOURCE} lanewise EXCLUDE_FROM_ALL)
+else()
+  find_package(lanewise REQUIRED)
+endif()
 enable_testing()
 
 foreach(example residual_block own_scheduler)

@@ -1,4 +1,4 @@
-"""The command line: ``python -m lanewise info | bench | cmake-dir``."""
+"""The command line: ``python -m lanewise info | bench | cmake-dir | pkgconfig-dir``."""
 
 import argparse
 import platform
@@ -42,8 +42,19 @@ def _cmake_dir() -> int:
     return 0
 
 
+def _pkgconfig_dir() -> int:
+    """Print the folder to add to PKG_CONFIG_PATH."""
+    print(Path(_native.__file__).parent / "lib" / "pkgconfig")
+    return 0
+
+
 def _main() -> int:
-    commands = {"info": _info, "bench": _bench, "cmake-dir": _cmake_dir}
+    commands = {
+        "info": _info,
+        "bench": _bench,
+        "cmake-dir": _cmake_dir,
+        "pkgconfig-dir": _pkgconfig_dir,
+    }
     parser = argparse.ArgumentParser(prog="python -m lanewise")
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, command in commands.items():
