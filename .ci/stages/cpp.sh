@@ -1,0 +1,57 @@
+# The C++ tests, on each instruction set and under each checker.
+
+# Arguments: ARCHITECTURE CPU ISA EXCLUDED-SUITES. The ISA must be the one that the library chooses.
+emulate() {
+  echo "$2, expecting $3"
+  timeout 20m "qemu-$1" -cpu "$2" "$(tests_for "$1")" --expect-isa="$3" --isa="$3" --effort=20 \
+    --test-suite-exclude="$4" 2> >(grep -v "TCG doesn't support requested feature" >&2)
+}
+
+stage_native() {
+  build_tests "$host"
+  timeout 20m "$(tests_for "$host")"
+}
+
+stage_x86() {
+  build_tests x86_64
+  # QEMU 7.2 faults on the masked-off lanes of a load beside an unmapped page. Processors do not.
+  emulate x86_64 qemu64 scalar process,large,guard-pages
+  emulate x86_64 Nehalem sse process,large,guard-pages
+  emulate x86_64 Haswell avx2 process,large,guard-pages
+}
+
+stage_neon() {
+  build_tests aarch64
+  emulate aarch64 cortex-a53 neon process,large
+}
+
+stage_avx512() {
+  if [[ $host != x86_64 ]]; then
+    echo "Skipped: QEMU has no AVX-512, and run-avx512 needs an x86-64 host"
+    return
+  fi
+  build_tests x86_64
+  local options=(--expect-isa=avx512 --isa=avx512 --test-suite-exclude=process,large)
+  if has_avx512; then
+    timeout 20m "$(tests_for x86_64)" "${options[@]}"
+  else
+    mkdir -p "$out/guest"
+    strip -o "$out/guest/tests" "$(tests_for x86_64)"
+    .ci/run-avx512 "$out/guest" tests "${options[@]}" --effort=5 --bochs --no-colors
+  fi
+}
+
+stage_sanitizers() {
+  build sanitizers "$host" lanewise_tests -DLANEWISE_TESTS=ON -DLANEWISE_SANITIZE=ON
+  UBSAN_OPTIONS=print_stacktrace=1 timeout 20m "$out/sanitizers/tests/cpp/lanewise_tests" --effort=30
+}
+
+stage_clang() {
+  command -v clang++ >/dev/null || fail "the clang stage needs clang++"
+  use_tools
+  CXX=clang++ build clang "$host" all -DLANEWISE_TESTS=ON -DLANEWISE_PYTHON=ON \
+    -DLANEWISE_BUILD_ONCE=ON -DPython_EXECUTABLE="$out/tools/bin/python" \
+    -Dpybind11_DIR="$(python -m pybind11 --cmakedir)"
+  timeout 20m "$out/clang/tests/cpp/lanewise_tests"
+  .ci/check-symbols "$out/clang"
+}
