@@ -38,11 +38,13 @@ struct Constant {
 struct Empty {};
 struct Apply {
   Node node;
+  InferredPtr inferred;
 };
 /// Work that the host program does, such as a matrix product.
 struct HostCall {
   size_t function;
   std::string name;
+  std::vector<TensorDesc> outputs;
 };
 /// A later output of the Apply or HostCall that is its input, which stands for the first.
 struct LaterOutput {

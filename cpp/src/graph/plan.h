@@ -13,6 +13,8 @@
 
 namespace lanewise::graph {
 
+struct Compiled;
+
 /// Does a graph's host calls, on the thread that runs the plan.
 class Host {
  public:
@@ -55,9 +57,7 @@ class LANEWISE_INTERNAL Plan {
   std::string explain() const;
 
  private:
-  struct Contents;
-
-  std::unique_ptr<const Contents> contents_;
+  std::unique_ptr<const Compiled> compiled_;
   std::vector<TensorInfo> outputs_;
   size_t workspace_bytes_ = 0;
   bool may_fail_ = false;

@@ -8,8 +8,11 @@
 
 namespace lanewise {
 
-Call::Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context)
-    : node_(std::move(node)), inferred_(node_.infer(inputs)), kernel_(node_.make_kernel(context)) {
+Call::Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context,
+           InferredPtr inferred)
+    : node_(std::move(node)),
+      inferred_(inferred ? std::move(inferred) : node_.infer(inputs)),
+      kernel_(node_.make_kernel(context)) {
   std::vector<const ITensor*> tensors;
   tensors.reserve(inputs.size());
   for (TensorDesc& input : inputs) {

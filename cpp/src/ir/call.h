@@ -14,8 +14,10 @@ namespace lanewise {
 /// Throws Error on failure.
 class LANEWISE_INTERNAL Call {
  public:
-  /// Infers the outputs and prepares a kernel. Every input has its value.
-  Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context);
+  /// Infers the outputs, unless the node has done so, and prepares a kernel. Every input has its
+  /// value.
+  Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context,
+       InferredPtr inferred = nullptr);
 
   const Node& node() const { return node_; }
   /// Their shapes are known.

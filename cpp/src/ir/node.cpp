@@ -41,6 +41,12 @@ Node::Node(const Primitive& primitive, OperatorPtr op)
   primitive_->EndRecordAddAttr();
 }
 
+Node Node::clone() const {
+  Node copy = *this;
+  copy.primitive_ = primitive_->Clone();
+  return copy;
+}
+
 void Node::check(const Status& status) const {
   if (status) return;
   const std::string label = primitive_->instance_name();

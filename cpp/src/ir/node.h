@@ -21,6 +21,9 @@ class LANEWISE_INTERNAL Node {
   /// Looks the operator up in the registry, unless it is given.
   explicit Node(const Primitive& primitive, OperatorPtr op = nullptr);
 
+  /// The same use, with a primitive of its own for another thread to work on.
+  Node clone() const;
+
   const Operator& op() const { return *op_; }
   /// The clone, which has its operator's provider and PrimType.
   const PrimitivePtr& primitive() const { return primitive_; }

@@ -41,6 +41,13 @@ void write_scalar(double value, DataType type, std::byte* element) {
   }
 }
 
+double read_scalar(const std::byte* element, DataType type) {
+  double value = 0;
+  const auto cast = Program::cast_for(get_isa(), type, DataType::F64, ConvertPolicy::WRAP);
+  cast(element, reinterpret_cast<std::byte*>(&value), 1);
+  return value;
+}
+
 ukernels::Loop Program::loop_for(Isa isa, Op op, DataType type) {
   const ukernels::LoopTable* table =
       info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);

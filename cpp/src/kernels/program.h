@@ -15,6 +15,8 @@ namespace lanewise {
 
 /// Casts one double to a numeric type.
 LANEWISE_INTERNAL void write_scalar(double value, DataType type, std::byte* element);
+/// The reverse.
+double read_scalar(const std::byte* element, DataType type);
 
 /// Elementwise instructions that run together, a stretch at a time, with intermediates in L1.
 ///

@@ -4,6 +4,7 @@
 #include "core/errors.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "ops/built_in.h"
+#include "ops/readers.h"
 
 namespace lanewise {
 namespace {
@@ -37,40 +38,6 @@ constexpr NamedActivation kActivations[] = {
     {"hard_swish", Function::HARD_SWISH, 0},
     {"gelu", Function::GELU, 0},
 };
-
-/// From a name, or a sequence of a name and its parameters: "relu", ("clip", -1, 1).
-ActivationLayerInfo activation_of(const Attributes& attributes) {
-  constexpr const char* kName = "activation";
-  const Value* value = attributes.find(kName);
-  if (value == nullptr) return {};
-  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
-                                 ? value->as_sequence()
-                                 : ValuePtrList{MakeValue(*value)};
-  const auto is_number = [](const ValuePtr& part) {
-    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
-  };
-  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
-      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
-    attributes.refuse(kName, "a name, or a name followed by numbers");
-  }
-  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
-                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
-  if (named == std::end(kActivations)) {
-    std::string names;
-    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
-    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
-  }
-  const size_t count = parts.size() - 1;
-  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
-  if (count > named->parameters || (is_clip && count != 2)) {
-    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
-                      ErrorCode::INVALID_VALUE);
-  }
-  if (count == 0) return named->function;
-  if (count == 1) return {named->function, parts[1]->as_float()};
-  // The kernel takes a clip's upper bound first.
-  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
-}
 
 /// Like x1, with the quantization that the attribute gives if x1 has one.
 TensorDesc output_of(const Inference& op, const char* attribute, const ShapeOut& shape) {
@@ -125,6 +92,39 @@ void configure_add_mul_add(KernelSequence& kernels, const Attributes& attributes
 }
 
 }  // namespace
+
+ActivationLayerInfo activation_of(const Attributes& attributes) {
+  constexpr const char* kName = "activation";
+  const Value* value = attributes.find(kName);
+  if (value == nullptr) return {};
+  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
+                                 ? value->as_sequence()
+                                 : ValuePtrList{MakeValue(*value)};
+  const auto is_number = [](const ValuePtr& part) {
+    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
+  };
+  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
+      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
+    attributes.refuse(kName, "a name, or a name followed by numbers");
+  }
+  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
+                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
+  if (named == std::end(kActivations)) {
+    std::string names;
+    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
+    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
+  }
+  const size_t count = parts.size() - 1;
+  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
+  if (count > named->parameters || (is_clip && count != 2)) {
+    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
+                      ErrorCode::INVALID_VALUE);
+  }
+  if (count == 0) return named->function;
+  if (count == 1) return {named->function, parts[1]->as_float()};
+  // The kernel takes a clip's upper bound first.
+  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
+}
 
 std::vector<BuiltIn> add_mul_add_ops() {
   return {{"AddMulAdd",

@@ -173,6 +173,13 @@ bool DoSignaturePrimitive::operator==(const Primitive& other) const {
          std::equal(a.begin(), a.end(), b.begin(), b.end(), are_same);
 }
 
+std::vector<TensorDesc> signed_arguments(const DoSignaturePrimitive& wrapper,
+                                         std::vector<TensorDesc> given) {
+  std::vector<TensorDesc> arguments = SignedCall(wrapper, std::move(given), nullptr).arguments();
+  for (TensorDesc& argument : arguments) argument.value = nullptr;
+  return arguments;
+}
+
 Node node_for(const Primitive& primitive) {
   if (dynamic_cast<const DoSignaturePrimitive*>(&primitive) == nullptr) return Node(primitive);
   auto op = std::make_shared<Operator>();

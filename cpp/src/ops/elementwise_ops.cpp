@@ -9,6 +9,7 @@
 #include "kernels/cpu_exponent_check_kernel.h"
 #include "lanewise/activation_layer_info.h"
 #include "ops/built_in.h"
+#include "ops/readers.h"
 
 namespace lanewise {
 namespace {
@@ -73,6 +74,16 @@ void configure(Op op, KernelSequence& kernels, const Attributes& attributes) {
 }
 
 }  // namespace
+
+std::optional<ElementwiseInfo> elementwise_of(const Attributes& attributes, DataType result) {
+  for (size_t index = 0; index < kOpCount; ++index) {
+    const auto op = static_cast<Op>(index);
+    if (attributes.op() != info_of(op).functor) continue;
+    if (has_parameter(op)) return ElementwiseInfo{op, parameter_of(op, attributes)};
+    return ElementwiseInfo{variant_of(op, attributes, result), std::nullopt};
+  }
+  return std::nullopt;
+}
 
 void add_elementwise(KernelSequence& kernels, Op op, const ITensor* const* inputs, ITensor* out) {
   const size_t arity = info_of(op).arity;

@@ -1,9 +1,13 @@
 #include "core/errors.h"
 #include "kernels/cpu_normalize_kernel.h"
 #include "ops/built_in.h"
+#include "ops/readers.h"
 
 namespace lanewise {
 namespace {
+
+// In the order of Normalization.
+constexpr const char* kNames[] = {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"};
 
 NormalizationInfo info_from(Normalization op, const Attributes& attributes) {
   if (!takes_weight(op)) return {op, {attributes.integer("axis", -1)}};
@@ -50,9 +54,9 @@ void configure(KernelSequence& kernels, const Attributes& attributes) {
 }
 
 template <Normalization Op>
-BuiltIn built_in(const char* name) {
+BuiltIn built_in() {
   constexpr unsigned kRoles = BuiltIn::kOptional | BuiltIn::kPromoted;
-  BuiltIn op{name, {{"x"}}, {"axis"}, infer<Op>, configure<Op>};
+  BuiltIn op{kNames[static_cast<size_t>(Op)], {{"x"}}, {"axis"}, infer<Op>, configure<Op>};
   if (takes_weight(Op)) {
     op.inputs = {{"x", BuiltIn::kPromoted}, {"weight", kRoles}};
     op.attributes.push_back("eps");
@@ -63,12 +67,20 @@ BuiltIn built_in(const char* name) {
 
 }  // namespace
 
+std::optional<NormalizationInfo> normalization_of(const Attributes& attributes) {
+  for (size_t number = 0; number < std::size(kNames); ++number) {
+    if (attributes.op() == kNames[number])
+      return info_from(static_cast<Normalization>(number), attributes);
+  }
+  return std::nullopt;
+}
+
 std::vector<BuiltIn> normalization_ops() {
   return {
-      built_in<Normalization::kSoftmax>("Softmax"),
-      built_in<Normalization::kLogSoftmax>("LogSoftmax"),
-      built_in<Normalization::kLayerNorm>("LayerNorm"),
-      built_in<Normalization::kRmsNorm>("RmsNorm"),
+      built_in<Normalization::kSoftmax>(),
+      built_in<Normalization::kLogSoftmax>(),
+      built_in<Normalization::kLayerNorm>(),
+      built_in<Normalization::kRmsNorm>(),
   };
 }
 

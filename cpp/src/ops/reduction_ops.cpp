@@ -4,9 +4,18 @@
 #include "core/errors.h"
 #include "kernels/cpu_reduction_kernel.h"
 #include "ops/built_in.h"
+#include "ops/readers.h"
 
 namespace lanewise {
 namespace {
+
+constexpr int kReductionCount = static_cast<int>(Reduction::kAll) + 1;
+
+std::string name_of(Reduction reduction) {
+  std::string name = to_string(reduction);
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return name;
+}
 
 ReductionInfo info_from(Reduction reduction, const Attributes& attributes) {
   ReductionInfo info(reduction);
@@ -43,14 +52,13 @@ void configure(Reduction reduction, KernelSequence& kernels, const Attributes& a
 }
 
 BuiltIn built_in(Reduction reduction) {
-  BuiltIn op{to_string(reduction),
+  BuiltIn op{name_of(reduction),
              {{"x"}},
              {"axis", "keepdims"},
              [reduction](Inference& inference) { return infer(reduction, inference); },
              [reduction](KernelSequence& kernels, const Attributes& attributes) {
                configure(reduction, kernels, attributes);
              }};
-  op.name[0] = static_cast<char>(op.name[0] - 'a' + 'A');
   if (takes_dtype(reduction)) op.attributes.push_back("dtype");
   if (takes_ddof(reduction)) op.attributes.push_back("ddof");
   return op;
@@ -58,9 +66,18 @@ BuiltIn built_in(Reduction reduction) {
 
 }  // namespace
 
+std::optional<ReductionInfo> reduction_of(const Attributes& attributes) {
+  for (int number = 0; number < kReductionCount; ++number) {
+    const auto reduction = static_cast<Reduction>(number);
+    if (attributes.op() == name_of(reduction)) return info_from(reduction, attributes);
+  }
+  return std::nullopt;
+}
+
 std::vector<BuiltIn> reduction_ops() {
   std::vector<BuiltIn> ops;
-  for (int number = 0; number <= static_cast<int>(Reduction::kAll); ++number) {
+  ops.reserve(kReductionCount);
+  for (int number = 0; number < kReductionCount; ++number) {
     ops.push_back(built_in(static_cast<Reduction>(number)));
   }
   return ops;

@@ -1,0 +1,45 @@
+#include "graph/access.h"
+
+#include <numeric>
+
+#include "core/quantization.h"
+
+namespace lanewise::graph {
+
+Access Access::through(const AxisMap& map) const {
+  const auto distance = [this](const Coordinates& move) {
+    return std::inner_product(move.begin(), move.end(), strides.begin(), int64_t{0});
+  };
+  Access view{buffer, type, offset + distance(map.start), {}};
+  for (const Coordinates& step : map.steps) view.strides.push_back(distance(step));
+  return view;
+}
+
+int64_t Access::bytes_for(const TensorShape& shape) const {
+  int64_t bytes = element_size();
+  for (size_t axis = 0; axis < shape.size(); ++axis) bytes *= strides[axis] != 0 ? shape[axis] : 1;
+  return bytes;
+}
+
+TensorInfo Access::info_for(const TensorShape& shape) const {
+  TensorInfo info;
+  info.init(shape, type, strides);
+  return info;
+}
+
+Access access_to(BufferId buffer, const ITensorInfo& info) {
+  Access access{buffer, storage_type(info.data_type()), 0, info.strides_in_bytes()};
+  for (size_t axis = 0; axis < info.num_dimensions(); ++axis) {
+    if (info.tensor_shape()[axis] == 1) access.strides[axis] = 0;
+  }
+  return access;
+}
+
+TensorShape collapsed(TensorShape shape, AxisSet axes) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (contains(axes, axis)) shape[axis] = 1;
+  }
+  return shape;
+}
+
+}  // namespace lanewise::graph

@@ -1,0 +1,38 @@
+#include "graph/arena.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <new>
+
+namespace lanewise::graph {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kMostBytes = size_t{1} << 61;
+
+size_t end_of(const Lease& lease) {
+  return (lease.offset + lease.bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+}  // namespace
+
+size_t place_leases(std::vector<Lease*> leases) {
+  std::stable_sort(leases.begin(), leases.end(),
+                   [](const Lease* a, const Lease* b) { return a->first < b->first; });
+  size_t total = 0;
+  std::vector<const Lease*> held;  // By their offsets.
+  for (Lease* next : leases) {
+    const auto has_ended = [next](const Lease* lease) { return lease->last < next->first; };
+    held.erase(std::remove_if(held.begin(), held.end(), has_ended), held.end());
+    next->offset = 0;
+    auto above = held.begin();
+    for (; above != held.end() && end_of(*next) > (*above)->offset; ++above)
+      next->offset = end_of(**above);
+    held.insert(above, next);
+    total = std::max(total, end_of(*next));
+    if (total > kMostBytes) throw std::bad_alloc();
+  }
+  return total;
+}
+
+}  // namespace lanewise::graph

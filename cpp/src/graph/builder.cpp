@@ -1,0 +1,208 @@
+#include "graph/builder.h"
+
+#include <algorithm>
+
+#include "core/elementwise_types.h"
+#include "core/quantization.h"
+#include "graph/layouts.h"
+#include "graph/map_steps.h"
+
+namespace lanewise::graph {
+namespace {
+
+bool is_in_c_order(const Access& access, const TensorShape& shape) {
+  return access.strides == access_to(access.buffer, TensorInfo(shape, access.type)).strides;
+}
+
+}  // namespace
+
+Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant) {
+  schedule_.buffers.push_back({kind, info, std::move(constant)});
+  return access_to(schedule_.buffers.size() - 1, info);
+}
+
+Access Builder::temporary(const TensorShape& shape, DataType type, const Strides& order) {
+  return add_buffer(Buffer::Kind::kTemporary, dense_info(shape, type, order));
+}
+
+Access Builder::place_for(const std::optional<Access>& home, const TensorShape& shape,
+                          DataType type, const Strides& order) {
+  const bool goes_home = home && home->type == type && filled_outputs_.insert(home->buffer).second;
+  return goes_home ? *home : temporary(shape, type, order);
+}
+
+Access Builder::dense_place_for(const Deferred& value, DataType type) {
+  const bool suits = value.home && is_in_c_order(*value.home, value.shape);
+  return place_for(suits ? value.home : std::nullopt, value.shape, type);
+}
+
+Deferred Builder::load(const Access& access, const TensorShape& shape, DataType type) {
+  return deferred(shape, type, terms_.load(access));
+}
+
+Deferred Builder::constant(const ValuePtr& tensor) {
+  const ITensorInfo& info = *tensor->as_tensor().info();
+  const DataType type = storage_type(info.data_type());
+  const auto* first = reinterpret_cast<const std::byte*>(tensor->as_tensor().buffer());
+  if (info.num_elements() == 1)
+    return deferred(info.tensor_shape(), type, terms_.literal(first, type));
+  return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape(), type);
+}
+
+Deferred Builder::scalar(double value, DataType type) {
+  return deferred({}, type, terms_.literal(value, type));
+}
+
+Deferred Builder::combine(const std::vector<Deferred*>& operands, const TensorShape& shape,
+                          DataType type, const Combine& combine_terms) {
+  Deferred result{shape, type, {}, {}, {}};
+  if (count_of(shape) == 0) return result;
+  const auto bulk = [this](const Deferred* value) {
+    size_t values = 0;
+    for (const Piece& piece : value->pieces) values += terms_.size_of({piece.term}).values;
+    return values;
+  };
+  const auto fits = [this](const Piece& piece) {
+    return terms_.size_of({piece.term}).fits_a_program(1);
+  };
+  // Each round makes one more operand a single load, and a few of those always fit.
+  for (;;) {
+    if (const auto joints = joined(terms_, operands, shape)) {
+      result.pieces.clear();
+      for (const JointPiece& joint : *joints)
+        result.pieces.push_back({joint.box, combine_terms(joint.terms)});
+      if (std::all_of(result.pieces.begin(), result.pieces.end(), fits)) return result;
+    }
+    keep(**std::max_element(
+        operands.begin(), operands.end(),
+        [&](const Deferred* a, const Deferred* b) { return bulk(a) < bulk(b); }));
+  }
+}
+
+Deferred Builder::apply(Op op, const std::vector<Deferred*>& operands, const TensorShape& shape) {
+  DataType given[kMaxArity] = {};
+  for (size_t i = 0; i < operands.size(); ++i) given[i] = operands[i]->type;
+  OpTypes types{};
+  resolve_types(op, given, types).throw_if_error();
+  return combine(operands, shape, types.result, [&](const std::vector<TermId>& arguments) {
+    return terms_.apply(op, types.argument, arguments);
+  });
+}
+
+Deferred Builder::cast(Deferred& value, DataType type, ConvertPolicy policy) {
+  return combine({&value}, value.shape, type, [&](const std::vector<TermId>& arguments) {
+    return terms_.cast(terms_.cast(arguments[0], value.type), type, policy);
+  });
+}
+
+Deferred Builder::view(Deferred& base, const Selection& selection) {
+  if (auto direct = viewed(terms_, base, selection)) return std::move(*direct);
+  keep_in(base, dense_place_for(base, base.home ? base.type : computed_type(base)));
+  return *viewed(terms_, base, selection);
+}
+
+Deferred Builder::update(Deferred& base, const Deferred& value, const Selection& selection) {
+  if (auto direct = updated(terms_, base, value, selection)) return std::move(*direct);
+  const Access whole = temporary(base.shape, base.type);
+  Access part{whole.buffer, whole.type, selection.offset * whole.element_size(), selection.strides};
+  for (size_t axis = 0; axis < selection.shape.size(); ++axis) {
+    part.strides[axis] *= selection.shape[axis] > 1 ? whole.element_size() : 0;
+  }
+  if (count_of(selection.shape) < count_of(base.shape)) store({{base, whole}});
+  store({{value, part}});
+  return load(whole, base.shape, base.type);
+}
+
+const Access* Builder::stored(const Deferred& value) const {
+  return value.pieces.size() == 1 ? terms_.access_of(value.pieces[0].term) : nullptr;
+}
+
+Strides Builder::order_of(const Deferred& value) const {
+  if (value.pieces.empty()) return {};
+  const Piece& largest = *std::max_element(
+      value.pieces.begin(), value.pieces.end(), [](const Piece& a, const Piece& b) {
+        return count_of(shape_of(a.box)) < count_of(shape_of(b.box));
+      });
+  std::vector<TensorInfo> loads;
+  for (const Access& each : terms_.loads_of({largest.term}))
+    loads.push_back(each.info_for(shape_of(largest.box)));
+  return order_following(value.shape, loads);
+}
+
+int64_t Builder::cost_of(const Deferred& value) const {
+  int64_t cost = 0;
+  for (const Piece& piece : value.pieces) cost = std::max(cost, terms_.size_of({piece.term}).cost);
+  return cost;
+}
+
+DataType Builder::computed_type(const Deferred& value) const {
+  for (const Piece& piece : value.pieces) {
+    if (terms_.type_of(piece.term) != value.type) return terms_.type_of(piece.term);
+  }
+  return value.type;
+}
+
+Access Builder::keep_in(Deferred& value, const Access& place) {
+  store({{value, place}});
+  value.pieces = load(place, value.shape, value.type).pieces;
+  return place;
+}
+
+Access Builder::keep(Deferred& value) {
+  if (const Access* access = stored(value)) return *access;
+  const DataType type = value.home ? value.type : computed_type(value);
+  return keep_in(value, place_for(value.home, value.shape, type, order_of(value)));
+}
+
+Access Builder::keep_exactly(Deferred& value, bool in_c_order) {
+  const Access* access = stored(value);
+  if (access != nullptr && access->type == value.type &&
+      (!in_c_order || is_in_c_order(*access, value.shape))) {
+    return *access;
+  }
+  return keep_in(value, in_c_order
+                            ? dense_place_for(value, value.type)
+                            : place_for(value.home, value.shape, value.type, order_of(value)));
+}
+
+void Builder::keep_needed(Deferred& value) {
+  if (!value.needed) {
+    keep(value);
+    return;
+  }
+  Deferred part = cropped(terms_, value, *value.needed);
+  keep(part);
+  value.pieces = embedded(terms_, part, *value.needed, value.shape).pieces;
+}
+
+void Builder::store(const std::vector<Store>& stores) {
+  std::vector<Assignment> assignments;
+  for (const auto& [value, place] : stores) {
+    for (const Piece& piece : value.pieces) {
+      assignments.push_back({shape_of(piece.box), terms_.cast(piece.term, place.type),
+                             place.through(axis_map_of(piece.box))});
+    }
+  }
+  for (Step& step : steps_for(terms_, assignments)) add_step(std::move(step));
+}
+
+Schedule Builder::finish() {
+  std::vector<bool> is_wanted;
+  is_wanted.reserve(schedule_.buffers.size());
+  for (const Buffer& buffer : schedule_.buffers)
+    is_wanted.push_back(buffer.kind == Buffer::Kind::kOutput);
+  std::vector<Step> live;
+  for (auto step = schedule_.steps.rbegin(); step != schedule_.steps.rend(); ++step) {
+    const auto writes = step->accesses.begin() + step->write_count;
+    if (std::none_of(step->accesses.begin(), writes,
+                     [&](const Access& each) { return is_wanted[each.buffer]; })) {
+      continue;
+    }
+    for (const Access& access : step->accesses) is_wanted[access.buffer] = true;
+    live.push_back(std::move(*step));
+  }
+  std::reverse(live.begin(), live.end());
+  return {std::move(schedule_.buffers), std::move(live)};
+}
+
+}  // namespace lanewise::graph

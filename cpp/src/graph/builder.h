@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "graph/deferred.h"
+#include "graph/schedule.h"
+
+namespace lanewise::graph {
+
+/// Makes deferred values of others, and adds a step to its schedule only where one must be put in
+/// memory. An operand that is put there is changed to a load, so that later uses find it.
+class Builder {
+ public:
+  using Combine = std::function<TermId(const std::vector<TermId>&)>;
+  /// A value, and where its elements go.
+  using Store = std::pair<Deferred, Access>;
+
+  Terms& terms() { return terms_; }
+
+  Access add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant = nullptr);
+  /// Dense, with its axes in the order of these strides, or else in C order.
+  Access temporary(const TensorShape& shape, DataType type, const Strides& order = {});
+  /// `home` if that has the type and is not in use yet, and else a temporary.
+  Access place_for(const std::optional<Access>& home, const TensorShape& shape, DataType type,
+                   const Strides& order = {});
+  bool is_filled(BufferId output) const { return filled_outputs_.count(output) != 0; }
+
+  Deferred load(const Access& access, const TensorShape& shape, DataType type);
+  Deferred constant(const ValuePtr& tensor);
+  Deferred scalar(double value, DataType type);
+  /// Broadcasts the operands to `shape`, and combines their terms.
+  Deferred combine(const std::vector<Deferred*>& operands, const TensorShape& shape, DataType type,
+                   const Combine& combine_terms);
+  Deferred apply(Op op, const std::vector<Deferred*>& operands, const TensorShape& shape);
+  /// Rounds to the value's own type first.
+  Deferred cast(Deferred& value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
+  Deferred view(Deferred& base, const Selection& selection);
+  Deferred update(Deferred& base, const Deferred& value, const Selection& selection);
+
+  /// Null unless the value is one load.
+  const Access* stored(const Deferred& value) const;
+  /// Strides that tell the order in which the value's loads lie in memory.
+  Strides order_of(const Deferred& value) const;
+  /// What computing an element costs, in additions.
+  int64_t cost_of(const Deferred& value) const;
+  /// Puts the value in memory unless it is there, as float32 if it is an unrounded half type.
+  Access keep(Deferred& value);
+  /// The same in its own type and, if asked, dense in C order.
+  Access keep_exactly(Deferred& value, bool in_c_order = false);
+  /// Computes only what is needed of it.
+  void keep_needed(Deferred& value);
+  /// None of the values may load what these stores write, and no two may write one element.
+  void store(const std::vector<Store>& stores);
+
+  void add_step(Step step) { schedule_.steps.push_back(std::move(step)); }
+  /// Without the steps whose results nothing reads.
+  Schedule finish();
+
+ private:
+  DataType computed_type(const Deferred& value) const;
+  Access keep_in(Deferred& value, const Access& place);
+  Access dense_place_for(const Deferred& value, DataType type);
+
+  Terms terms_;
+  Schedule schedule_;
+  std::unordered_set<BufferId> filled_outputs_;
+};
+
+}  // namespace lanewise::graph

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/terms.h"
+
+namespace lanewise::graph {
+
+/// A box of a value, and the term that gives its elements by the box's own positions.
+struct Piece {
+  Box box;
+  TermId term;
+};
+
+/// A value as it could be computed, before anything has been.
+///
+/// A view changes the strides of its loads, and a write replaces a part of its pieces, so neither
+/// costs anything at run time.
+struct Deferred {
+  TensorShape shape;
+  /// For a half type, a piece's term may be float32 that has not been rounded yet.
+  DataType type = DataType::UNKNOWN;
+  /// Each position is in exactly one. An empty value has none.
+  std::vector<Piece> pieces;
+  /// The part of an output that will hold it, where it may as well be kept.
+  std::optional<Access> home;
+  /// All that later values use of it, if that is not most of it.
+  std::optional<Box> needed;
+};
+
+/// The terms of several values over one box.
+struct JointPiece {
+  Box box;
+  std::vector<TermId> terms;
+};
+
+Deferred deferred(const TensorShape& shape, DataType type, TermId term);
+
+// These give nothing where the result has no such form, or too many pieces. Operands that are each
+// one load from dense memory in C order always have a view.
+
+std::optional<Deferred> mapped(Terms& terms, const Deferred& base, const AxisMap& map,
+                               const TensorShape& shape);
+std::optional<Deferred> viewed(Terms& terms, const Deferred& base, const Selection& selection);
+std::optional<Deferred> updated(Terms& terms, const Deferred& base, const Deferred& value,
+                                const Selection& selection);
+/// Broadcasts the operands to a shape that is not empty, and cuts it wherever one of them is cut.
+std::optional<std::vector<JointPiece>> joined(Terms& terms, const std::vector<Deferred*>& operands,
+                                              const TensorShape& shape);
+
+/// A box of a value, by the box's own positions.
+Deferred cropped(Terms& terms, const Deferred& value, const Box& box);
+/// The reverse, for a box with steps of 1. The rest of the shape is zero.
+Deferred embedded(Terms& terms, const Deferred& part, const Box& box, const TensorShape& shape);
+
+}  // namespace lanewise::graph

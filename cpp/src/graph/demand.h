@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/access.h"
+#include "graph/operation.h"
+
+namespace lanewise::graph {
+
+/// What the rest of a graph asks of a value.
+struct Demand {
+  /// How often an element would be computed, on average, if the value were never kept in memory.
+  /// 0 if that is about once or less.
+  double repeats = 0;
+  /// A box with steps of 1 around all that is used, unless that is most of the value.
+  std::optional<Box> needed;
+  /// The place in an output where exactly these elements end up.
+  std::optional<Access> home;
+};
+
+/// For each value. `operations` has one for each value, and `outputs` a place for each output.
+std::vector<Demand> demands_of(const Graph& graph, const std::vector<Operation>& operations,
+                               const std::vector<Access>& outputs);
+
+}  // namespace lanewise::graph

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/schedule.h"
+
+namespace lanewise::graph {
+
+/// The steps that compute a graph, for inputs and outputs that are laid out so.
+///
+/// Values stay deferred for as long as they can. One is put in memory only if a reduction or a call
+/// reads it, if it would be computed several times at some cost, or if it outgrows a program.
+Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
+              const std::vector<TensorInfo>& outputs);
+
+}  // namespace lanewise::graph

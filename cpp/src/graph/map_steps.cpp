@@ -1,0 +1,67 @@
+#include "graph/map_steps.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace lanewise::graph {
+namespace {
+
+constexpr size_t kMostOutputs = 8;
+// Keeps the search for a partner linear.
+constexpr size_t kGroupsToTry = 8;
+
+struct Group {
+  TensorShape shape;
+  std::vector<TermId> roots;
+  std::vector<Access> places;
+};
+
+bool are_interleaved(const Access& a, const Access& b) {
+  const auto is_wider = [&](int64_t stride) {
+    return std::abs(stride) > std::abs(a.offset - b.offset);
+  };
+  return a.buffer == b.buffer && a.strides == b.strides &&
+         std::any_of(a.strides.begin(), a.strides.end(), is_wider);
+}
+
+bool gains_by_joining(const Terms& terms, const Group& group, const Assignment& next) {
+  if (group.shape != next.shape || group.roots.size() == kMostOutputs) return false;
+  std::vector<TermId> roots = group.roots;
+  roots.push_back(next.term);
+  const Terms::Size together = terms.size_of(roots);
+  if (!together.fits_a_program(roots.size())) return false;
+  return together.loads < terms.size_of(group.roots).loads + terms.size_of({next.term}).loads ||
+         are_interleaved(group.places[0], next.place);
+}
+
+Step step_for(const Terms& terms, const Group& group) {
+  Step step{CopyWork{}, group.shape, 0, group.places, group.places.size()};
+  for (const Access& load : terms.loads_of(group.roots)) step.accesses.push_back(load);
+  // A program writes a bool as 0 or 1, whatever it was.
+  const bool is_copy = group.roots.size() == 1 && terms.access_of(group.roots[0]) != nullptr &&
+                       group.places[0].type != DataType::BOOL;
+  if (!is_copy)
+    step.work = MapWork{std::make_shared<const Program>(terms.program_for(group.roots))};
+  return step;
+}
+
+}  // namespace
+
+std::vector<Step> steps_for(const Terms& terms, const std::vector<Assignment>& assignments) {
+  std::vector<Group> groups;
+  for (const Assignment& next : assignments) {
+    const auto first = groups.end() - std::min(groups.size(), kGroupsToTry);
+    auto group = std::find_if(first, groups.end(), [&](const Group& each) {
+      return gains_by_joining(terms, each, next);
+    });
+    if (group == groups.end()) group = groups.insert(group, {next.shape, {}, {}});
+    group->roots.push_back(next.term);
+    group->places.push_back(next.place);
+  }
+  std::vector<Step> steps;
+  steps.reserve(groups.size());
+  for (const Group& group : groups) steps.push_back(step_for(terms, group));
+  return steps;
+}
+
+}  // namespace lanewise::graph

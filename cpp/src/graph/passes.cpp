@@ -1,0 +1,163 @@
+#include "graph/passes.h"
+
+#include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "core/promotion.h"
+#include "graph/boxes.h"
+#include "graph/operation.h"
+#include "ir/call.h"
+#include "ir/fingerprint.h"
+#include "ops/node_for.h"
+
+namespace lanewise::graph {
+namespace {
+
+/// Copies a graph through `add(copy, id, vertex)`, which is given each vertex with its inputs
+/// renumbered, and returns the value that stands for it.
+template <class Add>
+Graph rewrite(const Graph& graph, Add add) {
+  Graph copy;
+  std::vector<Id> renumbered(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    Vertex vertex = graph[id];
+    for (Id& input : vertex.inputs) input = renumbered[input];
+    renumbered[id] = add(copy, id, std::move(vertex));
+  }
+  std::vector<Id> outputs = graph.outputs();
+  for (Id& output : outputs) output = renumbered[output];
+  copy.set_outputs(std::move(outputs));
+  return copy;
+}
+
+/// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
+/// float functions have finer rules, and a half type is not what is computed in.
+bool computes_in_common_type(const Graph& graph, const Vertex& vertex) {
+  const Operation operation = operation_of(graph, vertex);
+  const auto* elementwise = std::get_if<ElementwiseInfo>(&operation);
+  return elementwise != nullptr && info_of(elementwise->op).rule == TypeRule::kAnyType &&
+         vertex.inputs.size() == 2 && !is_half(vertex.desc.data_type);
+}
+
+std::vector<TensorDesc> descs_of(const Graph& graph, const std::vector<Id>& ids) {
+  std::vector<TensorDesc> descs;
+  descs.reserve(ids.size());
+  for (const Id id : ids) descs.push_back(graph.desc(id));
+  return descs;
+}
+
+void promote(Graph& graph, Vertex& vertex) {
+  const Node& node = std::get<Apply>(vertex.op).node;
+  std::vector<Signature> signature(vertex.inputs.size());
+  for (const size_t index : node.op().promoted_input_indexes) signature[index].type_group = 0;
+  const PrimitivePtr function = node.primitive()->Clone();
+  function->set_signatures(signature);
+  const std::vector<TensorDesc> promoted =
+      signed_arguments({function->name(), function}, descs_of(graph, vertex.inputs));
+  for (size_t i = 0; i < promoted.size(); ++i) {
+    Id& input = vertex.inputs[i];
+    if (promoted[i].data_type == graph.desc(input).data_type) continue;
+    Primitive cast("Astype");
+    cast.set_provider(kBuiltInProvider);
+    input = graph.apply(cast.AddAttr("dtype", MakeValue(promoted[i].data_type)), {input})[0];
+  }
+}
+
+bool is_worth_folding(const Graph& graph, const Vertex& vertex) {
+  const auto* apply = std::get_if<Apply>(&vertex.op);
+  if (apply == nullptr || apply->inferred->outputs.size() != 1) return false;
+  int64_t largest = 1;
+  for (const Id input : vertex.inputs) {
+    if (graph.desc(input).value == nullptr) return false;
+    largest = std::max(largest, count_of(*graph.desc(input).shape));
+  }
+  if (apply->node.op().is_custom()) return apply->node.primitive()->is_const_prim();
+  // A half result would be rounded early.
+  return count_of(*vertex.desc.shape) <= largest && !is_half(vertex.desc.data_type);
+}
+
+Id fold(Graph& graph, const Vertex& vertex) {
+  const auto& apply = std::get<Apply>(vertex.op);
+  Tensor result(vertex.desc.to_info());
+  result.allocate();
+  Call(apply.node.clone(), descs_of(graph, vertex.inputs), nullptr, apply.inferred).run({&result});
+  return graph.constant(result);
+}
+
+/// Equal for two vertices only if their values are; empty for one that must stay apart.
+std::string identity_of(const Vertex& vertex) {
+  Fingerprint key(Fingerprint::kEnoughToHash);
+  const auto add_selection = [&key](const Selection& selection) {
+    for (const int64_t stride : selection.strides) key.add_number(stride);
+    key.add_number(selection.offset);
+  };
+  key.add_number(vertex.op.index());
+  key.add(vertex.desc);
+  key.add_number(vertex.inputs.size());
+  for (const Id input : vertex.inputs) key.add_number(input);
+  if (const auto* apply = std::get_if<Apply>(&vertex.op)) {
+    // A custom operator may have a state, or draw random numbers.
+    if (apply->node.op().origin != Operator::Origin::kBuiltIn) return {};
+    key.add_text(apply->node.op().name);
+    key.add(apply->node.primitive()->attrs());
+  }
+  if (const auto* later = std::get_if<LaterOutput>(&vertex.op)) key.add_number(later->index);
+  if (const auto* view = std::get_if<View>(&vertex.op)) add_selection(view->selection);
+  if (const auto* update = std::get_if<Update>(&vertex.op)) add_selection(update->selection);
+  const bool is_unique =
+      std::holds_alternative<Input>(vertex.op) || std::holds_alternative<HostCall>(vertex.op);
+  return key.is_complete() && !is_unique ? key.bytes() : std::string();
+}
+
+}  // namespace
+
+Graph promote_inputs(const Graph& graph) {
+  return rewrite(graph, [](Graph& copy, Id /*id*/, Vertex vertex) {
+    const auto differs = [&](Id input) {
+      return copy.desc(input).data_type != vertex.desc.data_type;
+    };
+    if (std::any_of(vertex.inputs.begin(), vertex.inputs.end(), differs) &&
+        computes_in_common_type(copy, vertex)) {
+      promote(copy, vertex);
+    }
+    return copy.add(std::move(vertex));
+  });
+}
+
+Graph fold_constants(const Graph& graph) {
+  return rewrite(graph, [](Graph& copy, Id /*id*/, Vertex vertex) {
+    return is_worth_folding(copy, vertex) ? fold(copy, vertex) : copy.add(std::move(vertex));
+  });
+}
+
+Graph merge_equal_values(const Graph& graph) {
+  std::unordered_map<std::string, Id> seen;
+  return rewrite(graph, [&seen](Graph& copy, Id /*id*/, Vertex vertex) {
+    std::string identity = identity_of(vertex);
+    if (identity.empty()) return copy.add(std::move(vertex));
+    const auto [entry, is_new] = seen.try_emplace(std::move(identity));
+    if (is_new) entry->second = copy.add(std::move(vertex));
+    return entry->second;
+  });
+}
+
+Graph remove_dead_values(const Graph& graph) {
+  std::vector<bool> is_live(graph.size());
+  for (const Id id : graph.inputs()) is_live[id] = true;
+  for (const Id id : graph.outputs()) is_live[id] = true;
+  for (Id id = graph.size(); id-- > 0;) {
+    if (!is_live[id]) continue;
+    for (const Id input : graph[id].inputs) is_live[input] = true;
+  }
+  return rewrite(graph, [&is_live](Graph& copy, Id id, Vertex vertex) {
+    return is_live[id] ? copy.add(std::move(vertex)) : Id{0};
+  });
+}
+
+Graph simplify(const Graph& graph) {
+  return remove_dead_values(merge_equal_values(fold_constants(promote_inputs(graph))));
+}
+
+}  // namespace lanewise::graph

@@ -1,0 +1,146 @@
+#include "graph/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/errors.h"
+#include "graph/arena.h"
+#include "graph/compiled.h"
+#include "graph/fusion.h"
+#include "graph/grouping.h"
+#include "graph/layouts.h"
+#include "graph/tasks.h"
+#include "kernels/checks.h"
+
+namespace lanewise::graph {
+namespace {
+
+constexpr const char* kName = "fuse";
+
+TensorInfo with_strides(const TensorDesc& desc, const Strides& strides) {
+  TensorInfo info;
+  info.init(*desc.shape, desc.data_type, strides);
+  return info;
+}
+
+/// Gives each buffer its location, and the temporaries that cross passes their share of the
+/// workspace.
+void locate_buffers(Compiled& plan) {
+  const std::vector<Buffer>& buffers = plan.schedule.buffers;
+  std::vector<std::optional<Lease>> leases(buffers.size());
+  std::vector<bool> is_tiled(buffers.size(), true);
+  for (size_t pass = 0; pass < plan.tilings.size(); ++pass) {
+    for (const size_t place : plan.tilings[pass].steps) {
+      const Step& step = plan.schedule.steps[place];
+      for (const Access& access : step.accesses) {
+        std::optional<Lease>& lease = leases[access.buffer];
+        if (!lease) lease = Lease{buffers[access.buffer].info.total_size(), pass, pass};
+        lease->last = pass;
+        if (!step.is_tiled() || lease->first != pass) is_tiled[access.buffer] = false;
+      }
+    }
+  }
+
+  plan.locations.resize(buffers.size());
+  std::vector<Lease*> in_workspace;
+  for (size_t id = 0; id < buffers.size(); ++id) {
+    Location& location = plan.locations[id];
+    if (buffers[id].kind == Buffer::Kind::kConstant) {
+      location = {Location::Space::kConstant, 0,
+                  reinterpret_cast<std::byte*>(buffers[id].constant->as_tensor().buffer())};
+    } else if (buffers[id].kind != Buffer::Kind::kTemporary) {
+      location = {Location::Space::kTensor, id};
+    } else if (is_tiled[id]) {
+      location.space = Location::Space::kTile;
+    } else if (leases[id]) {
+      in_workspace.push_back(&*leases[id]);
+    }
+  }
+  plan.workspace_bytes = place_leases(in_workspace);
+  for (size_t id = 0; id < buffers.size(); ++id) {
+    if (plan.locations[id].space == Location::Space::kWorkspace && leases[id])
+      plan.locations[id].index = leases[id]->offset;
+  }
+}
+
+/// Reductions and normalisations accept any values.
+bool may_refuse_values(const Step& step) {
+  const auto* call = std::get_if<CallWork>(&step.work);
+  if (call == nullptr) return std::holds_alternative<TakeWork>(step.work);
+  const auto* apply = std::get_if<Apply>(&call->callee);
+  if (apply == nullptr || apply->node.op().origin != Operator::Origin::kBuiltIn) return true;
+  const Attributes attributes(*apply->node.primitive());
+  return !reduction_of(attributes) && !normalization_of(attributes);
+}
+
+}  // namespace
+
+Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
+           const std::vector<std::optional<Strides>>& outputs) {
+  if (inputs.size() != graph.inputs().size() || outputs.size() != graph.outputs().size()) {
+    throw Error(invalid_value(kName, "expected strides for ", graph.inputs().size(),
+                              " input(s) and ", graph.outputs().size(), " output(s), got ",
+                              inputs.size(), " and ", outputs.size()));
+  }
+  std::vector<TensorInfo> input_infos;
+  input_infos.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    input_infos.push_back(with_strides(graph.desc(graph.inputs()[i]), inputs[i]));
+  const std::vector<Strides> orders = orders_in_numpy(graph, inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Id id = graph.outputs()[i];
+    const TensorDesc& desc = graph.desc(id);
+    const TensorInfo& info =
+        outputs_.emplace_back(outputs[i] ? with_strides(desc, *outputs[i])
+                                         : dense_info(*desc.shape, desc.data_type, orders[id]));
+    check_output(kName, "out", &info, *desc.shape, info).throw_if_error();
+  }
+
+  auto plan = std::make_unique<Compiled>();
+  plan->input_count = inputs.size();
+  plan->schedule = fuse(graph, input_infos, outputs_);
+  plan->tilings = group_into_passes(plan->schedule);
+  locate_buffers(*plan);
+  for (const Tiling& tiling : plan->tilings) {
+    const Step& first = plan->schedule.steps[tiling.steps[0]];
+    plan->passes.push_back(first.is_tiled()
+                               ? make_tiled_pass(plan->schedule, tiling, plan->locations)
+                               : make_call_pass(first, plan->locations));
+  }
+
+  double cost = 0;
+  for (const Step& step : plan->schedule.steps) {
+    cost += step.is_tiled() ? cost_of(step) : HUGE_VAL;
+    may_fail_ = may_fail_ || may_refuse_values(step);
+  }
+  is_brief_ = graph::is_brief(cost);
+  workspace_bytes_ = plan->workspace_bytes;
+  compiled_ = std::move(plan);
+}
+
+Plan::~Plan() = default;
+
+bool Plan::may_overwrite(size_t input, size_t output) const {
+  const std::vector<Step>& steps = compiled_->schedule.steps;
+  if (steps.size() != 1 || steps[0].write_count != 1 ||
+      !std::holds_alternative<MapWork>(steps[0].work))
+    return false;
+  const Access& written = steps[0].accesses[0];
+  return written.buffer == compiled_->input_count + output &&
+         std::all_of(steps[0].accesses.begin(), steps[0].accesses.end(), [&](const Access& read) {
+           return read.buffer != input ||
+                  (read.offset == written.offset && read.strides == written.strides &&
+                   read.element_size() == written.element_size());
+         });
+}
+
+void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler,
+               Host* host) const {
+  const Run run{tensors, workspace, scheduler, host};
+  for (const auto& pass : compiled_->passes) pass->run(run);
+}
+
+std::string Plan::explain() const { return graph::explain(*compiled_); }
+
+}  // namespace lanewise::graph

@@ -1,0 +1,207 @@
+#include "graph/reducer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/layouts.h"
+#include "lanewise/tensor.h"
+
+namespace lanewise::graph {
+namespace {
+
+// Fewer than this many elements in a chunk would leave too much to the second reduction.
+constexpr int64_t kShortestChunk = 32;
+// Chunks grow past their best size to keep their results within this.
+constexpr int64_t kMostPartialBytes = int64_t{256} * 1024;
+
+constexpr AxisSet only(size_t axis) { return AxisSet{1} << axis; }
+
+int64_t size_of(const Deferred& value) {
+  return static_cast<int64_t>(data_size_from_type(compute_type_for(value.type)));
+}
+
+int64_t count_along(const TensorShape& shape, AxisSet axes) {
+  return count_of(collapsed(shape, ~axes));
+}
+
+/// The bytes of the kept axes that lie inside a reduced one.
+int64_t kept_run_bytes(const Builder& builder, const Deferred& value, AxisSet axes) {
+  int64_t kept = 1;
+  int64_t inside = 1;
+  for (const size_t axis : axes_inside_out(value.shape, builder.order_of(value))) {
+    if (!contains(axes, axis)) kept *= value.shape[axis];
+    if (contains(axes, axis) && value.shape[axis] > 1) inside = kept;
+  }
+  return std::min(inside, kLongRunBytes / size_of(value)) * size_of(value);
+}
+
+/// `count` chunks of `length` positions along an axis, from `start`. A new axis runs along each.
+Selection chunks_of(const TensorShape& shape, size_t cut_axis, int64_t start, int64_t count,
+                    int64_t length) {
+  const Strides strides = everything(shape).strides;
+  Selection chunks{{}, {}, start * strides[cut_axis]};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis == cut_axis) {
+      chunks.shape.push_back(count);
+      chunks.strides.push_back(length * strides[axis]);
+    }
+    chunks.shape.push_back(axis == cut_axis ? length : shape[axis]);
+    chunks.strides.push_back(strides[axis]);
+  }
+  return chunks;
+}
+
+/// 0, `step`, 2 * `step` and so on, along one axis.
+ValuePtr multiples_along(size_t axis, const TensorShape& shape, int64_t step) {
+  Tensor tensor(TensorInfo(collapsed(shape, ~only(axis)), DataType::S64));
+  tensor.allocate();
+  for (int64_t i = 0; i < shape[axis]; ++i)
+    reinterpret_cast<int64_t*>(tensor.buffer())[i] = i * step;
+  return MakeValue(tensor);
+}
+
+}  // namespace
+
+bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes) {
+  return count_along(value.shape, axes) <= kLargestTileBytes / kept_run_bytes(builder, value, axes);
+}
+
+std::optional<Reducer::Cut> Reducer::cut_for(const Deferred& x, AxisSet axes) const {
+  if (groups_fit_a_tile(builder_, x, axes) || x.shape.size() == max_rank) return std::nullopt;
+  const int64_t run = kept_run_bytes(builder_, x, axes);
+  const int64_t to_bound_memory = count_of(x.shape) / (kMostPartialBytes / size_of(x));
+  int64_t room = std::min(std::max({kTileBytes / run, kShortestChunk, to_bound_memory}),
+                          kLargestTileBytes / std::min(run, kShortRunBytes));
+  // Whole vectors, and whole groups of rows.
+  room = int64_t{1} << (63 - __builtin_clzll(room));
+  AxisSet inner = 0;
+  for (const size_t axis : axes_inside_out(x.shape, builder_.order_of(x))) {
+    if (!contains(axes, axis)) continue;
+    if (x.shape[axis] > room) return Cut{axis, room, inner};
+    room /= x.shape[axis];
+    inner |= only(axis);
+  }
+  return std::nullopt;
+}
+
+std::vector<Deferred> Reducer::reduce_chunks(Deferred& x, const Cut& cut,
+                                             const std::vector<Partial>& partials) {
+  const int64_t full = x.shape[cut.axis] / cut.length;
+  const int64_t left = x.shape[cut.axis] % cut.length;
+  TensorShape shape = collapsed(x.shape, cut.inner_axes);
+  shape[cut.axis] = full + (left > 0 ? 1 : 0);
+  std::vector<Access> places;
+  std::vector<Deferred> results;
+  for (const Partial& partial : partials) {
+    places.push_back(builder_.temporary(shape, partial.type, builder_.order_of(x)));
+    results.push_back(builder_.load(places.back(), shape, partial.type));
+  }
+
+  const AxisSet before = only(cut.axis) - 1;
+  const AxisSet axes =
+      (cut.inner_axes & before) | ((cut.inner_axes & ~before) << 1) | only(cut.axis + 1);
+  const auto add_steps = [&](int64_t first, int64_t count, int64_t length) {
+    Deferred chunks =
+        builder_.view(x, chunks_of(x.shape, cut.axis, first * cut.length, count, length));
+    const Access source = builder_.keep(chunks);
+    const AxisMap slots = *axis_map_of(chunks_of(shape, cut.axis, first, count, 1), shape);
+    for (size_t i = 0; i < partials.size(); ++i) {
+      builder_.add_step(
+          {ReduceWork{partials[i].op}, chunks.shape, axes, {places[i].through(slots), source}, 1});
+    }
+  };
+  add_steps(0, full, cut.length);
+  if (left > 0) add_steps(full, 1, left);
+  return results;
+}
+
+Deferred Reducer::reduce_whole(Reduction op, Deferred& x, AxisSet axes, DataType type,
+                               const std::optional<Access>& home) {
+  const Access source = builder_.keep(x);
+  const TensorShape shape = collapsed(x.shape, axes);
+  const Access place = builder_.place_for(home, shape, type, source.strides);
+  builder_.add_step({ReduceWork{op}, x.shape, axes, {place, source}, 1});
+  return builder_.load(place, shape, type);
+}
+
+/// sum, mean, max, min, any and all: those whose results can be reduced again.
+Deferred Reducer::fold(Reduction op, Deferred& x, AxisSet axes, DataType type,
+                       const std::optional<Access>& home) {
+  const std::optional<Cut> cut = cut_for(x, axes);
+  if (!cut) builder_.keep(x);
+  const bool has_key = x.pieces.size() == 1;
+  const auto key = std::tuple(op, x.pieces[0].term, axes, type,
+                              std::vector<int64_t>(x.shape.begin(), x.shape.end()));
+  if (const auto found = known_.find(key); has_key && found != known_.end()) return found->second;
+
+  Deferred result;
+  if (!cut) {
+    result = reduce_whole(op, x, axes, type, home);
+  } else if (op != Reduction::kMean) {
+    result = reduce_whole(op, reduce_chunks(x, *cut, {{op, type}})[0], axes, type, home);
+  } else {
+    const DataType wide = is_data_type_float(type) ? DataType::F64 : type;
+    Deferred sum = reduce_whole(Reduction::kSum,
+                                reduce_chunks(x, *cut, {{Reduction::kSum, type}})[0], axes, wide);
+    Deferred count =
+        builder_.scalar(static_cast<double>(count_along(x.shape, axes)), DataType::F64);
+    Deferred mean = builder_.apply(Op::kDivide, {&sum, &count}, sum.shape);
+    result = builder_.cast(mean, type);
+  }
+  if (has_key) known_.emplace(key, result);
+  return result;
+}
+
+/// var and std, as NumPy computes them: the mean, and then the squared deviations from it.
+Deferred Reducer::spread(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type) {
+  Deferred mean = fold(Reduction::kMean, x, axes, type);
+  builder_.keep(mean);
+  Deferred deviations = builder_.apply(Op::kSubtract, {&x, &mean}, x.shape);
+  Deferred squares = builder_.apply(Op::kSquare, {&deviations}, x.shape);
+  Deferred sum = fold(Reduction::kSum, squares, axes, type);
+  const auto count = static_cast<double>(count_along(x.shape, axes));
+  Deferred divisor = builder_.scalar(std::max(count - info.ddof, 0.0), type);
+  Deferred variance = builder_.apply(Op::kDivide, {&sum, &divisor}, sum.shape);
+  return info.op == Reduction::kVar ? variance : builder_.apply(Op::kSqrt, {&variance}, sum.shape);
+}
+
+/// argmax and argmin along one axis: the least index among the chunks that hold the extreme.
+Deferred Reducer::search(Reduction op, Deferred& x, const Cut& cut) {
+  const Reduction by_value = op == Reduction::kArgmax ? Reduction::kMax : Reduction::kMin;
+  const DataType type = compute_type_for(x.type);
+  std::vector<Deferred> chunks = reduce_chunks(x, cut, {{by_value, type}, {op, DataType::S64}});
+  Deferred& values = chunks[0];
+  const TensorShape shape = values.shape;
+  Deferred extreme = reduce_whole(by_value, values, only(cut.axis), type);
+  Deferred is_equal = builder_.apply(Op::kEqual, {&values, &extreme}, shape);
+  Deferred is_nan = builder_.apply(Op::kIsnan, {&values}, shape);
+  Deferred holds_it = builder_.apply(Op::kLogicalOr, {&is_equal, &is_nan}, shape);
+  Deferred starts = builder_.constant(multiples_along(cut.axis, shape, cut.length));
+  Deferred indices = builder_.apply(Op::kAdd, {&chunks[1], &starts}, shape);
+  Deferred never = builder_.scalar(HUGE_VAL, DataType::S64);
+  Deferred candidates = builder_.apply(Op::kChoose, {&holds_it, &indices, &never}, shape);
+  return reduce_whole(Reduction::kMin, candidates, only(cut.axis), DataType::S64);
+}
+
+Deferred Reducer::reduce(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type,
+                         const std::optional<Access>& home) {
+  Deferred result;
+  if (takes_ddof(info.op)) {
+    result = spread(info, x, axes, compute_type_for(type));
+  } else if (gives_index(info.op)) {
+    const std::optional<Cut> cut = cut_for(x, axes);
+    result = cut ? search(info.op, x, *cut) : reduce_whole(info.op, x, axes, type, home);
+  } else if (is_half(type) && type != x.type) {
+    Deferred rounded = builder_.cast(x, type);
+    result = fold(info.op, rounded, axes, DataType::F32);
+  } else if (is_half(x.type) && !is_data_type_float(type)) {
+    Deferred rounded = builder_.cast(x, x.type);
+    result = fold(info.op, rounded, axes, type, home);
+  } else {
+    result = fold(info.op, x, axes, compute_type_for(type), home);
+  }
+  result.type = type;
+  return result;
+}
+
+}  // namespace lanewise::graph

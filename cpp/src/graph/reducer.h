@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "graph/builder.h"
+
+namespace lanewise::graph {
+
+/// Whether a tile can hold all of these axes of a value, with enough of the others to stream well.
+bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes);
+
+/// Reduces deferred values without keeping them whole.
+///
+/// Where a result's elements fit a tile, the value is computed and reduced tile by tile. Where they
+/// do not, it is cut into chunks that do, and the chunks' results are reduced in turn. The cuts
+/// follow from shapes and strides alone, so threads do not change a result's bits.
+class Reducer {
+ public:
+  explicit Reducer(Builder& builder) : builder_(builder) {}
+
+  /// The result has extent 1 along `axes`. `home`, of that shape, is where it may be kept.
+  Deferred reduce(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type,
+                  const std::optional<Access>& home);
+
+ private:
+  /// Chunks take `length` positions of one axis, all of the reduced axes inside it, and one
+  /// position of those outside it.
+  struct Cut {
+    size_t axis;
+    int64_t length;
+    AxisSet inner_axes;
+  };
+  /// A reduction of each chunk, and the type of its results.
+  struct Partial {
+    Reduction op;
+    DataType type;
+  };
+
+  std::optional<Cut> cut_for(const Deferred& x, AxisSet axes) const;
+  std::vector<Deferred> reduce_chunks(Deferred& x, const Cut& cut,
+                                      const std::vector<Partial>& partials);
+  Deferred reduce_whole(Reduction op, Deferred& x, AxisSet axes, DataType type,
+                        const std::optional<Access>& home = {});
+  Deferred fold(Reduction op, Deferred& x, AxisSet axes, DataType type,
+                const std::optional<Access>& home = {});
+  Deferred spread(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type);
+  Deferred search(Reduction op, Deferred& x, const Cut& cut);
+
+  Builder& builder_;
+  /// `var` finds here the mean that its caller took too.
+  std::map<std::tuple<Reduction, TermId, AxisSet, DataType, std::vector<int64_t>>, Deferred> known_;
+};
+
+}  // namespace lanewise::graph

@@ -1,0 +1,72 @@
+#pragma once
+
+// What fusion makes of a graph: buffers, and the steps that fill them, in order.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "graph/access.h"
+#include "graph/operation.h"
+#include "kernels/program.h"
+
+namespace lanewise::graph {
+
+// A tile's intermediates should stay in L1, and must stay in L2.
+inline constexpr int64_t kTileBytes = int64_t{32} * 1024;
+inline constexpr int64_t kLargestTileBytes = int64_t{256} * 1024;
+// A tile should take this much of a row at a time, for the prefetchers' sake; or at least that.
+inline constexpr int64_t kLongRunBytes = 1024;
+inline constexpr int64_t kShortRunBytes = 256;
+
+struct Buffer {
+  enum class Kind { kInput, kOutput, kConstant, kTemporary };
+
+  Kind kind;
+  TensorInfo info;
+  ValuePtr constant;
+};
+
+/// Runs a program.
+struct MapWork {
+  std::shared_ptr<const Program> program;
+};
+struct CopyWork {};
+struct ReduceWork {
+  Reduction op;
+};
+/// Reads the table, at index 0 of its axis, and then the indices.
+struct TakeWork {
+  size_t axis;
+  size_t index_rank;
+  int64_t extent;
+  int64_t stride;
+};
+/// Runs a vertex on whole tensors. Its accesses each have the shape of their own description.
+struct CallWork {
+  std::variant<Apply, HostCall> callee;
+  std::vector<TensorDesc> descs;
+};
+
+struct Step {
+  bool is_tiled() const { return !std::holds_alternative<CallWork>(work); }
+  bool writes(size_t access) const { return access < write_count; }
+
+  std::variant<MapWork, CopyWork, ReduceWork, NormalizationInfo, TakeWork, CallWork> work;
+  TensorShape shape;
+  /// The axes along which positions affect each other, which no tile may cut.
+  AxisSet whole_axes;
+  /// What it writes, and then what it reads.
+  std::vector<Access> accesses;
+  size_t write_count;
+};
+
+struct Schedule {
+  /// The inputs come first, and then the outputs.
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+};
+
+}  // namespace lanewise::graph

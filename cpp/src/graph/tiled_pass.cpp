@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "core/errors.h"
+#include "graph/arena.h"
+#include "graph/pass.h"
+#include "graph/tasks.h"
+#include "kernels/checks.h"
+#include "runtime/buffer_cache.h"
+
+namespace lanewise::graph {
+namespace {
+
+double cost_worth_a_thread() { return static_cast<double>(iterations_worth_a_thread(1)); }
+
+/// Runs several steps on one tile after another.
+class TiledPass final : public Pass {
+ public:
+  TiledPass(const Schedule& schedule, const Tiling& tiling, const std::vector<Location>& locations)
+      : axes_(tiling.axes) {
+    std::vector<Step> steps;
+    steps.reserve(tiling.steps.size());
+    for (const size_t place : tiling.steps) steps.push_back(schedule.steps[place]);
+    const std::unordered_map<BufferId, Lease> leases =
+        lease_tile_memory(schedule, locations, steps);
+    const auto is_one_tile = [](const TileAxis& axis) { return axis.tile == axis.extent; };
+    axes_.erase(std::remove_if(axes_.begin(), axes_.end(), is_one_tile), axes_.end());
+    for (const TileAxis& axis : axes_) tile_count_ *= axis.tile_count();
+
+    for (size_t index = 0; index < steps.size(); ++index) {
+      Stage& stage = stages_.emplace_back();
+      for (const Access& access : steps[index].accesses) {
+        Operand operand{locations[access.buffer], access.offset, {}};
+        const auto lease = leases.find(access.buffer);
+        if (lease != leases.end()) operand.location.index = lease->second.offset;
+        for (const TileAxis& axis : axes_) {
+          operand.tile_strides.push_back(
+              lease != leases.end() ? 0 : access.strides[axis.step_axes[index]] * axis.tile);
+        }
+        stage.operands.push_back(operand);
+      }
+      const std::vector<size_t> streamed = streamed_bytes(schedule, steps, index);
+      for (const TensorShape& tile : tile_shapes(steps[index], index))
+        stage.tasks.push_back(make_task(steps[index], tile, streamed));
+      cost_ += cost_of(steps[index]);
+    }
+  }
+
+  void run(const Run& run) const override {
+    if (tile_count_ == 1 || is_brief(cost_)) return run_tiles(run, 0, tile_count_);
+    Kernel kernel(*this, run);
+    run.scheduler.schedule(&kernel, {});
+  }
+
+  std::vector<std::string> describe() const override {
+    std::string tiles = text_of(tile_count_) + (tile_count_ == 1 ? " tile" : " tiles");
+    if (tile_bytes_ > 0) tiles += ", " + text_of(tile_bytes_) + " bytes in cache";
+    std::vector<std::string> lines{tiles};
+    for (const Stage& stage : stages_) lines.push_back(stage.tasks[0]->describe());
+    return lines;
+  }
+
+ private:
+  struct Operand {
+    Location location;
+    int64_t offset;
+    /// From one tile to the next.
+    Strides tile_strides;
+  };
+  struct Stage {
+    std::vector<Operand> operands;
+    /// Indexed by a bit for each uneven axis, which is set in its last tile.
+    std::vector<std::unique_ptr<const Task>> tasks;
+  };
+
+  /// One run, as the scheduler sees it: a window of tiles.
+  class Kernel final : public ICPPKernel {
+   public:
+    Kernel(const TiledPass& pass, const Run& run) : pass_(pass), run_(run) {
+      configure(Window::of({pass.tile_count_}));
+    }
+
+    void run(const Window& window, const ThreadInfo& /*info*/) override {
+      pass_.run_tiles(run_, window[0].start(), window[0].end());
+    }
+    size_t get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const override {
+      return static_cast<size_t>(
+          std::ceil(cost_worth_a_thread() * static_cast<double>(pass_.tile_count_) / pass_.cost_));
+    }
+    const char* name() const override { return "TiledPass"; }
+
+   private:
+    const TiledPass& pass_;
+    const Run& run_;
+  };
+
+  static bool is_uneven(const TileAxis& axis) { return axis.extent % axis.tile != 0; }
+
+  /// Shrinks the buffers that never leave this pass to one tile, and lets them share memory.
+  std::unordered_map<BufferId, Lease> lease_tile_memory(const Schedule& schedule,
+                                                        const std::vector<Location>& locations,
+                                                        std::vector<Step>& steps) {
+    std::unordered_map<BufferId, Lease> leases;
+    std::vector<Lease*> in_order;
+    for (size_t index = 0; index < steps.size(); ++index) {
+      for (Access& access : steps[index].accesses) {
+        if (locations[access.buffer].space != Location::Space::kTile) continue;
+        size_t bytes = schedule.buffers[access.buffer].info.total_size();
+        for (const TileAxis& axis : axes_) {
+          shrink_to_tile(access, axis, access.strides[axis.step_axes[index]]);
+          bytes = bytes / axis.extent * axis.tile;
+        }
+        const auto [lease, is_new] = leases.try_emplace(access.buffer, Lease{bytes, index, index});
+        lease->second.last = index;
+        if (is_new) in_order.push_back(&lease->second);
+      }
+    }
+    tile_bytes_ = place_leases(in_order);
+    return leases;
+  }
+
+  static std::vector<size_t> streamed_bytes(const Schedule& schedule,
+                                            const std::vector<Step>& steps, size_t index) {
+    std::vector<size_t> bytes;
+    for (const Access& access : steps[index].accesses) {
+      const auto is_same = [&access](const Access& other) { return other.buffer == access.buffer; };
+      const auto uses_it = [&](const Step& other) {
+        return &other != &steps[index] &&
+               std::any_of(other.accesses.begin(), other.accesses.end(), is_same);
+      };
+      const bool is_shared = std::any_of(steps.begin(), steps.end(), uses_it);
+      bytes.push_back(is_shared ? 0 : schedule.buffers[access.buffer].info.total_size());
+    }
+    return bytes;
+  }
+
+  std::vector<TensorShape> tile_shapes(const Step& step, size_t index) const {
+    std::vector<TensorShape> shapes{step.shape};
+    for (const TileAxis& axis : axes_) shapes[0][axis.step_axes[index]] = axis.tile;
+    for (const TileAxis& axis : axes_) {
+      for (size_t i = 0, count = shapes.size(); is_uneven(axis) && i < count; ++i) {
+        TensorShape last = shapes[i];
+        last[axis.step_axes[index]] = axis.extent % axis.tile;
+        shapes.push_back(last);
+      }
+    }
+    return shapes;
+  }
+
+  void run_tiles(const Run& run, int64_t begin, int64_t end) const {
+    const auto release = [this](std::byte* memory) { release_buffer(memory, tile_bytes_); };
+    const std::unique_ptr<std::byte, decltype(release)> memory(
+        tile_bytes_ > 0 ? static_cast<std::byte*>(acquire_buffer(tile_bytes_)) : nullptr, release);
+    for (int64_t tile = begin; tile < end; ++tile) {
+      int64_t position[max_rank];
+      size_t variant = 0;
+      int64_t left = tile;
+      for (size_t axis = axes_.size(); axis-- > 0;) {
+        const int64_t count = axes_[axis].tile_count();
+        position[axis] = left % count;
+        left /= count;
+        if (is_uneven(axes_[axis])) variant = (2 * variant) + (position[axis] + 1 == count ? 1 : 0);
+      }
+      for (const Stage& stage : stages_) {
+        std::byte* origins[Program::kMaxOperands];
+        std::byte** origin = origins;
+        for (const Operand& operand : stage.operands) {
+          int64_t offset = operand.offset;
+          for (size_t axis = 0; axis < axes_.size(); ++axis)
+            offset += position[axis] * operand.tile_strides[axis];
+          *origin++ = operand.location.address(run, memory.get()) + offset;
+        }
+        stage.tasks[variant]->run(origins);
+      }
+    }
+  }
+
+  std::vector<TileAxis> axes_;
+  std::vector<Stage> stages_;
+  int64_t tile_count_ = 1;
+  size_t tile_bytes_ = 0;
+  double cost_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<const Pass> make_tiled_pass(const Schedule& schedule, const Tiling& tiling,
+                                            const std::vector<Location>& locations) {
+  return std::make_unique<TiledPass>(schedule, tiling, locations);
+}
+
+bool is_brief(double cost) { return cost < 2 * cost_worth_a_thread(); }
+
+}  // namespace lanewise::graph

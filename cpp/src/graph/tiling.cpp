@@ -1,0 +1,234 @@
+#include "graph/tiling.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+namespace lanewise::graph {
+namespace {
+
+constexpr uint8_t kNoAxis = UINT8_MAX;
+// What only streams through a tile may be this many times larger than what must stay in it.
+constexpr int64_t kStreamedPerKept = 4;
+// An operand this many times smaller than the largest has no say in a tile's shape.
+constexpr int64_t kNegligible = 8;
+// With fewer tiles than this, their number should divide among threads.
+constexpr int64_t kFewTiles = 16;
+
+/// Whether each address of an access tells its position along an axis, as
+/// `address / stride % extent`. Accesses that do, with one stride, meet only at equal positions.
+bool address_tells_position(const Access& access, const TensorShape& shape, size_t axis) {
+  const int64_t stride = access.strides[axis];
+  if (stride <= 0) return false;
+  const int64_t period = stride * shape[axis];
+  int64_t lowest = ((access.offset % period) + period) % period;
+  int64_t highest = lowest + access.element_size();
+  for (size_t other = 0; other < shape.size(); ++other) {
+    if (other == axis || access.strides[other] % period == 0) continue;
+    (access.strides[other] < 0 ? lowest : highest) += access.strides[other] * (shape[other] - 1);
+  }
+  return lowest >= 0 && highest <= stride;
+}
+
+class Tiler {
+ public:
+  Tiler(const Schedule& schedule, const std::vector<size_t>& places) {
+    std::unordered_map<BufferId, const Step*> first_user;
+    std::unordered_set<BufferId> written;
+    for (const size_t place : places) {
+      const Step* step = steps_.emplace_back(&schedule.steps[place]);
+      for (size_t k = 0; k < step->accesses.size(); ++k) {
+        const BufferId buffer = step->accesses[k].buffer;
+        if (step->writes(k)) written.insert(buffer);
+        const bool is_shared = first_user.try_emplace(buffer, step).first->second != step;
+        if (is_shared && written.count(buffer) != 0) handed_on_.insert(buffer);
+      }
+    }
+    for (size_t axis = 0; axis < steps_[0]->shape.size(); ++axis) {
+      if (!can_cut(*steps_[0], axis)) continue;
+      TileAxis common{steps_[0]->shape[axis], 1, follow(axis)};
+      if (is_independent(common)) axes_.push_back(std::move(common));
+    }
+    std::stable_sort(axes_.begin(), axes_.end(), [this](const TileAxis& a, const TileAxis& b) {
+      return spacing(a) > spacing(b);
+    });
+  }
+
+  /// Whether the tiles that it chooses fit.
+  bool choose_tiles() {
+    for (TileAxis& axis : axes_) axis.tile = axis.extent;
+    const int64_t whole_bytes = tile_bytes();
+    for (const int64_t run_bytes : {kLongRunBytes, kShortRunBytes}) {
+      cut(whole_bytes, run_bytes);
+      if (tile_bytes() <= kLargestTileBytes) return true;
+    }
+    return false;
+  }
+
+  std::vector<TileAxis> take_axes() { return std::move(axes_); }
+
+ private:
+  static bool can_cut(const Step& step, size_t axis) {
+    return step.shape[axis] > 1 && !contains(step.whole_axes, axis);
+  }
+
+  bool is_handed_on(const Access& access) const { return handed_on_.count(access.buffer) != 0; }
+
+  /// For each step, the axis that moves through a buffer as this one of the first step does.
+  std::vector<uint8_t> follow(size_t first_axis) const {
+    const int64_t extent = steps_[0]->shape[first_axis];
+    std::vector<uint8_t> axes(steps_.size(), kNoAxis);
+    std::unordered_map<BufferId, int64_t> strides;
+    const auto settle = [&](size_t index, size_t axis) {
+      axes[index] = axis;
+      for (const Access& access : steps_[index]->accesses) {
+        if (access.strides[axis] != 0) strides.try_emplace(access.buffer, access.strides[axis]);
+      }
+    };
+    const auto try_to_settle = [&](size_t index, bool by_any_buffer) {
+      const Step& step = *steps_[index];
+      for (const Access& access : step.accesses) {
+        const auto known = strides.find(access.buffer);
+        if (known == strides.end() || !(by_any_buffer || is_handed_on(access))) continue;
+        for (size_t axis = 0; axis < step.shape.size(); ++axis) {
+          if (!can_cut(step, axis) || step.shape[axis] != extent ||
+              access.strides[axis] != known->second)
+            continue;
+          settle(index, axis);
+          return true;
+        }
+      }
+      return false;
+    };
+    const auto settle_more = [&](bool by_any_buffer) {
+      bool has_settled = false;
+      for (size_t index = 0; index < steps_.size() && !(has_settled && by_any_buffer); ++index) {
+        if (axes[index] == kNoAxis) has_settled |= try_to_settle(index, by_any_buffer);
+      }
+      return has_settled;
+    };
+    settle(0, first_axis);
+    while (settle_more(false) || settle_more(true)) {
+    }
+    return axes;
+  }
+
+  bool is_independent(const TileAxis& common) const {
+    std::unordered_map<BufferId, int64_t> strides;
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const Step& step = *steps_[index];
+      const size_t axis = common.step_axes[index];
+      const auto is_taken = [&](const TileAxis& other) { return other.step_axes[index] == axis; };
+      if (axis == kNoAxis || std::any_of(axes_.begin(), axes_.end(), is_taken)) return false;
+      // The indices may point anywhere in a table.
+      if (std::holds_alternative<TakeWork>(step.work) && is_handed_on(step.accesses[1]))
+        return false;
+      for (const Access& access : step.accesses) {
+        if (!is_handed_on(access)) continue;
+        const int64_t stride =
+            strides.try_emplace(access.buffer, access.strides[axis]).first->second;
+        if (stride != access.strides[axis] || !address_tells_position(access, step.shape, axis))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// The least distance that a large operand moves along an axis.
+  int64_t spacing(const TileAxis& axis) const {
+    int64_t largest = 0;
+    for (const Step* step : steps_) {
+      for (const Access& access : step->accesses)
+        largest = std::max(largest, access.bytes_for(step->shape));
+    }
+    int64_t least = INT64_MAX;
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      for (const Access& access : steps_[index]->accesses) {
+        const int64_t stride = std::abs(access.strides[axis.step_axes[index]]);
+        if (stride != 0 && access.bytes_for(steps_[index]->shape) >= largest / kNegligible)
+          least = std::min(least, stride);
+      }
+    }
+    return least;
+  }
+
+  /// The size of a tile, by its largest operand.
+  int64_t tile_bytes() const {
+    int64_t bytes = 1;
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      TensorShape shape = steps_[index]->shape;
+      for (const TileAxis& axis : axes_) shape[axis.step_axes[index]] = axis.tile;
+      bytes = std::max(bytes, count_of(shape) / kStreamedPerKept);
+      for (const Access& access : steps_[index]->accesses) {
+        bytes = std::max(bytes,
+                         access.bytes_for(shape) / (is_handed_on(access) ? 1 : kStreamedPerKept));
+      }
+    }
+    return bytes;
+  }
+
+  /// Gives each axis the positions that make a run, and then grows the tile from the inside out.
+  void cut(int64_t whole_bytes, int64_t run_bytes) {
+    double room = static_cast<double>(kTileBytes) / static_cast<double>(whole_bytes);
+    for (TileAxis& axis : axes_) {
+      axis.tile = std::min(((run_bytes - 1) / spacing(axis)) + 1, axis.extent);
+      room *= static_cast<double>(axis.extent) / static_cast<double>(axis.tile);
+    }
+    for (auto axis = axes_.rbegin(); axis != axes_.rend() && room > 1; ++axis) {
+      const double grown =
+          std::min(room * static_cast<double>(axis->tile), static_cast<double>(axis->extent));
+      room = grown < static_cast<double>(axis->extent)
+                 ? 1
+                 : room * static_cast<double>(axis->tile) / grown;
+      axis->tile = std::min(static_cast<int64_t>(grown), axis->extent);
+    }
+    int64_t tiles = 1;
+    for (const TileAxis& axis : axes_) tiles *= axis.tile_count();
+    size_t uneven = 0;
+    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
+      even_out(*axis, tiles < kFewTiles);
+      if (axis->extent % axis->tile != 0 && ++uneven > Tiling::kMostUnevenAxes) axis->tile = 1;
+    }
+  }
+
+  /// Makes the last tile about as long as the others, and long ones end on a whole vector.
+  static void even_out(TileAxis& axis, bool are_few) {
+    int64_t count = axis.tile_count();
+    if (count == 1) return;
+    if (are_few) count += count % 2;
+    const int64_t even = ((axis.extent - 1) / count) + 1;
+    int64_t unit = 64;
+    while (unit > 1 && 4 * unit > even) unit /= 2;
+    axis.tile = std::min(((even - 1) / unit * unit) + unit, axis.extent);
+  }
+
+  std::vector<const Step*> steps_;
+  /// The buffers that one step writes and another uses.
+  std::unordered_set<BufferId> handed_on_;
+  std::vector<TileAxis> axes_;
+};
+
+}  // namespace
+
+std::optional<Tiling> tiling_for(const Schedule& schedule, std::vector<size_t> steps) {
+  const auto is_tiled = [&schedule](size_t place) { return schedule.steps[place].is_tiled(); };
+  std::sort(steps.begin(), steps.end());
+  if (!std::all_of(steps.begin(), steps.end(), is_tiled)) {
+    return steps.size() == 1 ? std::optional(Tiling{steps, {}}) : std::nullopt;
+  }
+  Tiler tiler(schedule, steps);
+  if (!tiler.choose_tiles() && steps.size() > 1) return std::nullopt;
+  return Tiling{std::move(steps), tiler.take_axes()};
+}
+
+void shrink_to_tile(Access& access, const TileAxis& axis, int64_t stride) {
+  const int64_t period = stride * axis.extent;
+  access.offset = (access.offset / period * stride * axis.tile) + (access.offset % period);
+  for (int64_t& each : access.strides) {
+    if (each % period == 0) each = each / axis.extent * axis.tile;
+  }
+}
+
+}  // namespace lanewise::graph

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "graph/schedule.h"
+
+namespace lanewise::graph {
+
+/// An axis that several steps have in common: what one writes at a position of it, the others read
+/// only at that position.
+struct TileAxis {
+  int64_t tile_count() const { return ((extent - 1) / tile) + 1; }
+
+  int64_t extent;
+  /// The positions in each tile but the last.
+  int64_t tile;
+  /// Which axis of each step it is.
+  std::vector<uint8_t> step_axes;
+};
+
+/// Steps that run together, one tile at a time.
+struct Tiling {
+  /// At most this many axes have a last tile that is shorter than the others.
+  static constexpr size_t kMostUnevenAxes = 3;
+
+  /// Their places in the schedule, ascending.
+  std::vector<size_t> steps;
+  /// Outermost in memory first.
+  std::vector<TileAxis> axes;
+};
+
+/// Nothing if no tile of these steps fits the caches. One step always has a tiling.
+std::optional<Tiling> tiling_for(const Schedule& schedule, std::vector<size_t> steps);
+
+/// An access to a temporary that holds only one tile of an axis, along which it has this stride.
+void shrink_to_tile(Access& access, const TileAxis& axis, int64_t stride);
+
+}  // namespace lanewise::graph
