@@ -19,6 +19,7 @@ LoopPlan::LoopPlan(const TensorShape& shape) : stored_axes_(shape.size()) {
 size_t LoopPlan::add(const View& view) {
   for (size_t i = 0; i < stored_axes_; ++i) axes_[i].strides[operand_count_] = view.strides[i];
   origins_[operand_count_] = view.data;
+  shifts_[operand_count_] = 0;
   element_sizes_[operand_count_] = view.element_size;
   return operand_count_++;
 }
@@ -63,7 +64,7 @@ void LoopPlan::sort_axes() {
     if (next.extent == 1) continue;
     if (next.strides[0] < 0) {
       for (size_t k = 0; k < operand_count_; ++k) {
-        origins_[k] += (next.extent - 1) * next.strides[k];
+        shifts_[k] += (next.extent - 1) * next.strides[k];
         next.strides[k] = -next.strides[k];
       }
     }

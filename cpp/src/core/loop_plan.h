@@ -34,7 +34,7 @@ class LoopPlan {
   /// Axes left after merging, counting a tile's two.
   size_t axis_count() const { return axis_count_; }
   int64_t element_size(size_t operand) const { return element_sizes_[operand]; }
-  const std::byte* origin(size_t operand) const { return origins_[operand]; }
+  const std::byte* origin(size_t operand) const { return origins_[operand] + shifts_[operand]; }
   int64_t cols() const { return axis(0).extent; }
   int64_t rows() const { return axis(1).extent; }
   int64_t col_stride(size_t operand) const { return axis(0).strides[operand]; }
@@ -43,9 +43,15 @@ class LoopPlan {
   /// Calls `visit(corners)` for each tile, with the address of its first element in each operand.
   template <class Visit>
   void for_each_tile(Visit visit) const {
+    for_each_tile(origins_, visit);
+  }
+
+  /// The same, for operands whose elements (0, ..., 0) lie at `origins` instead.
+  template <class Visit>
+  void for_each_tile(std::byte* const* origins, Visit visit) const {
     std::byte* corners[kMaxOperands];
     int64_t position[kMaxAxes];
-    for (size_t k = 0; k < operand_count_; ++k) corners[k] = origins_[k];
+    for (size_t k = 0; k < operand_count_; ++k) corners[k] = origins[k] + shifts_[k];
     for (size_t level = 2; level < axis_count_; ++level) position[level] = 0;
     size_t level = 0;
     do {
@@ -80,6 +86,7 @@ class LoopPlan {
   size_t stored_axes_;
   size_t axis_count_ = 0;
   std::byte* origins_[kMaxOperands];
+  int64_t shifts_[kMaxOperands];  // From an origin to the element that the loop starts at.
   int64_t element_sizes_[kMaxOperands];
   size_t operand_count_ = 0;
 };

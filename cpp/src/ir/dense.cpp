@@ -1,5 +1,6 @@
 #include "ir/dense.h"
 
+#include "core/dense_strides.h"
 #include "lanewise/cpu_reshape_kernel.h"
 
 namespace lanewise {
@@ -7,12 +8,7 @@ namespace lanewise {
 bool is_dense(const ITensor& tensor) {
   const ITensorInfo& info = *tensor.info();
   if (info.num_elements() == 0) return true;
-  auto stride = static_cast<int64_t>(info.element_size());
-  for (size_t axis = info.num_dimensions(); axis-- > 0;) {
-    const int64_t extent = info.tensor_shape()[axis];
-    if (extent > 1 && info.strides_in_bytes()[axis] != stride) return false;
-    stride *= extent;
-  }
+  if (!has_dense_strides(info)) return false;
   // Opaque elements get the largest power of two that divides their size, up to 8.
   const size_t alignment = size_t{1} << __builtin_ctzll(info.element_size() | 8);
   return reinterpret_cast<uintptr_t>(tensor.buffer()) % alignment == 0;

@@ -5,20 +5,15 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/block_sizes.h"
+
 namespace lanewise {
 namespace {
 
-// Blocks of a multiple of this many elements leave no vector partly filled, on any ISA.
-constexpr int64_t kWidestVector = 64;
 // Large enough to repay a call, and small enough that every operand's block stays in L1.
 constexpr int64_t kBlockBytes = 4096;
 
 constexpr bool has(uint32_t mask, size_t operand) { return (mask >> operand & 1) != 0; }
-
-/// `count` less its remainder by `unit`, unless that would leave nothing.
-constexpr int64_t round_down(int64_t count, int64_t unit) {
-  return count >= unit ? count - (count % unit) : count;
-}
 
 }  // namespace
 

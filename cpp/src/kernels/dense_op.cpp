@@ -1,28 +1,11 @@
 #include "kernels/dense_op.h"
 
+#include "core/dense_strides.h"
 #include "kernels/checks.h"
+#include "kernels/lowering.h"
 #include "kernels/program.h"
 
 namespace lanewise {
-namespace {
-
-bool is_dense(const ITensorInfo& info) {
-  auto stride = static_cast<int64_t>(info.element_size());
-  for (size_t axis = info.num_dimensions(); axis-- > 0;) {
-    const int64_t extent = info.tensor_shape()[axis];
-    if (extent != 1 && info.strides_in_bytes()[axis] != stride) return false;
-    stride *= extent;
-  }
-  return true;
-}
-
-/// These take more than their own loop: see lower_op and CpuExponentCheckKernel.
-bool has_other_steps(Op op, DataType type) {
-  return op == Op::kChoose || (op == Op::kInvert && type == DataType::BOOL) ||
-         (op == Op::kPower && is_signed_integer(type)) || is_half(type);
-}
-
-}  // namespace
 
 bool DenseOp::add_input(size_t index, const ITensor& input) {
   const ITensorInfo& info = *input.info();
@@ -31,7 +14,8 @@ bool DenseOp::add_input(size_t index, const ITensor& input) {
     span_.splats |= 1U << index;
     return true;
   }
-  if (!is_dense(info) || (shape_ != nullptr && info.tensor_shape() != *shape_)) return false;
+  if (!has_dense_strides(info) || (shape_ != nullptr && info.tensor_shape() != *shape_))
+    return false;
   shape_ = &info.tensor_shape();
   span_.count = info.num_elements();
   return true;
@@ -47,7 +31,8 @@ bool DenseOp::suits(size_t cost, DataType result, size_t threads) {
 
 std::optional<DenseOp> DenseOp::match(Op op, const OpTypes& types, const ITensor* const* inputs,
                                       size_t threads) {
-  if (has_other_steps(op, types.argument)) return std::nullopt;
+  const bool checks_exponents = op == Op::kPower && is_signed_integer(types.argument);
+  if (checks_exponents || !lowers_to_own_loop(op, types.argument)) return std::nullopt;
   DenseOp call;
   const size_t arity = info_of(op).arity;
   for (size_t i = 0; i < arity; ++i) {

@@ -25,6 +25,10 @@ Value compare_across_signs(Program& program, Op op, Value a, Value b) {
 
 }  // namespace
 
+bool lowers_to_own_loop(Op op, DataType type) {
+  return op != Op::kChoose && !is_half(type) && !(op == Op::kInvert && type == DataType::BOOL);
+}
+
 Value lower_op(Program& program, Op op, const OpTypes& types, const Value* arguments) {
   const OpInfo& info = info_of(op);
   if (info.rule == TypeRule::kPredicate && types.argument == DataType::F64 && info.arity == 2 &&
@@ -39,7 +43,12 @@ Value lower_op(Program& program, Op op, const OpTypes& types, const Value* argum
   }
   if (op == Op::kChoose) {
     const DataType flags = integer_type(data_size_from_type(types.argument), false);
-    const Value condition = program.cast(program.cast(arguments[0], DataType::BOOL), flags);
+    // An integer that is only widened stays zero or not, so it need not become a bool first.
+    const DataType given = program.type_of(arguments[0]);
+    const bool widens =
+        is_integer(given) && data_size_from_type(given) <= data_size_from_type(flags);
+    const Value condition =
+        program.cast(widens ? arguments[0] : program.cast(arguments[0], DataType::BOOL), flags);
     const Value x = program.cast(arguments[1], types.argument);
     return program.apply(op, condition, x, program.cast(arguments[2], types.argument));
   }
@@ -58,6 +67,11 @@ Value lower_activation(Program& program, const ActivationLayerInfo& activation, 
   const auto with = [&](Op op, Value value, double parameter) {
     return program.apply(op, value, constant(parameter));
   };
+  // A factor of zero takes even infinity to its limit.
+  const auto times = [&](Value value, double factor) {
+    if (factor == 0) value = program.apply(Op::kClip, value, constant(-1), constant(1));
+    return with(Op::kMultiply, value, factor);
+  };
   const double a = activation.a();
   const double b = activation.b();
   switch (activation.activation()) {
@@ -72,7 +86,7 @@ Value lower_activation(Program& program, const ActivationLayerInfo& activation, 
     case Function::LEAKY_RELU:
       return with(Op::kLeakyRelu, x, a);
     case Function::LINEAR:
-      return with(Op::kAdd, with(Op::kMultiply, x, a), b);
+      return with(Op::kAdd, times(x, a), b);
     case Function::ABS:
       return program.apply(Op::kAbs, x);
     case Function::SQUARE:
@@ -82,7 +96,7 @@ Value lower_activation(Program& program, const ActivationLayerInfo& activation, 
     case Function::LOGISTIC:
       return program.apply(Op::kSigmoid, x);
     case Function::TANH: {
-      const Value tanh = program.apply(Op::kTanh, b == 1 ? x : with(Op::kMultiply, x, b));
+      const Value tanh = program.apply(Op::kTanh, b == 1 ? x : times(x, b));
       return a == 1 ? tanh : with(Op::kMultiply, tanh, a);
     }
     case Function::SOFT_RELU:

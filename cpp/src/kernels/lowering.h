@@ -14,6 +14,9 @@ namespace lanewise {
 LANEWISE_INTERNAL Program::Value lower_op(Program& program, Op op, const OpTypes& types,
                                           const Program::Value* arguments);
 
+/// Whether `lower_op` gives just the op's own loop, for arguments that all have this type.
+bool lowers_to_own_loop(Op op, DataType type);
+
 /// Applies an activation to a float32 or float64 value.
 Program::Value lower_activation(Program& program, const ActivationLayerInfo& activation,
                                 Program::Value x);

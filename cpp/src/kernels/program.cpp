@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/errors.h"
+#include "kernels/block_sizes.h"
 #include "ukernels/copy.h"
 
 namespace lanewise {
@@ -13,7 +14,6 @@ constexpr const char* kName = "Program";
 constexpr size_t kScratchBytes = size_t{32} * 1024;
 // Short enough that every stream stays in flight while the instructions take turns.
 constexpr size_t kSlotBytes = 2048;
-constexpr size_t kWidestVector = 64;
 // What a maths function or a floored division costs beyond its loads and stores, in passes over its
 // elements.
 constexpr size_t kMathsCost = 4;
@@ -74,18 +74,29 @@ Program::Value Program::add(const Node& node) {
 }
 
 Program::Value Program::input(size_t operand, DataType type) {
-  return add(
-      {nullptr, nullptr, {}, type, size_of(type), Home::kOperand, checked_operand(operand), 0, {}});
+  return add({nullptr,
+              nullptr,
+              {},
+              type,
+              size_of(type),
+              Home::kOperand,
+              checked_operand(operand),
+              0,
+              {},
+              Kind::kInput,
+              {}});
 }
 
 Program::Value Program::constant(double value, DataType type) {
-  Node made{nullptr, nullptr, {}, type, size_of(type), Home::kConstant, 0, 0, {}};
+  Node made{nullptr, nullptr,         {}, type, size_of(type), Home::kConstant, 0, 0,
+            {},      Kind::kConstant, {}};
   write_scalar(value, type, made.constant);
   return add(made);
 }
 
 Program::Value Program::constant_from(const std::byte* element, DataType type) {
-  Node made{nullptr, nullptr, {}, type, size_of(type), Home::kConstant, 0, 0, {}};
+  Node made{nullptr, nullptr,         {}, type, size_of(type), Home::kConstant, 0, 0,
+            {},      Kind::kConstant, {}};
   std::memcpy(made.constant, element, made.size);
   return add(made);
 }
@@ -99,15 +110,17 @@ Program::Value Program::add_cast(Value value, DataType type, ConvertPolicy polic
               Home::kScratch,
               0,
               1,
-              {value}});
+              {value},
+              Kind::kCast,
+              {}});
 }
 
 Program::Value Program::cast(Value value, DataType type, ConvertPolicy policy) {
   return type_of(value) == type ? value : add_cast(value, type, policy);
 }
 
-Program::Value Program::add_loop(ukernels::Loop loop, DataType type, size_t arity, Value a, Value b,
-                                 Value c) {
+Program::Value Program::add_loop(Kind kind, ukernels::Loop loop, DataType type, size_t arity,
+                                 Value a, Value b, Value c, Op op) {
   if (loop == nullptr)
     throw Error(runtime_error(kName, "expected a type that the op has, got ", type_of(a)));
   return add({loop,
@@ -118,7 +131,9 @@ Program::Value Program::add_loop(ukernels::Loop loop, DataType type, size_t arit
               Home::kScratch,
               0,
               static_cast<uint8_t>(arity),
-              {a, b, c}});
+              {a, b, c},
+              kind,
+              op});
 }
 
 Program::Value Program::apply(Op op, Value a, Value b, Value c) {
@@ -126,16 +141,17 @@ Program::Value Program::apply(Op op, Value a, Value b, Value c) {
   const DataType type = type_of(a);
   cost_ += extra_cost(op, type);
   const DataType result = info.gives_bool() ? DataType::BOOL : type_of(info.arity > 1 ? b : a);
-  return add_loop(loop_for(isa_, op, type), result, info.arity, a, b, c);
+  return add_loop(Kind::kOp, loop_for(isa_, op, type), result, info.arity, a, b, c, op);
 }
 
 Program::Value Program::quantize(Value real, Value scale, Value zero_point, DataType code_type) {
-  return add_loop(ukernels::quantize_loops_for(isa_)->quantize[slot_of(code_type)], code_type, 3,
-                  real, scale, zero_point);
+  return add_loop(Kind::kQuantize, ukernels::quantize_loops_for(isa_)->quantize[slot_of(code_type)],
+                  code_type, 3, real, scale, zero_point);
 }
 
 Program::Value Program::dequantize(Value codes, Value scale, Value zero_point) {
-  return add_loop(ukernels::quantize_loops_for(isa_)->dequantize[slot_of(type_of(codes))],
+  return add_loop(Kind::kDequantize,
+                  ukernels::quantize_loops_for(isa_)->dequantize[slot_of(type_of(codes))],
                   DataType::F32, 3, codes, scale, zero_point);
 }
 

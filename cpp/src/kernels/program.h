@@ -32,6 +32,7 @@ class LANEWISE_INTERNAL Program {
 
   /// An input, a constant or the result of an instruction.
   enum class Value : uint8_t {};
+  enum class Kind : uint8_t { kInput, kConstant, kCast, kOp, kQuantize, kDequantize };
 
   explicit Program(Isa isa) : isa_(isa) {}  // NOLINT(*-member-init): filled as it is built.
 
@@ -68,6 +69,8 @@ class LANEWISE_INTERNAL Program {
   void run(const ukernels::Block& block) const;
 
  private:
+  friend struct Formula;
+
   enum class Home : uint8_t { kScratch, kOperand, kConstant };
 
   struct Node {
@@ -81,11 +84,14 @@ class LANEWISE_INTERNAL Program {
     uint8_t place;  ///< The operand, or the slot of scratch memory.
     uint8_t arity;
     Value inputs[kMaxArity];
+    Kind kind;
+    Op op;  ///< For Kind::kOp.
   };
 
   const Node& node(Value value) const { return nodes_[static_cast<size_t>(value)]; }
   Value add(const Node& node);
-  Value add_loop(ukernels::Loop loop, DataType type, size_t arity, Value a, Value b, Value c);
+  Value add_loop(Kind kind, ukernels::Loop loop, DataType type, size_t arity, Value a, Value b,
+                 Value c, Op op = {});
   Value add_cast(Value value, DataType type, ConvertPolicy policy);
   bool may_write_directly(Value value) const;
   void run_cast(const Node& node, const std::byte* from, bool is_splat, std::byte* to,

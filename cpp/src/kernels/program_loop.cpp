@@ -1,30 +1,169 @@
 #include "kernels/program_loop.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "kernels/block_loop.h"
+#include "core/loop_plan.h"
+#include "kernels/block_sizes.h"
+#include "kernels/formula.h"
+#include "kernels/routine.h"
+#include "kernels/schedule.h"
+#include "kernels/staging.h"
+#include "kernels/strided_copy.h"
 
 namespace lanewise {
+namespace {
+
+using Operand = ProgramLoop::Operand;
+
+// Holds 32 elements of every value and every operand of the largest program, and its spills.
+constexpr int64_t kScratchBytes = 56 * 1024;
+// What a block may use of it where there is a choice, leaving L1 room for the operands.
+constexpr int64_t kCachedBytes = 20 * 1024;
+// Of the widest value: long enough to repay a call, and short enough that every stream stays in
+// flight while the steps take turns.
+constexpr int64_t kBlockBytes = 2048;
+
+LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operands) {
+  LoopPlan plan(shape);
+  for (const Operand& operand : operands)
+    plan.add({nullptr, operand.element_size, operand.strides});
+  plan.finish();
+  return plan;
+}
+
+Formula formula_of(const Program& program, int64_t total) {
+  Formula formula(program);
+  formula.tabulate(program, total);
+  return formula;
+}
+
+uint32_t inputs_of(const Formula& formula) {
+  uint32_t inputs = 0;
+  for (const Formula::Term& term : formula.terms) {
+    if (term.kind == Formula::Kind::kInput) inputs |= 1U << term.operand;
+  }
+  return inputs;
+}
+
+}  // namespace
+
+struct ProgramLoop::Contents {
+  Contents(const Program& program, const TensorShape& loop_shape, std::vector<Operand> given,
+           int64_t total);
+
+  /// Whether all it does is to copy an input or a constant, which needs no staging in any layout.
+  bool only_copies() const { return formula.terms.size() == 1 && formula.outputs.size() == 1; }
+  BlockShape choose_block(const Schedule& schedule) const;
+  void copy(std::byte* const* origins) const;
+  void compute(std::byte* const* origins) const;
+
+  TensorShape shape;
+  std::vector<Operand> operands;
+  LoopPlan plan;
+  Formula formula;
+  Staging staging;
+  uint32_t streamed = 0;
+  BlockShape block{};
+  Routine routine;
+};
+
+ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_shape,
+                                std::vector<Operand> given, int64_t total)
+    : shape(loop_shape),
+      operands(std::move(given)),
+      plan(plan_loop(shape, operands)),
+      formula(formula_of(program, total)),
+      staging(plan, operands, inputs_of(formula), program.outputs(), program.isa()) {
+  if (only_copies()) return;
+  for (const Formula::Output& output : formula.outputs) {
+    const bool is_large = operands[output.operand].buffer_bytes >= ukernels::kStreamingBytes;
+    if (is_large && !staging.is_staged(output.operand)) streamed |= 1U << output.operand;
+  }
+  const Schedule schedule(formula, staging, streamed);
+  block = choose_block(schedule);
+  routine = Routine(formula, schedule, staging, block, staging.lay_out(block), streamed);
+}
+
+BlockShape ProgramLoop::Contents::choose_block(const Schedule& schedule) const {
+  const int64_t bytes =
+      staging.bytes_per_element() + (schedule.slot_count * schedule.slot_element_size);
+  if (bytes == 0 && schedule.groups.size() <= 1 && formula.outputs.size() == 1)
+    return {plan.rows(), plan.cols()};
+  int64_t widest = 1;
+  for (const Formula::Term& term : formula.terms) widest = std::max<int64_t>(widest, term.size);
+  constexpr int64_t kFewestElements = 32;
+  const int64_t room = std::max(
+      kFewestElements, round_down(kCachedBytes / std::max<int64_t>(bytes, 1), kWidestVector));
+  return staging.choose_block(kBlockBytes / widest, room);
+}
+
+void ProgramLoop::Contents::copy(std::byte* const* origins) const {
+  const Formula::Term& term = formula.terms[0];
+  const Operand& out = operands[0];
+  // Views do not say whether they are read or written.
+  View from{const_cast<std::byte*>(term.constant), out.element_size, out.strides};
+  if (term.kind == Formula::Kind::kInput) {
+    from = {origins[term.operand], out.element_size, operands[term.operand].strides};
+  } else {
+    std::fill(from.strides.begin(), from.strides.end(), 0);
+  }
+  if (from.data == origins[0] && from.strides == out.strides) return;
+  StridedCopier(formula.isa, out.buffer_bytes)
+      .copy(shape, from, {origins[0], out.element_size, out.strides});
+}
+
+void ProgramLoop::Contents::compute(std::byte* const* origins) const {
+  const size_t count = operands.size();
+  // An output that is also an input has been read into the caches already.
+  const bool streams =
+      streamed != 0 && std::find(origins + 1, origins + count, origins[0]) == origins + count;
+
+  alignas(kCacheLineBytes) std::byte scratch[kScratchBytes];
+  std::byte* bases[kBaseCount];
+  bases[kScratchBase] = scratch;
+  bases[kConstantBase] = const_cast<std::byte*>(routine.constants());
+  Staging::Held held[LoopPlan::kMaxOperands];
+  const size_t transfers = staging.transfer_count();
+  for (size_t i = 0; i < transfers; ++i) held[i] = {};
+
+  plan.for_each_tile(origins, [&](std::byte* const* corners) {
+    for (int64_t row = 0; row < plan.rows(); row += block.rows) {
+      const int64_t rows = std::min(block.rows, plan.rows() - row);
+      for (int64_t col = 0; col < plan.cols(); col += block.cols) {
+        const int64_t cols = std::min(block.cols, plan.cols() - col);
+        for (size_t k = 0; k < count; ++k)
+          bases[k] = corners[k] + ((row * plan.row_stride(k)) + (col * plan.col_stride(k)));
+        if (transfers != 0) staging.read(bases, rows, cols, held);
+        routine.run(bases, rows, cols, streams);
+        if (transfers != 0) staging.write(bases, rows, cols);
+      }
+    }
+  });
+  if (streams) ukernels::copies_for(formula.isa)->finish_streaming();
+}
 
 ProgramLoop::ProgramLoop(const Program& program, const TensorShape& shape,
-                         std::vector<Operand> operands, int64_t /*total*/)
-    : program_(program), shape_(shape), operands_(std::move(operands)) {}
+                         std::vector<Operand> operands, int64_t total)
+    : contents_(std::make_shared<Contents>(program, shape, std::move(operands), total)) {}
 
 void ProgramLoop::run(std::byte* const* origins) const {
-  LoopPlan plan(shape_);
-  for (size_t k = 0; k < operands_.size(); ++k) {
-    plan.add({origins[k], operands_[k].element_size, operands_[k].strides});
-  }
-  plan.finish();
-  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), Program::kShortRow,
-                         operands_[0].buffer_bytes};
-  BlockLoop(plan, needs, program_.isa()).run([this](const ukernels::Block& block) {
-    program_.run(block);
-  });
+  contents_->only_copies() ? contents_->copy(origins) : contents_->compute(origins);
 }
 
 std::string ProgramLoop::describe() const {
-  return std::string(to_string(program_.isa())) + "_program";
+  const Formula& formula = contents_->formula;
+  std::vector<std::string> names;
+  if (contents_->only_copies()) {
+    names.emplace_back(formula.terms[0].kind == Formula::Kind::kInput ? "copy" : "fill");
+  } else {
+    contents_->staging.describe(false, names);
+    contents_->routine.describe(formula, names);
+    contents_->staging.describe(true, names);
+  }
+  std::string text = to_string(formula.isa);
+  for (size_t i = 0; i < names.size(); ++i) text += (i == 0 ? " " : ", ") + names[i];
+  return text;
 }
 
 }  // namespace lanewise

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -37,9 +38,9 @@ class ProgramLoop {
   std::string describe() const;
 
  private:
-  Program program_;
-  TensorShape shape_;
-  std::vector<Operand> operands_;
+  struct Contents;
+
+  std::shared_ptr<const Contents> contents_;
 };
 
 }  // namespace lanewise

@@ -1,0 +1,206 @@
+#include "kernels/chain_writer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+#include "kernels/exact_reciprocal.h"
+#include "kernels/staging.h"
+
+namespace lanewise {
+namespace {
+
+using Term = Formula::Term;
+using Kind = Formula::Kind;
+using ukernels::LinkOp;
+using ukernels::Place;
+
+// A term takes a load, two links and a store at most; an output one more, and so does the end.
+static_assert((4 * Program::kMaxValues) + Program::kMaxOperands + 1 <= ukernels::kMaxLinks);
+
+bool is_byte(DataType type) {
+  return type == DataType::U8 || type == DataType::S8 || type == DataType::BOOL;
+}
+
+std::optional<LinkOp> widening_load(DataType type) {
+  if (type == DataType::U8) return LinkOp::kLoadU8;
+  if (type == DataType::S8) return LinkOp::kLoadS8;
+  if (type == DataType::U16) return LinkOp::kLoadU16;
+  if (type == DataType::S16) return LinkOp::kLoadS16;
+  return std::nullopt;
+}
+
+/// The link that does an op, or its last part, to its first input.
+std::optional<LinkOp> link_for(Op op) {
+  switch (op) {
+    case Op::kAdd:
+      return LinkOp::kAdd;
+    case Op::kSubtract:
+      return LinkOp::kSubtract;
+    case Op::kMultiply:
+      return LinkOp::kMultiply;
+    case Op::kDivide:
+      return LinkOp::kDivide;
+    case Op::kMinimum:
+    case Op::kClip:
+      return LinkOp::kMinimum;
+    case Op::kMaximum:
+      return LinkOp::kMaximum;
+    case Op::kRelu:
+      return LinkOp::kAtLeast;
+    case Op::kReciprocal:
+      return LinkOp::kDivideIntoSplat;
+    case Op::kNegative:
+      return LinkOp::kNegative;
+    case Op::kAbs:
+      return LinkOp::kAbs;
+    case Op::kSquare:
+      return LinkOp::kSquare;
+    case Op::kSqrt:
+      return LinkOp::kSqrt;
+    case Op::kFloor:
+      return LinkOp::kFloor;
+    case Op::kCeil:
+      return LinkOp::kCeil;
+    case Op::kTrunc:
+      return LinkOp::kTrunc;
+    case Op::kRint:
+      return LinkOp::kRint;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool has_links(const Formula& formula, const Term& term) {
+  if (term.arity == 0 || term.lookup != nullptr ||
+      ukernels::chains_for(formula.isa)->float32 == nullptr)
+    return false;
+  if (term.type != DataType::F32 && term.type != DataType::F64) return false;
+  const Term& first = formula.input_of(term, 0);
+  if (term.kind == Kind::kCast) return term.type == DataType::F32 && widening_load(first.type);
+  if (term.kind == Kind::kDequantize) {
+    // A code less such a zero point is as exact in float32 as in int32.
+    const std::optional<double> zero_point = Formula::number(formula.input_of(term, 2));
+    return zero_point && std::abs(*zero_point) < 0x1p23;
+  }
+  if (term.is(Op::kChoose)) {
+    if (first.kind != Kind::kCast || is_byte(first.type)) return is_byte(first.type);
+    // Saturation would turn a negative flag into zero.
+    const DataType flags = formula.input_of(first, 0).type;
+    return is_byte(flags) &&
+           first.cast == Program::cast_for(formula.isa, flags, first.type, ConvertPolicy::WRAP);
+  }
+  return term.kind == Kind::kOp && first.type == term.type && link_for(term.op);
+}
+
+std::pair<uint8_t, uint8_t> holdable_inputs(const Term& term) {
+  if (term.is(Op::kChoose)) return {1, 2};
+  return {0, term.arity == 2 ? 1 : 0};
+}
+
+Place add_constant(std::vector<std::byte>& constants, const void* bytes, size_t size) {
+  const size_t offset = constants.size();
+  constants.resize(offset + size);
+  std::memcpy(&constants[offset], bytes, size);
+  return {0, static_cast<int32_t>(offset), kConstantBase, 0, true};
+}
+
+void ChainWriter::add(LinkOp op, const Place& place) { links.push_back({op, place}); }
+
+void ChainWriter::combine(LinkOp op, const Place& place) {
+  add(place.is_splat ? static_cast<LinkOp>(static_cast<int>(op) + 1) : op, place);
+}
+
+Place ChainWriter::number(double value, DataType type) {
+  std::byte element[sizeof(double)] = {};
+  write_scalar(value, type, element);
+  return add_constant(constants, element, sizeof(element));
+}
+
+void ChainWriter::load(uint8_t term) {
+  const std::optional<LinkOp> widening = widening_load(formula.terms[term].type);
+  widening ? add(*widening, places[term]) : combine(LinkOp::kLoad, places[term]);
+}
+
+/// `op` is minimum or maximum.
+void ChainWriter::bound(Op op, uint8_t term) {
+  const std::optional<double> value = Formula::number(formula.terms[term]);
+  if (!value || std::isnan(*value)) return combine(*link_for(op), places[term]);
+  add(op == Op::kMinimum ? LinkOp::kAtMost : LinkOp::kAtLeast, places[term]);
+}
+
+template <class T>
+void ChainWriter::divide(const Term& term) {
+  if (const std::optional<double> value = Formula::number(formula.input_of(term, 1))) {
+    const auto divisor = static_cast<T>(*value);
+    if (const auto reciprocal = exact_reciprocal(divisor))
+      return add(LinkOp::kMultiplySplat, number(*reciprocal, term.type));
+    const Term& dividend = formula.input_of(term, 0);
+    if (dividend.kind == Kind::kCast && is_byte(formula.input_of(dividend, 0).type)) {
+      if (const auto parts = reciprocal_for_bytes(divisor))
+        return add(LinkOp::kMultiplyByParts, add_constant(constants, &*parts, sizeof(*parts)));
+    }
+  }
+  combine(LinkOp::kDivide, places[term.inputs[1]]);
+}
+
+void ChainWriter::finish(size_t start) {
+  if (links.back().op == LinkOp::kStore) {
+    links.back().op = LinkOp::kStoreLast;
+  } else {
+    add(LinkOp::kEnd);
+  }
+  using ukernels::kPairedOpCount;
+  using ukernels::kPairedOps;
+  const auto rank = [this](size_t index) -> size_t {
+    if (index == links.size()) return kPairedOpCount;
+    return std::find(kPairedOps, kPairedOps + kPairedOpCount, links[index].op) - kPairedOps;
+  };
+  for (size_t index = start; index < links.size(); ++index) {
+    const size_t first = rank(index);
+    const size_t second = rank(index + 1);
+    const bool is_pair = first < kPairedOpCount && second < kPairedOpCount;
+    links[index].entry = is_pair ? ukernels::kLinkOpCount + (first * kPairedOpCount) + second
+                                 : static_cast<size_t>(links[index].op);
+  }
+}
+
+void ChainWriter::write(const Term& term, size_t held, bool is_carried) {
+  if (!is_carried) load(term.inputs[held]);
+  if (term.kind == Kind::kCast) return;
+  if (term.kind == Kind::kDequantize) {
+    const double zero_point = *Formula::number(formula.input_of(term, 2));
+    if (zero_point != 0) add(LinkOp::kSubtractSplat, number(zero_point, term.type));
+    return combine(LinkOp::kMultiply, places[term.inputs[1]]);
+  }
+  if (is_square(term)) return add(LinkOp::kSquare);
+
+  const uint8_t other = term.inputs[term.is(Op::kChoose) ? 3 - held : 1 - held];
+  switch (term.op) {
+    case Op::kChoose:
+      combine(held == 1 ? LinkOp::kReplaceUnless : LinkOp::kReplaceIf, places[other]);
+      return add(LinkOp::kEnd, places[term.inputs[0]]);
+    case Op::kClip:
+      bound(Op::kMaximum, term.inputs[1]);
+      return bound(Op::kMinimum, term.inputs[2]);
+    case Op::kMinimum:
+    case Op::kMaximum:
+      return bound(term.op, other);
+    case Op::kRelu:
+      return add(LinkOp::kAtLeast, number(0, term.type));
+    case Op::kReciprocal:
+      return add(LinkOp::kDivideIntoSplat, number(1, term.type));
+    case Op::kSubtract:
+      return combine(held == 0 ? LinkOp::kSubtract : LinkOp::kSubtractFrom, places[other]);
+    case Op::kDivide:
+      if (held == 1) return combine(LinkOp::kDivideInto, places[other]);
+      return term.type == DataType::F32 ? divide<float>(term) : divide<double>(term);
+    default:
+      return term.arity == 1 ? add(*link_for(term.op)) : combine(*link_for(term.op), places[other]);
+  }
+}
+
+}  // namespace lanewise

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/program.h"
+#include "ukernels/lookup.h"
+
+namespace lanewise {
+
+/// What a program computes, with constants folded, equal terms merged and unused ones dropped.
+struct Formula {
+  using Kind = Program::Kind;
+
+  struct Term {
+    Kind kind;
+    Op op;  ///< For Kind::kOp.
+    DataType type;
+    uint8_t size;
+    uint8_t operand;  ///< For Kind::kInput.
+    uint8_t arity;
+    uint8_t inputs[kMaxArity];  ///< Earlier terms.
+    // A term that has inputs has one of these three.
+    ukernels::Loop loop;
+    ukernels::Cast cast;
+    ukernels::Lookup lookup;  ///< A cast by the table at `table` in the formula's `tables`.
+    int32_t table;
+    alignas(8) std::byte constant[8];
+
+    bool is(Op which) const { return kind == Kind::kOp && op == which; }
+  };
+
+  struct Output {
+    uint8_t operand;
+    uint8_t term;
+  };
+
+  explicit Formula(const Program& program);
+
+  /// If all that varies is one 8-bit input, and looking results up is faster over `total` elements,
+  /// makes each output a lookup. `program` is the one that this was made from.
+  void tabulate(const Program& program, int64_t total);
+  void drop_unused_terms();
+
+  const Term& input_of(const Term& term, size_t index) const { return terms[term.inputs[index]]; }
+  /// The value of a constant of type float32, float64 or int32.
+  static std::optional<double> number(const Term& term);
+
+  Isa isa;
+  std::vector<Term> terms;
+  std::vector<Output> outputs;
+  std::vector<std::byte> tables;
+
+ private:
+  uint8_t add(Term term);
+};
+
+}  // namespace lanewise

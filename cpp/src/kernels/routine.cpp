@@ -1,0 +1,201 @@
+#include "kernels/routine.h"
+
+#include <algorithm>
+
+#include "core/elementwise_types.h"
+#include "kernels/block_sizes.h"
+#include "kernels/chain_writer.h"
+
+namespace lanewise {
+namespace {
+
+using Term = Formula::Term;
+using Kind = Formula::Kind;
+using Home = Schedule::Home;
+using ukernels::LinkOp;
+using ukernels::Place;
+
+constexpr bool has(uint32_t mask, size_t operand) { return (mask >> operand & 1) != 0; }
+
+std::byte* row_at(const Place& place, std::byte* const* bases, int64_t row) {
+  return bases[place.base] + (place.offset + (row * place.row_stride));
+}
+
+std::string name_of(const Formula& formula, const Term& term) {
+  if (term.lookup != nullptr) return "lookup table";
+  if (term.kind == Kind::kQuantize) return "quantize";
+  if (term.kind == Kind::kDequantize) return "dequantize";
+  if (term.kind == Kind::kOp) return public_name(term.op);
+  return std::string("cast ") + to_string(formula.input_of(term, 0).type) + " to " +
+         to_string(term.type);
+}
+
+}  // namespace
+
+Routine::Routine(const Formula& formula, const Schedule& schedule, const Staging& staging,
+                 const BlockShape& block, int64_t scratch_offset, uint32_t streamed)
+    : copies_(ukernels::copies_for(formula.isa)),
+      block_cols_(block.cols),
+      constants_(formula.tables) {
+  const size_t count = formula.terms.size();
+  steps_.reserve(schedule.groups.size() + formula.outputs.size());
+  links_.reserve((2 * count) + 2);
+  constants_.reserve(constants_.size() + (count * sizeof(Term::constant)));
+  if (!schedule.groups.empty())
+    order_.assign(schedule.order, schedule.order + schedule.groups.back().end);
+
+  const int64_t first_slot = scratch_offset + (schedule.spill_count * ukernels::kSpillBytes);
+  const int64_t slot_bytes =
+      round_up(block.rows * block.cols * schedule.slot_element_size, kCacheLineBytes);
+  Place places[Program::kMaxValues];
+  for (size_t index = 0; index < count; ++index) {
+    const Term& term = formula.terms[index];
+    const Schedule::Entry& entry = schedule.entries[index];
+    Place& place = places[index] = {};
+    if (term.kind == Kind::kInput) place = staging.place_of(term.operand);
+    if (term.kind == Kind::kConstant)
+      place = add_constant(constants_, term.constant, sizeof(term.constant));
+    if (entry.home == Home::kOperand) place = staging.place_of(entry.index);
+    if (entry.home == Home::kSlot)
+      place = block.packed(first_slot + (entry.index * slot_bytes), term.size, entry.spread);
+    if (entry.home == Home::kSpill)
+      place = {0, static_cast<int32_t>(scratch_offset) + (entry.index * ukernels::kSpillBytes),
+               kScratchBase, 0, false};
+  }
+
+  for (const Schedule::Group& group : schedule.groups) {
+    if (schedule.entries[order_[group.begin]].is_chained) {
+      add_chain(formula, schedule, group, staging, places, streamed);
+    } else {
+      add_term(formula, schedule, group, places, streamed);
+    }
+  }
+
+  for (const Formula::Output& output : formula.outputs) {
+    const Schedule::Entry& entry = schedule.entries[output.term];
+    if (entry.is_chained || (entry.home == Home::kOperand && entry.index == output.operand))
+      continue;
+    Step& copy = steps_.emplace_back();
+    copy.out = staging.place_of(output.operand);
+    copy.inputs[0] = places[output.term];
+    copy.size = formula.terms[output.term].size;
+    copy.spread = {true, true};
+    copy.is_flat = is_flat(copy.out) && is_flat(copy.inputs[0]);
+    copy.is_streaming = has(streamed, output.operand);
+  }
+}
+
+bool Routine::is_flat(const Place& place) const {
+  return place.row_stride == block_cols_ * place.col_stride;
+}
+
+void Routine::add_chain(const Formula& formula, const Schedule& schedule, Schedule::Group group,
+                        const Staging& staging, const Place* places, uint32_t streamed) {
+  Step& step = steps_.emplace_back();
+  const ukernels::ChainTable& chains = *ukernels::chains_for(formula.isa);
+  step.chain =
+      formula.terms[order_[group.begin]].type == DataType::F32 ? chains.float32 : chains.float64;
+  step.start = static_cast<int32_t>(links_.size());
+  step.spread = {true, true};
+  step.terms = group;
+
+  ChainWriter writer{formula, places, links_, constants_};
+  for (size_t position = group.begin; position < group.end; ++position) {
+    const uint8_t index = order_[position];
+    const Schedule::Entry& entry = schedule.entries[index];
+    writer.write(formula.terms[index], entry.held_input, entry.is_carried);
+    if (entry.home != Home::kNone) links_.push_back({LinkOp::kStore, places[index]});
+    for (const Formula::Output& output : formula.outputs) {
+      if (output.term != index) continue;
+      const bool streams = has(streamed, output.operand);
+      links_.push_back(
+          {streams ? LinkOp::kStream : LinkOp::kStore, staging.place_of(output.operand)});
+      step.is_streaming |= streams;
+    }
+  }
+  writer.finish(step.start);
+  step.link_count = static_cast<int32_t>(links_.size()) - step.start;
+  step.is_flat = std::all_of(links_.begin() + step.start, links_.end(),
+                             [this](const ukernels::Link& link) { return is_flat(link.place); });
+}
+
+void Routine::add_term(const Formula& formula, const Schedule& schedule, Schedule::Group group,
+                       const Place* places, uint32_t streamed) {
+  const uint8_t index = order_[group.begin];
+  const Term& term = formula.terms[index];
+  const Schedule::Entry& entry = schedule.entries[index];
+  Step& step = steps_.emplace_back();
+  step.loop = term.loop;
+  step.cast = term.cast;
+  step.lookup = term.lookup;
+  step.start = term.table;
+  step.out = places[index];
+  step.arity = term.arity;
+  step.spread = entry.spread;
+  step.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
+  step.terms = group;
+
+  // A term with one element a row runs down the rows instead, if its inputs are packed that way.
+  step.is_flat = !entry.spread.by_col || is_flat(step.out);
+  for (size_t i = 0; i < term.arity; ++i) {
+    const Place& input = step.inputs[i] = places[term.inputs[i]];
+    const bool is_packed =
+        input.row_stride == 0 || input.row_stride == formula.input_of(term, i).size;
+    step.is_flat &= entry.spread.by_col ? is_flat(input) : is_packed;
+    const bool is_splat = entry.spread.by_col ? input.is_splat : input.row_stride == 0;
+    step.splats |= unsigned{is_splat} << i;
+  }
+}
+
+void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
+                       bool streams) const {
+  if (step.arity == 0) {
+    const auto matrix = [&](const Place& place) {
+      return ukernels::Matrix{row_at(place, bases, 0), place.row_stride, place.col_stride};
+    };
+    const ukernels::CopyTile tile{rows,   cols, step.size, matrix(step.inputs[0]), matrix(step.out),
+                                  streams};
+    if (tile.from.data != tile.to.data) copies_->copy(tile);
+    return;
+  }
+  ukernels::Span span{nullptr, {}, cols, step.splats, streams};
+  for (int64_t row = 0; row < rows; ++row) {
+    span.out = row_at(step.out, bases, row);
+    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = row_at(step.inputs[i], bases, row);
+    if (step.loop != nullptr) {
+      step.loop(span);
+    } else if (step.cast != nullptr) {
+      step.cast(span.inputs[0], span.out, cols);
+    } else {
+      step.lookup(&constants_[step.start], span.inputs[0], span.out, cols);
+    }
+  }
+}
+
+void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
+  for (const Step& step : steps_) {
+    int64_t height = step.spread.by_row ? rows : 1;
+    int64_t width = step.spread.by_col ? cols : 1;
+    if (step.is_flat && cols == block_cols_) {
+      width *= height;
+      height = 1;
+    }
+    const bool is_streaming = streams && step.is_streaming;
+    if (step.chain != nullptr) {
+      step.chain(&links_[step.start], step.link_count, bases, height, width, is_streaming);
+    } else {
+      run_step(step, bases, height, width, is_streaming);
+    }
+  }
+}
+
+void Routine::describe(const Formula& formula, std::vector<std::string>& names) const {
+  for (const Step& step : steps_) {
+    std::string name;
+    for (size_t position = step.terms.begin; position < step.terms.end; ++position)
+      name += (name.empty() ? "" : ", ") + name_of(formula, formula.terms[order_[position]]);
+    names.push_back(step.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
+  }
+}
+
+}  // namespace lanewise

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/formula.h"
+#include "kernels/schedule.h"
+#include "kernels/staging.h"
+#include "ukernels/chain.h"
+#include "ukernels/copy.h"
+
+namespace lanewise {
+
+/// The calls of micro-kernels that compute a block of a formula, with every place worked out.
+class Routine {
+ public:
+  Routine() = default;
+  /// Spills and slots lie in the scratch memory from `scratch_offset` on.
+  Routine(const Formula& formula, const Schedule& schedule, const Staging& staging,
+          const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
+
+  /// What kConstantBase stands for.
+  const std::byte* constants() const { return constants_.data(); }
+  void run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const;
+  /// Appends a name for each step. The formula is the one that this was made from.
+  void describe(const Formula& formula, std::vector<std::string>& names) const;
+
+ private:
+  /// A chain, a term on its own, or else a copy.
+  struct Step {
+    ukernels::Chain chain;
+    ukernels::Loop loop;
+    ukernels::Cast cast;
+    ukernels::Lookup lookup;
+    int32_t start;  ///< The chain's first link, or where the lookup's table lies in the constants.
+    int32_t link_count;
+    ukernels::Place out;
+    ukernels::Place inputs[kMaxArity];
+    uint8_t arity;
+    uint8_t size;
+    uint8_t splats;
+    Spread spread;
+    bool is_flat;  ///< Every row follows on the one before, so that a block is one long row.
+    bool is_streaming;
+    Schedule::Group terms;
+  };
+
+  void add_chain(const Formula& formula, const Schedule& schedule, Schedule::Group group,
+                 const Staging& staging, const ukernels::Place* places, uint32_t streamed);
+  void add_term(const Formula& formula, const Schedule& schedule, Schedule::Group group,
+                const ukernels::Place* places, uint32_t streamed);
+  bool is_flat(const ukernels::Place& place) const;
+  void run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
+                bool streams) const;
+
+  const ukernels::CopyTable* copies_ = nullptr;
+  int64_t block_cols_ = 0;
+  std::vector<Step> steps_;
+  std::vector<ukernels::Link> links_;
+  std::vector<std::byte> constants_;
+  std::vector<uint8_t> order_;
+};
+
+}  // namespace lanewise

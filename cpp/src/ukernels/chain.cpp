@@ -1,0 +1,251 @@
+// Each link is a function that ends by calling the next, with the accumulator as its arguments.
+// Those stay in registers, and each link's own jump is easier to predict than a shared one.
+
+#include "ukernels/chain.h"
+
+#include "simd/row.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+
+#ifdef LANEWISE_TARGET_SCALAR
+
+constexpr ChainTable chains = {};
+
+#else
+
+namespace {
+
+using namespace simd;
+
+// As many as the calling conventions pass in registers.
+constexpr int kMostVectors = 8;
+static_assert(kMostVectors * kVectorBytes <= kSpillBytes);
+
+constexpr bool takes_splat(LinkOp op) {
+  return op < LinkOp::kAtLeast ? static_cast<int>(op) % 2 == 1 : op <= LinkOp::kMultiplyByParts;
+}
+
+/// The form of a binary op that takes an array.
+constexpr LinkOp array_form(LinkOp op) {
+  return op < LinkOp::kAtLeast ? static_cast<LinkOp>(static_cast<int>(op) / 2 * 2) : op;
+}
+
+template <LinkOp Op, class V>
+LANEWISE_INLINE V combine(V a, V b) {
+  if constexpr (Op == LinkOp::kLoad) return b;
+  if constexpr (Op == LinkOp::kAdd) return a + b;
+  if constexpr (Op == LinkOp::kSubtract) return a - b;
+  if constexpr (Op == LinkOp::kSubtractFrom) return b - a;
+  if constexpr (Op == LinkOp::kMultiply) return a * b;
+  if constexpr (Op == LinkOp::kDivide) return a / b;
+  if constexpr (Op == LinkOp::kDivideInto) return b / a;
+  if constexpr (Op == LinkOp::kMinimum) return minimum(a, b);
+  if constexpr (Op == LinkOp::kMaximum) return maximum(a, b);
+  if constexpr (Op == LinkOp::kAtLeast) return at_least(a, b);
+  if constexpr (Op == LinkOp::kAtMost) return at_most(a, b);
+}
+
+template <LinkOp Op, class V>
+LANEWISE_INLINE V transform(V a) {
+  if constexpr (Op == LinkOp::kNegative) return -a;
+  if constexpr (Op == LinkOp::kAbs) return abs(a);
+  if constexpr (Op == LinkOp::kSquare) return a * a;
+  if constexpr (Op == LinkOp::kSqrt) return sqrt(a);
+  if constexpr (Op == LinkOp::kFloor) return round<Rounding::Down>(a);
+  if constexpr (Op == LinkOp::kCeil) return round<Rounding::Up>(a);
+  if constexpr (Op == LinkOp::kTrunc) return round<Rounding::TowardZero>(a);
+  if constexpr (Op == LinkOp::kRint) return round<Rounding::NearestEven>(a);
+}
+
+/// Left to itself, the compiler loads downward, which upsets the hardware's prefetching.
+template <class V>
+LANEWISE_INLINE V in_turn(V v) {
+#ifdef __x86_64__
+  __asm__ volatile("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
+template <LinkOp Op>
+using IntegerOf = std::conditional_t<
+    Op == LinkOp::kLoadU8, uint8_t,
+    std::conditional_t<Op == LinkOp::kLoadS8, int8_t,
+                       std::conditional_t<Op == LinkOp::kLoadU16, uint16_t, int16_t>>>;
+
+// Partial loads are long, and the links of a tail can share one copy.
+__attribute__((noinline)) Vec<uint8_t> load_tail(const std::byte* from, int64_t bytes) {
+  return load_partial<uint8_t>(from, bytes);
+}
+
+/// A link, with its place worked out for one row.
+struct Cursor {
+  void (*function)();  ///< For a full accumulator.
+  std::byte* row;
+  int64_t col_stride;
+  LinkOp op;
+};
+
+template <class T, class Parts>
+struct Links;
+
+/// The links for an accumulator of some vectors. One of a single vector has only `extra` lanes in
+/// use. For the others, `extra` tells whether to stream.
+template <class T, size_t... Part>
+struct Links<T, std::index_sequence<Part...>> {
+  using V = Vec<T>;
+  template <size_t>
+  using Held = V;
+  using Function = void (*)(const Cursor*, int64_t, int64_t, Held<Part>...);
+  static constexpr bool kIsFull = sizeof...(Part) == kMostVectors;
+  static constexpr bool kIsTail = sizeof...(Part) == 1;
+
+  /// As many elements as V has lanes, in the low lanes.
+  template <class Element>
+  static LANEWISE_INLINE Vec<Element> read(const std::byte* from, size_t part, int64_t extra) {
+    constexpr int kBytes = V::kLanes * sizeof(Element);
+    if constexpr (kIsTail) return as<Element>(load_tail(from, extra * sizeof(Element)));
+    return load_low<Element, kBytes>(from + (part * kBytes));
+  }
+
+  /// Returns the link that comes next.
+  template <LinkOp Op>
+  static LANEWISE_INLINE const Cursor* apply(const Cursor* link, int64_t col, int64_t extra,
+                                             Held<Part>&... a) {
+    constexpr LinkOp kForm = array_form(Op);
+    [[maybe_unused]] std::byte* at = link->row + (takes_splat(Op) ? 0 : col * link->col_stride);
+    [[maybe_unused]] const auto b = [&](size_t part) LANEWISE_INLINE_LAMBDA {
+      return takes_splat(Op) ? V(load_scalar<T>(at)) : read<T>(at, part, extra);
+    };
+    if constexpr (kForm == LinkOp::kReplaceIf || kForm == LinkOp::kReplaceUnless) {
+      using Flag = Signed<sizeof(T)>;
+      const std::byte* flags = (++link)->row + col;
+      const auto is_false = [&](size_t part) LANEWISE_INLINE_LAMBDA {
+        return widen<Flag>(read<uint8_t>(flags, part, extra)) == Vec<Flag>(0);
+      };
+      if constexpr (kForm == LinkOp::kReplaceIf)
+        ((a = in_turn(select(is_false(Part), a, b(Part)))), ...);
+      if constexpr (kForm == LinkOp::kReplaceUnless)
+        ((a = in_turn(select(is_false(Part), b(Part), a))), ...);
+    } else if constexpr (Op < LinkOp::kMultiplyByParts && takes_splat(Op)) {
+      const V splat = b(0);
+      ((a = combine<kForm>(a, splat)), ...);
+    } else if constexpr (Op < LinkOp::kMultiplyByParts) {
+      ((a = in_turn(combine<kForm>(a, b(Part)))), ...);
+    } else if constexpr (Op == LinkOp::kMultiplyByParts) {
+      ((a = mul_add(a, b(0), a * load_scalar<T>(at + sizeof(T)))), ...);
+    } else if constexpr (Op < LinkOp::kNegative) {
+      if constexpr (kIs<T, float>)
+        ((a = in_turn(convert<T>(widen<int32_t>(read<IntegerOf<Op>>(at, Part, extra))))), ...);
+    } else if constexpr (Op < LinkOp::kStore) {
+      ((a = transform<Op>(a)), ...);
+    } else if constexpr (Op < LinkOp::kEnd && kIsTail) {
+      (store_partial(at, a, extra * sizeof(T)), ...);
+    } else if constexpr (Op < LinkOp::kEnd) {
+      if (Op == LinkOp::kStream && extra != 0 && is_aligned(at, kCacheLineBytes)) {
+        (store_streaming(at + (Part * kVectorBytes), a), ...);
+      } else {
+        (store(at + (Part * kVectorBytes), a), ...);
+      }
+    }
+    return link + 1;
+  }
+
+  template <LinkOp Op, LinkOp Second = LinkOp::kEnd>
+  static void follow(const Cursor* link, int64_t col, int64_t extra, Held<Part>... a) {
+    link = apply<Op>(link, col, extra, a...);
+    if constexpr (Second != LinkOp::kEnd) link = apply<Second>(link, col, extra, a...);
+    if constexpr (Op < LinkOp::kStoreLast && Second != LinkOp::kStoreLast)
+      function_of(link)(link, col, extra, a...);
+  }
+
+  template <size_t Entry>
+  static constexpr Function function_for() {
+    if constexpr (Entry < kLinkOpCount) {
+      return follow<static_cast<LinkOp>(Entry)>;
+    } else {
+      constexpr LinkOp kFirst = kPairedOps[(Entry - kLinkOpCount) / kPairedOpCount];
+      constexpr LinkOp kSecond = kPairedOps[(Entry - kLinkOpCount) % kPairedOpCount];
+      // No chain goes on after its end, or drops a result.
+      if constexpr (kFirst == LinkOp::kStoreLast ||
+                    (kSecond == LinkOp::kLoad && kFirst != LinkOp::kStore)) {
+        return nullptr;
+      } else {
+        return follow<kFirst, kSecond>;
+      }
+    }
+  }
+
+  template <size_t... Entry>
+  static LANEWISE_INLINE Function function_at(size_t entry,
+                                              std::index_sequence<Entry...> /*entries*/) {
+    static constexpr Function kFunctions[] = {function_for<Entry>()...};
+    return kFunctions[entry];
+  }
+
+  static LANEWISE_INLINE Function function_at(size_t entry) {
+    constexpr size_t kEntries = kLinkOpCount + (kIsFull ? kPairedOpCount * kPairedOpCount : 0);
+    return function_at(entry, std::make_index_sequence<kEntries>());
+  }
+
+  static LANEWISE_INLINE Function function_of(const Cursor* link) {
+    return kIsFull ? reinterpret_cast<Function>(link->function)
+                   : function_at(static_cast<size_t>(link->op));
+  }
+
+  /// Takes the elements from column `col` on through every link.
+  static LANEWISE_INLINE void run(const Cursor* links, int64_t col, int64_t extra) {
+    function_of(links)(links, col, extra, Held<Part>(0)...);
+  }
+};
+
+template <class T, int Count>
+using LinksOf = Links<T, std::make_index_sequence<Count>>;
+
+/// The columns from `col` to `cols`, which are too few for a full accumulator.
+template <class T>
+LANEWISE_INLINE void run_briefly(const Cursor* links, int64_t col, int64_t cols) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  for (; col + (2 * kLanes) <= cols; col += 2 * kLanes) LinksOf<T, 2>::run(links, col, 0);
+  for (; col < cols; col += kLanes)
+    LinksOf<T, 1>::run(links, col, cols - col < kLanes ? cols - col : kLanes);
+}
+
+template <class T>
+void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t rows, int64_t cols,
+               bool streams) {
+  using Full = LinksOf<T, kMostVectors>;
+  constexpr int kStep = kMostVectors * Vec<T>::kLanes;
+  Cursor cursors[kMaxLinks];
+  const Cursor* streamed = nullptr;
+  for (size_t i = 0; i < count; ++i) {
+    const Link& link = links[i];
+    cursors[i] = {reinterpret_cast<void (*)()>(Full::function_at(link.entry)),
+                  bases[link.place.base] + link.place.offset, link.place.col_stride, link.op};
+    if (link.op == LinkOp::kStream) streamed = &cursors[i];
+  }
+  const bool aligns = streams && streamed != nullptr && cols >= 4 * kStep;
+
+  for (;;) {
+    int64_t col = 0;
+    if (aligns) {
+      col = -reinterpret_cast<uintptr_t>(streamed->row) % kCacheLineBytes / sizeof(T);
+      run_briefly<T>(cursors, 0, col);
+    }
+    for (; col + kStep <= cols; col += kStep) Full::run(cursors, col, streams);
+    run_briefly<T>(cursors, col, cols);
+    if (--rows == 0) break;
+    for (size_t i = 0; i < count; ++i) cursors[i].row += links[i].place.row_stride;
+  }
+#if LANEWISE_VECTOR_BYTES > 16
+  // GCC leaves this out after a call that takes vectors, and the caller's SSE code would stall.
+  _mm256_zeroupper();
+#endif
+}
+
+}  // namespace
+
+constexpr ChainTable chains = {run_chain<float>, run_chain<double>};
+
+#endif
+
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
