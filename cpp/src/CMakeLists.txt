@@ -8,6 +8,10 @@ target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)
 # Calls between our own exported functions need not go through the PLT, and may be inlined.
 target_compile_options(lanewise_baseline PRIVATE
   $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+# Planning runs once for each signature. At full optimisation it would take a fifth of the build.
+file(GLOB planning_sources CONFIGURE_DEPENDS graph/*.cpp)
+list(FILTER planning_sources EXCLUDE REGEX "/(tiled_pass|tasks)\\.cpp$")
+set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 if(LANEWISE_BUILD_ONCE)
   target_precompile_headers(lanewise_baseline PRIVATE
     <algorithm> <atomic> <functional> <memory> <mutex> <optional> <unordered_map>
