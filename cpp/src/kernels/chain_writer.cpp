@@ -1,6 +1,5 @@
 #include "kernels/chain_writer.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <optional>
@@ -16,8 +15,8 @@ using Kind = Formula::Kind;
 using ukernels::LinkOp;
 using ukernels::Place;
 
-// A term takes a load, two links and a store at most; an output one more, and so does the end.
-static_assert((4 * Program::kMaxValues) + Program::kMaxOperands + 1 <= ukernels::kMaxLinks);
+// A term takes a load, two links and a store at most; an output one more.
+static_assert((4 * Program::kMaxValues) + Program::kMaxOperands <= ukernels::kMaxLinks);
 
 bool is_byte(DataType type) {
   return type == DataType::U8 || type == DataType::S8 || type == DataType::BOOL;
@@ -148,23 +147,12 @@ void ChainWriter::divide(const Term& term) {
 }
 
 void ChainWriter::finish(size_t start) {
-  if (links.back().op == LinkOp::kStore) {
-    links.back().op = LinkOp::kStoreLast;
-  } else {
-    add(LinkOp::kEnd);
-  }
-  using ukernels::kPairedOpCount;
-  using ukernels::kPairedOps;
-  const auto rank = [this](size_t index) -> size_t {
-    if (index == links.size()) return kPairedOpCount;
-    return std::find(kPairedOps, kPairedOps + kPairedOpCount, links[index].op) - kPairedOps;
-  };
+  // Its last term is of use only if it is stored.
+  links.back().op = LinkOp::kStoreLast;
   for (size_t index = start; index < links.size(); ++index) {
-    const size_t first = rank(index);
-    const size_t second = rank(index + 1);
-    const bool is_pair = first < kPairedOpCount && second < kPairedOpCount;
-    links[index].entry = is_pair ? ukernels::kLinkOpCount + (first * kPairedOpCount) + second
-                                 : static_cast<size_t>(links[index].op);
+    const LinkOp next = index + 1 < links.size() ? links[index + 1].op : LinkOp::kNone;
+    links[index].entry =
+        ukernels::kEntries.of[static_cast<size_t>(links[index].op)][static_cast<size_t>(next)];
   }
 }
 
@@ -182,7 +170,7 @@ void ChainWriter::write(const Term& term, size_t held, bool is_carried) {
   switch (term.op) {
     case Op::kChoose:
       combine(held == 1 ? LinkOp::kReplaceUnless : LinkOp::kReplaceIf, places[other]);
-      return add(LinkOp::kEnd, places[term.inputs[0]]);
+      return add(LinkOp::kNone, places[term.inputs[0]]);
     case Op::kClip:
       bound(Op::kMaximum, term.inputs[1]);
       return bound(Op::kMinimum, term.inputs[2]);

@@ -22,7 +22,10 @@ constexpr int64_t kScratchBytes = 56 * 1024;
 constexpr int64_t kCachedBytes = 20 * 1024;
 // Of the widest value: long enough to repay a call, and short enough that every stream stays in
 // flight while the steps take turns.
-constexpr int64_t kBlockBytes = 2048;
+constexpr int64_t kBlockBytes = 4096;
+
+// Prefetching by hand gains for buffers of this size, and loses for those in the caches.
+constexpr size_t kFarBytes = size_t{8} << 20;
 
 LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operands) {
   LoopPlan plan(shape);
@@ -83,6 +86,12 @@ ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_
   const Schedule schedule(formula, staging, streamed);
   block = choose_block(schedule);
   routine = Routine(formula, schedule, staging, block, staging.lay_out(block), streamed);
+  for (size_t k = 0; k < operands.size(); ++k) {
+    const bool runs_on = plan.rows() == 1 || plan.row_stride(k) == plan.cols() * plan.col_stride(k);
+    const bool is_far = operands[k].buffer_bytes >= kFarBytes && (streamed >> k & 1) == 0;
+    if (is_far && runs_on && plan.col_stride(k) == plan.element_size(k))
+      routine.prefetch(staging.place_of(k));
+  }
 }
 
 BlockShape ProgramLoop::Contents::choose_block(const Schedule& schedule) const {

@@ -109,7 +109,7 @@ void Routine::add_chain(const Formula& formula, const Schedule& schedule, Schedu
       if (output.term != index) continue;
       const bool streams = has(streamed, output.operand);
       links_.push_back(
-          {streams ? LinkOp::kStream : LinkOp::kStore, staging.place_of(output.operand)});
+          {streams ? LinkOp::kStream : LinkOp::kStore, staging.place_of(output.operand), streams});
       step.is_streaming |= streams;
     }
   }
@@ -131,6 +131,8 @@ void Routine::add_term(const Formula& formula, const Schedule& schedule, Schedul
   step.start = term.table;
   step.out = places[index];
   step.arity = term.arity;
+  step.is_dear = term.kind == Kind::kOp && Program::extra_cost(term.op, term.type) != 0 &&
+                 entry.spread.is_full();
   step.spread = entry.spread;
   step.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
   step.terms = group;
@@ -172,7 +174,35 @@ void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, 
   }
 }
 
+void Routine::prefetch(const Place& operand) {
+  if (steps_.size() > 1 && operand.base != kScratchBase) prefetched_.push_back(operand);
+}
+
+/// Runs a loop over one row, a piece at a time, and asks for as much of the next block after each.
+void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
+                              bool streams) const {
+  constexpr int64_t kPiece = 256;
+  for (int64_t done = 0; done < count; done += kPiece) {
+    for (const Place& operand : prefetched_) {
+      // Pointer arithmetic may not leave a buffer, and the next block may not exist.
+      const uintptr_t next =
+          reinterpret_cast<uintptr_t>(bases[operand.base]) + ((count + done) * operand.col_stride);
+      for (int64_t at = 0; at < kPiece * operand.col_stride; at += kCacheLineBytes)
+
+        __builtin_prefetch(reinterpret_cast<const void*>(next + at));  // NOLINT(*-int-to-ptr)
+    }
+    const auto address = [&](const Place& place) {
+      return row_at(place, bases, 0) + (done * place.col_stride);
+    };
+    ukernels::Span span{
+        address(step.out), {}, std::min(kPiece, count - done), step.splats, streams};
+    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = address(step.inputs[i]);
+    step.loop(span);
+  }
+}
+
 void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
+  bool prefetches = !prefetched_.empty();
   for (const Step& step : steps_) {
     int64_t height = step.spread.by_row ? rows : 1;
     int64_t width = step.spread.by_col ? cols : 1;
@@ -183,6 +213,9 @@ void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool stre
     const bool is_streaming = streams && step.is_streaming;
     if (step.chain != nullptr) {
       step.chain(&links_[step.start], step.link_count, bases, height, width, is_streaming);
+    } else if (prefetches && step.is_dear && height == 1) {
+      run_prefetching(step, bases, width, is_streaming);
+      prefetches = false;
     } else {
       run_step(step, bases, height, width, is_streaming);
     }

@@ -21,6 +21,9 @@ class Routine {
   Routine(const Formula& formula, const Schedule& schedule, const Staging& staging,
           const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
 
+  /// Has the next block of a dense operand fetched while a maths function leaves memory idle.
+  void prefetch(const ukernels::Place& operand);
+
   /// What kConstantBase stands for.
   const std::byte* constants() const { return constants_.data(); }
   void run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const;
@@ -44,6 +47,8 @@ class Routine {
     Spread spread;
     bool is_flat;  ///< Every row follows on the one before, so that a block is one long row.
     bool is_streaming;
+    bool is_dear;
+
     Schedule::Group terms;
   };
 
@@ -55,12 +60,16 @@ class Routine {
   void run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
                 bool streams) const;
 
+  void run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
+                       bool streams) const;
+
   const ukernels::CopyTable* copies_ = nullptr;
   int64_t block_cols_ = 0;
   std::vector<Step> steps_;
   std::vector<ukernels::Link> links_;
   std::vector<std::byte> constants_;
   std::vector<uint8_t> order_;
+  std::vector<ukernels::Place> prefetched_;
 };
 
 }  // namespace lanewise

@@ -107,12 +107,12 @@ BlockShape Staging::choose_block(int64_t wanted, int64_t room) const {
     const size_t k = transfer.operands[0];
     const int64_t row_stride = std::abs(plan_.row_stride(k));
     if (row_stride == 0 || row_stride >= std::abs(plan_.col_stride(k))) continue;
-    // Enough rows to use up each cache line of a transposed operand at one visit.
-    const int64_t capacity = std::min(room, 4 * wanted);
+    // Enough rows to use up each cache line of a transposed operand at one visit, and as many
+    // columns as fit, since memory serves a long run much faster.
     const int64_t height = std::min({rows, kCacheLineBytes / plan_.element_size(k),
-                                     std::max<int64_t>(capacity / kWidestVector, 1)});
-    const int64_t width = std::min(cols, round_down(capacity / height, kWidestVector));
-    return {std::min(rows, capacity / width), width};
+                                     std::max<int64_t>(room / kWidestVector, 1)});
+    const int64_t width = std::min(cols, round_down(room / height, kWidestVector));
+    return {std::min(rows, room / width), width};
   }
   if (cols <= wanted) return {std::min(rows, wanted / cols), cols};
   // A row that is a little too long is better whole than with a short end.

@@ -83,13 +83,14 @@ struct Cursor {
   std::byte* row;
   int64_t col_stride;
   LinkOp op;
+  bool streams;
 };
 
 template <class T, class Parts>
 struct Links;
 
-/// The links for an accumulator of some vectors. One of a single vector has only `extra` lanes in
-/// use. For the others, `extra` tells whether to stream.
+/// The links for an accumulator of some vectors. One of a single vector has only `lanes` lanes in
+/// use; the others ignore it.
 template <class T, size_t... Part>
 struct Links<T, std::index_sequence<Part...>> {
   using V = Vec<T>;
@@ -101,26 +102,26 @@ struct Links<T, std::index_sequence<Part...>> {
 
   /// As many elements as V has lanes, in the low lanes.
   template <class Element>
-  static LANEWISE_INLINE Vec<Element> read(const std::byte* from, size_t part, int64_t extra) {
+  static LANEWISE_INLINE Vec<Element> read(const std::byte* from, size_t part, int64_t lanes) {
     constexpr int kBytes = V::kLanes * sizeof(Element);
-    if constexpr (kIsTail) return as<Element>(load_tail(from, extra * sizeof(Element)));
+    if constexpr (kIsTail) return as<Element>(load_tail(from, lanes * sizeof(Element)));
     return load_low<Element, kBytes>(from + (part * kBytes));
   }
 
   /// Returns the link that comes next.
   template <LinkOp Op>
-  static LANEWISE_INLINE const Cursor* apply(const Cursor* link, int64_t col, int64_t extra,
+  static LANEWISE_INLINE const Cursor* apply(const Cursor* link, int64_t col, int64_t lanes,
                                              Held<Part>&... a) {
     constexpr LinkOp kForm = array_form(Op);
     [[maybe_unused]] std::byte* at = link->row + (takes_splat(Op) ? 0 : col * link->col_stride);
     [[maybe_unused]] const auto b = [&](size_t part) LANEWISE_INLINE_LAMBDA {
-      return takes_splat(Op) ? V(load_scalar<T>(at)) : read<T>(at, part, extra);
+      return takes_splat(Op) ? V(load_scalar<T>(at)) : read<T>(at, part, lanes);
     };
     if constexpr (kForm == LinkOp::kReplaceIf || kForm == LinkOp::kReplaceUnless) {
       using Flag = Signed<sizeof(T)>;
       const std::byte* flags = (++link)->row + col;
       const auto is_false = [&](size_t part) LANEWISE_INLINE_LAMBDA {
-        return widen<Flag>(read<uint8_t>(flags, part, extra)) == Vec<Flag>(0);
+        return widen<Flag>(read<uint8_t>(flags, part, lanes)) == Vec<Flag>(0);
       };
       if constexpr (kForm == LinkOp::kReplaceIf)
         ((a = in_turn(select(is_false(Part), a, b(Part)))), ...);
@@ -135,13 +136,13 @@ struct Links<T, std::index_sequence<Part...>> {
       ((a = mul_add(a, b(0), a * load_scalar<T>(at + sizeof(T)))), ...);
     } else if constexpr (Op < LinkOp::kNegative) {
       if constexpr (kIs<T, float>)
-        ((a = in_turn(convert<T>(widen<int32_t>(read<IntegerOf<Op>>(at, Part, extra))))), ...);
+        ((a = in_turn(convert<T>(widen<int32_t>(read<IntegerOf<Op>>(at, Part, lanes))))), ...);
     } else if constexpr (Op < LinkOp::kStore) {
       ((a = transform<Op>(a)), ...);
-    } else if constexpr (Op < LinkOp::kEnd && kIsTail) {
-      (store_partial(at, a, extra * sizeof(T)), ...);
-    } else if constexpr (Op < LinkOp::kEnd) {
-      if (Op == LinkOp::kStream && extra != 0 && is_aligned(at, kCacheLineBytes)) {
+    } else if constexpr (Op < LinkOp::kNone && kIsTail) {
+      (store_partial(at, a, lanes * sizeof(T)), ...);
+    } else if constexpr (Op < LinkOp::kNone) {
+      if (Op != LinkOp::kStore && kIsFull && link->streams && is_aligned(at, kCacheLineBytes)) {
         (store_streaming(at + (Part * kVectorBytes), a), ...);
       } else {
         (store(at + (Part * kVectorBytes), a), ...);
@@ -150,41 +151,25 @@ struct Links<T, std::index_sequence<Part...>> {
     return link + 1;
   }
 
-  template <LinkOp Op, LinkOp Second = LinkOp::kEnd>
-  static void follow(const Cursor* link, int64_t col, int64_t extra, Held<Part>... a) {
-    link = apply<Op>(link, col, extra, a...);
-    if constexpr (Second != LinkOp::kEnd) link = apply<Second>(link, col, extra, a...);
+  template <LinkOp Op, LinkOp Second>
+  static void follow(const Cursor* link, int64_t col, int64_t lanes, Held<Part>... a) {
+    link = apply<Op>(link, col, lanes, a...);
+    if constexpr (Second != LinkOp::kNone) link = apply<Second>(link, col, lanes, a...);
     if constexpr (Op < LinkOp::kStoreLast && Second != LinkOp::kStoreLast)
-      function_of(link)(link, col, extra, a...);
-  }
-
-  template <size_t Entry>
-  static constexpr Function function_for() {
-    if constexpr (Entry < kLinkOpCount) {
-      return follow<static_cast<LinkOp>(Entry)>;
-    } else {
-      constexpr LinkOp kFirst = kPairedOps[(Entry - kLinkOpCount) / kPairedOpCount];
-      constexpr LinkOp kSecond = kPairedOps[(Entry - kLinkOpCount) % kPairedOpCount];
-      // No chain goes on after its end, or drops a result.
-      if constexpr (kFirst == LinkOp::kStoreLast ||
-                    (kSecond == LinkOp::kLoad && kFirst != LinkOp::kStore)) {
-        return nullptr;
-      } else {
-        return follow<kFirst, kSecond>;
-      }
-    }
+      function_of(link)(link, col, lanes, a...);
   }
 
   template <size_t... Entry>
   static LANEWISE_INLINE Function function_at(size_t entry,
                                               std::index_sequence<Entry...> /*entries*/) {
-    static constexpr Function kFunctions[] = {function_for<Entry>()...};
+    static constexpr Function kFunctions[] = {
+        follow<kEntries.firsts[Entry], kEntries.seconds[Entry]>...};
     return kFunctions[entry];
   }
 
   static LANEWISE_INLINE Function function_at(size_t entry) {
-    constexpr size_t kEntries = kLinkOpCount + (kIsFull ? kPairedOpCount * kPairedOpCount : 0);
-    return function_at(entry, std::make_index_sequence<kEntries>());
+    return function_at(entry,
+                       std::make_index_sequence<(kIsFull ? kEntries.count : kLinkOpCount)>());
   }
 
   static LANEWISE_INLINE Function function_of(const Cursor* link) {
@@ -193,8 +178,8 @@ struct Links<T, std::index_sequence<Part...>> {
   }
 
   /// Takes the elements from column `col` on through every link.
-  static LANEWISE_INLINE void run(const Cursor* links, int64_t col, int64_t extra) {
-    function_of(links)(links, col, extra, Held<Part>(0)...);
+  static LANEWISE_INLINE void run(const Cursor* links, int64_t col, int64_t lanes) {
+    function_of(links)(links, col, lanes, Held<Part>(0)...);
   }
 };
 
@@ -220,10 +205,11 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
   for (size_t i = 0; i < count; ++i) {
     const Link& link = links[i];
     cursors[i] = {reinterpret_cast<void (*)()>(Full::function_at(link.entry)),
-                  bases[link.place.base] + link.place.offset, link.place.col_stride, link.op};
-    if (link.op == LinkOp::kStream) streamed = &cursors[i];
+                  bases[link.place.base] + link.place.offset, link.place.col_stride, link.op,
+                  streams && link.is_streaming};
+    if (cursors[i].streams) streamed = &cursors[i];
   }
-  const bool aligns = streams && streamed != nullptr && cols >= 4 * kStep;
+  const bool aligns = streamed != nullptr && cols >= 4 * kStep;
 
   for (;;) {
     int64_t col = 0;
@@ -231,7 +217,7 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
       col = -reinterpret_cast<uintptr_t>(streamed->row) % kCacheLineBytes / sizeof(T);
       run_briefly<T>(cursors, 0, col);
     }
-    for (; col + kStep <= cols; col += kStep) Full::run(cursors, col, streams);
+    for (; col + kStep <= cols; col += kStep) Full::run(cursors, col, 0);
     run_briefly<T>(cursors, col, cols);
     if (--rows == 0) break;
     for (size_t i = 0; i < count; ++i) cursors[i].row += links[i].place.row_stride;

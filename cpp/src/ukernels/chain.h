@@ -44,7 +44,7 @@ enum class LinkOp : uint8_t {
   kMinimumSplat,
   kMaximum,
   kMaximumSplat,
-  // These four are followed by a link whose place has a byte for each element.
+  // These four are followed by a kNone whose place has a byte for each element.
   kReplaceIf,
   kReplaceIfSplat,
   kReplaceUnless,
@@ -67,31 +67,66 @@ enum class LinkOp : uint8_t {
   kTrunc,
   kRint,
   kStore,
-  kStream,     ///< A store that may bypass the caches.
-  kStoreLast,  ///< A store that ends the chain.
-  kEnd,
+  kStream,     ///< A store that can bypass the caches.
+  kStoreLast,  ///< The same, and the end of the chain.
+  kNone,
 };
 
-constexpr size_t kLinkOpCount = static_cast<size_t>(LinkOp::kEnd) + 1;
+constexpr size_t kLinkOpCount = static_cast<size_t>(LinkOp::kNone) + 1;
 
-/// Going from one link to the next takes longer than these do, so any two of them run as one.
-constexpr LinkOp kPairedOps[] = {
-    LinkOp::kLoad,          LinkOp::kAdd,           LinkOp::kAddSplat,
-    LinkOp::kSubtract,      LinkOp::kSubtractSplat, LinkOp::kMultiply,
-    LinkOp::kMultiplySplat, LinkOp::kStore,         LinkOp::kStoreLast};
-constexpr size_t kPairedOpCount = sizeof(kPairedOps) / sizeof(LinkOp);
+/// Going from one link to the next takes as long as a cheap op, so common pairs run as one.
+constexpr bool is_pair(LinkOp first, LinkOp second) {
+  const auto is_cheap = [](LinkOp op) {
+    return op == LinkOp::kAdd || op == LinkOp::kAddSplat || op == LinkOp::kSubtract ||
+           op == LinkOp::kSubtractSplat || op == LinkOp::kMultiply || op == LinkOp::kMultiplySplat;
+  };
+  const bool stores = second == LinkOp::kStore || second == LinkOp::kStoreLast;
+  if (is_cheap(first)) return is_cheap(second) || stores;
+  if (first == LinkOp::kLoad) return is_cheap(second) || second == LinkOp::kSquare;
+  if (first == LinkOp::kStore) return second == LinkOp::kLoad;
+  if (first == LinkOp::kLoadU8)
+    return second == LinkOp::kMultiplyByParts || second == LinkOp::kMultiplySplat;
+  const bool often_ends =
+      first == LinkOp::kDivideSplat || first == LinkOp::kAtLeast || first == LinkOp::kAtMost;
+  return often_ends && second == LinkOp::kStoreLast;
+}
+
+/// The functions that run links: one for each op, in their order, and then one for each pair.
+struct Entries {
+  LinkOp firsts[UINT8_MAX] = {};
+  LinkOp seconds[UINT8_MAX] = {};  ///< kNone for an op alone.
+  size_t count = 0;
+  /// By a link's op and the next one's.
+  uint8_t of[kLinkOpCount][kLinkOpCount] = {};
+};
+
+constexpr Entries kEntries = [] {
+  Entries entries;
+  entries.count = kLinkOpCount;
+  for (size_t i = 0; i < kLinkOpCount; ++i) {
+    entries.firsts[i] = static_cast<LinkOp>(i);
+    entries.seconds[i] = LinkOp::kNone;
+    for (size_t j = 0; j < kLinkOpCount; ++j) {
+      entries.of[i][j] = i;
+      if (!is_pair(static_cast<LinkOp>(i), static_cast<LinkOp>(j))) continue;
+      entries.firsts[entries.count] = static_cast<LinkOp>(i);
+      entries.seconds[entries.count] = static_cast<LinkOp>(j);
+      entries.of[i][j] = entries.count++;
+    }
+  }
+  return entries;
+}();
 
 struct Link {
   LinkOp op;
   Place place;
-  /// `op` as a number. Or, to run with the next link, where their ops are kPairedOps[i] and [j]:
-  /// kLinkOpCount + i * kPairedOpCount + j.
-  uint8_t entry = 0;
+  bool is_streaming = false;  ///< A kStream or kStoreLast that may bypass the caches.
+  uint8_t entry = 0;          ///< In kEntries.
 };
 
 constexpr size_t kMaxLinks = 576;
 
-/// Runs links over a block. kStream is a plain store unless `streams`, after which the caller must
+/// Runs links over a block. They bypass the caches only if `streams`, after which the caller must
 /// end with `finish_streaming`.
 using Chain = void (*)(const Link* links, size_t count, std::byte* const* bases, int64_t rows,
                        int64_t cols, bool streams);
