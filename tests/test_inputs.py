@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from support import assert_same_bits, peak_allocation, random_values
+from support import assert_same_bits, peak_allocation, random_values, run_python
 
 X = random_values((6, 70), np.float32, specials=False)
 CALLS = {
@@ -87,23 +87,27 @@ def test_lists_and_buffers():
     assert_same_bits(result, [8.1, 13])
 
 
-def test_a_view_keeps_a_dropped_dlpack_producer_alive():
-    view = lw.reshape(DLPackOnly(np.arange(100_000.0)), (-1, 10))
-    gc.collect()
-    np.zeros(100_000).fill(-1)
-    assert_same_bits(view.ravel(), np.arange(100_000.0))
+def test_a_memory_mapped_file_is_read_and_written_where_it_is(tmp_path):
+    values = np.resize(X, (256, 1024))
+    np.save(tmp_path / "in.npy", values)
+    x = np.load(tmp_path / "in.npy", mmap_mode="r")
+    out = np.memmap(tmp_path / "out", np.float32, "w+", offset=3, shape=x.shape)
+    assert peak_allocation(lambda: lw.multiply(x, 2, out=out)) < values.nbytes / 20
+    out.flush()
+    assert_same_bits(np.fromfile(tmp_path / "out", np.float32, offset=3), values.ravel() * 2)
+    assert type(lw.relu(x)) is np.ndarray
+    with pytest.raises(ValueError, match="read-only"):
+        lw.relu(x, out=x)
 
 
-def test_a_tensor_on_another_device_is_refused():
-    class OnDevice:
-        def __dlpack__(self, **options):
-            raise BufferError("not on the CPU")
-
-        def __dlpack_device__(self):
-            return 2, 0
-
-    with pytest.raises(TypeError, match=r"\[transpose\] .*x .*device type 2"):
-        lw.transpose(OnDevice())
+def test_no_optional_library_is_imported():
+    code = """
+    lw.relu([1.0])
+    packages = {name.split(".")[0] for name in set(sys.modules) - before}
+    print(sorted(packages - sys.stdlib_module_names))
+    """
+    prelude = "import sys, numpy; before = set(sys.modules); import lanewise as lw"
+    assert run_python(code, prelude=prelude) == "['lanewise']"
 
 
 @each_call

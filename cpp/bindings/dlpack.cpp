@@ -74,8 +74,7 @@ py::object view_bfloat16(py::handle capsule) {
       return py::none();
     }
   }
-  // Given no data, NumPy allocates: right for an empty tensor, and a misread for any other.
-  if (tensor->data == nullptr && !is_empty) return py::none();
+  if (tensor->data == nullptr && !is_empty) throw py::buffer_error("it has no memory of its own");
   char* const data = is_empty ? nullptr : tensor->data + tensor->byte_offset;
 
   py::object array = checked(PyArray_NewFromDescr(
