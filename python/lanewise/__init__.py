@@ -1,16 +1,83 @@
 """Fused SIMD tensor kernels for NumPy."""
 
-from lanewise import _activation_functions, _arithmetic, _casts, _logic, _maths, _native
+from lanewise import _native, _threadpoolctl
 from lanewise import core as core
 from lanewise._activation import Activation
-from lanewise._activation_functions import *  # noqa: F403
+from lanewise._activation_functions import (
+    elu,
+    gelu,
+    hard_swish,
+    leaky_relu,
+    relu,
+    sigmoid,
+    silu,
+    softplus,
+)
 from lanewise._add_mul_add import add_mul_add
-from lanewise._arithmetic import *  # noqa: F403
-from lanewise._casts import *  # noqa: F403
+from lanewise._arithmetic import (
+    abs,
+    add,
+    ceil,
+    clip,
+    divide,
+    floor,
+    floor_divide,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    reciprocal,
+    remainder,
+    rint,
+    sign,
+    sqrt,
+    square,
+    subtract,
+    trunc,
+)
+from lanewise._casts import astype, dequantize, quantize
 from lanewise._custom_ops import KernelInterface, load_library, register_op
 from lanewise._layout import reshape, transpose
-from lanewise._logic import *  # noqa: F403
-from lanewise._maths import *  # noqa: F403
+from lanewise._logic import (
+    bitwise_and,
+    bitwise_or,
+    bitwise_xor,
+    equal,
+    greater,
+    greater_equal,
+    invert,
+    isfinite,
+    isinf,
+    isnan,
+    left_shift,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    not_equal,
+    right_shift,
+)
+from lanewise._maths import (
+    arccos,
+    arcsin,
+    arctan,
+    arctan2,
+    cos,
+    erf,
+    exp,
+    exp2,
+    expm1,
+    log,
+    log1p,
+    log2,
+    log10,
+    power,
+    rsqrt,
+    sin,
+    tanh,
+)
 from lanewise._normalize import layer_norm, log_softmax, rms_norm, softmax
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization, QuantizedArray
@@ -27,7 +94,6 @@ from lanewise._runtime import (
 from lanewise._select import select, where
 from lanewise._take import take
 from lanewise._tensor_desc import TensorDesc
-from lanewise._threadpoolctl import register_on_import as _register_with_threadpoolctl
 
 __version__ = _native.version
 __all__ = [
@@ -37,44 +103,105 @@ __all__ = [
     "Quantization",
     "QuantizedArray",
     "TensorDesc",
+    "abs",
+    "add",
     "add_mul_add",
     "all",
     "any",
+    "arccos",
+    "arcsin",
+    "arctan",
+    "arctan2",
     "argmax",
     "argmin",
+    "astype",
     "available_isas",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "ceil",
+    "clip",
+    "cos",
+    "dequantize",
+    "divide",
+    "elu",
     "empty_cache",
+    "equal",
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "floor_divide",
+    "gelu",
     "get_isa",
     "get_num_threads",
+    "greater",
+    "greater_equal",
+    "hard_swish",
+    "invert",
+    "isfinite",
+    "isinf",
+    "isnan",
     "layer_norm",
+    "leaky_relu",
+    "left_shift",
+    "less",
+    "less_equal",
     "load_library",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
     "log_softmax",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
     "max",
+    "maximum",
     "mean",
     "min",
+    "minimum",
+    "multiply",
+    "negative",
+    "not_equal",
+    "power",
+    "quantize",
+    "reciprocal",
     "register_op",
+    "relu",
+    "remainder",
     "reshape",
+    "right_shift",
+    "rint",
     "rms_norm",
+    "rsqrt",
     "select",
     "set_cache_limit",
     "set_isa",
     "set_num_threads",
+    "sigmoid",
+    "sign",
+    "silu",
+    "sin",
     "softmax",
+    "softplus",
+    "sqrt",
+    "square",
     "std",
+    "subtract",
     "sum",
     "take",
+    "tanh",
     "transpose",
+    "trunc",
     "var",
     "where",
 ]
-__all__ += _activation_functions.__all__
-__all__ += _arithmetic.__all__
-__all__ += _casts.__all__
-__all__ += _logic.__all__
-__all__ += _maths.__all__
 
 # Pickles then hold public names only, and keep opening when private modules move.
 for _name in __all__:
     globals()[_name].__module__ = __name__
 
-_register_with_threadpoolctl()
+_threadpoolctl.register_on_import()

@@ -11,8 +11,6 @@ from lanewise._types import Array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-__all__ = ["elu", "gelu", "hard_swish", "leaky_relu", "relu", "sigmoid", "silu", "softplus"]
-
 
 def relu(x: ArrayLike, /, *, out: Array | None = None) -> Any:
     """Return ``max(0, x)``, in the type of `x`.

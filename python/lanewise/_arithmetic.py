@@ -10,28 +10,6 @@ from lanewise._types import Array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-__all__ = [
-    "abs",
-    "add",
-    "ceil",
-    "clip",
-    "divide",
-    "floor",
-    "floor_divide",
-    "maximum",
-    "minimum",
-    "multiply",
-    "negative",
-    "reciprocal",
-    "remainder",
-    "rint",
-    "sign",
-    "sqrt",
-    "square",
-    "subtract",
-    "trunc",
-]
-
 
 def add(
     x1: ArrayLike, x2: ArrayLike, /, *, saturate: bool = False, out: Array | None = None

@@ -21,8 +21,6 @@ from lanewise._types import Array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
-__all__ = ["astype", "dequantize", "quantize"]
-
 
 def astype(
     x: ArrayLike, dtype: DTypeLike, /, *, saturate: bool = False, out: Array | None = None

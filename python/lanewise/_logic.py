@@ -10,28 +10,6 @@ from lanewise._types import Array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-__all__ = [
-    "bitwise_and",
-    "bitwise_or",
-    "bitwise_xor",
-    "equal",
-    "greater",
-    "greater_equal",
-    "invert",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "left_shift",
-    "less",
-    "less_equal",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "not_equal",
-    "right_shift",
-]
-
 
 def equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Any:
     """Return ``x1 == x2``.

@@ -10,26 +10,6 @@ from lanewise._types import Array
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-__all__ = [
-    "arccos",
-    "arcsin",
-    "arctan",
-    "arctan2",
-    "cos",
-    "erf",
-    "exp",
-    "exp2",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "power",
-    "rsqrt",
-    "sin",
-    "tanh",
-]
-
 
 def power(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Any:
     """Return ``x1 ** x2``. Integers wrap, and a negative power of one raises ValueError.
