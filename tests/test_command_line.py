@@ -55,6 +55,10 @@ def test_info():
     lines = output_of(sys.executable, "-m", "lanewise", "info", env=env).splitlines()
     facts = {name: value.split()[0] for name, value in (line.split(":", 1) for line in lines)}
     assert (facts["lanewise"], facts["isa"], facts["threads"]) == (lw.__version__, "scalar", "3")
+    assert (facts["environment"], facts["built with"]) in [
+        ("LANEWISE_NUM_THREADS=3", compiler) for compiler in ("GCC", "Clang")
+    ]
+    assert {"cpu", "cache limit", "python", "numpy", "ml_dtypes", "location"} <= facts.keys()
 
 
 def test_no_command_prints_the_usage():

@@ -19,7 +19,11 @@ void bind_runtime(py::module_& module) {
   CpuAddMulAddKernel::get_available_kernels();
 
   module.attr("version") = LANEWISE_VERSION;
-  module.attr("compiler") = __VERSION__;
+#ifdef __clang__
+  module.attr("compiler") = "Clang " __clang_version__ ", " LANEWISE_STANDARD_LIBRARY;
+#else
+  module.attr("compiler") = "GCC " __VERSION__ ", " LANEWISE_STANDARD_LIBRARY;
+#endif
   module.def("cpu_model", [] { return CPUInfo::get().model_name(); });
   module.def("cpu_count", [] { return CPUInfo::get().get_cpu_num(); });
 

@@ -1,8 +1,10 @@
 """The command line: ``python -m lanewise info | bench | cmake-dir | pkgconfig-dir``."""
 
 import argparse
+import os
 import platform
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +14,33 @@ from lanewise import _native, _selfbench
 
 __all__: list[str] = []
 
+_VARIABLES = ("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "LANEWISE_ISA", "LANEWISE_CACHE_LIMIT")
+
+
+def _version_of(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "not installed"
+
 
 def _info() -> int:
     """Print what a bug report needs."""
     cache_limit, _ = _native.cache_state()
+    settings = [f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ]
     facts = {
         "lanewise": lw.__version__,
+        "location": Path(_native.__file__).parent,
         "built with": _native.compiler,
         "python": f"{platform.python_version()} on {platform.platform()}",
+        "gil": "on" if getattr(sys, "_is_gil_enabled", lambda: True)() else "off",
         "numpy": np.__version__,
+        "ml_dtypes": _version_of("ml_dtypes"),
         "cpu": _native.cpu_model(),
         "isa": f"{lw.get_isa()} (available: {', '.join(lw.available_isas())})",
         "threads": f"{lw.get_num_threads()} (usable cores: {_native.cpu_count()})",
         "cache limit": f"{cache_limit / 2**20:g} MiB",
+        "environment": " ".join(settings) or "no variable of ours is set",
     }
     for name, value in facts.items():
         print(f"{name + ':':<13}{value}")
