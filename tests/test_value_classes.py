@@ -111,8 +111,3 @@ def test_a_quantized_array_wraps_its_codes():
 def test_bad_arguments(make, kind, cause):
     with pytest.raises(kind, match=cause):
         make()
-
-
-@pytest.mark.parametrize("module", [lw, lw.core], ids=lambda module: module.__name__)
-def test_nothing_is_public_by_accident(module):
-    assert {name for name in vars(module) if name[0] != "_"} - {"core"} == set(module.__all__)

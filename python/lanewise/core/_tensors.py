@@ -180,5 +180,8 @@ class TensorPack(Mapping[str, Tensor]):
     def __len__(self) -> int:
         return len(self._tensors)
 
+    def __reduce__(self) -> tuple[Callable[..., TensorPack], tuple[()]]:
+        return partial(TensorPack, **self._tensors), ()
+
     def __repr__(self) -> str:
         return f"TensorPack({', '.join(f'{name}={tensor}' for name, tensor in self.items())})"
