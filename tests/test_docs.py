@@ -1,39 +1,34 @@
-"""The Python blocks of the README and the manual run.
+"""The code in the README and the manual runs. That which needs other libraries is in ecosystem/."""
 
-A page's blocks share one scope, which starts with `np` and `lw`. Blocks with `>>>` are doctests.
-"""
-
-import doctest
 import re
-from pathlib import Path
 
 import pytest
 
 from support import run_python
+from support.compiler import output_of_cpp
+from support.pages import ROOT, blocks_of, run_page
 
-ROOT = Path(__file__).parent.parent
-BLOCK = re.compile(r"^```(?:python|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if BLOCK.search(p.read_text())]
-
-
-def as_code(block, page):
-    if not doctest.DocTestParser().get_examples(block):
-        return block
-    return (
-        "import doctest as _doctest\n"
-        f"_test = _doctest.DocTestParser().get_doctest({block!r}, {{}}, {page.name!r}, None, 0)\n"
-        "_test.globs, _runner = globals(), _doctest.DocTestRunner(optionflags=_doctest.ELLIPSIS)\n"
-        "_runner.run(_test, out=__import__('sys').stderr.write, clear_globs=False)\n"
-    )
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = [p for p in [ROOT / "README.md", *MANUAL] if blocks_of(p) and p.name != "ecosystem.md"]
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks_run(page, tmp_path):
-    # From a file, as a reader would run them: tracebacks and `inspect` then find the source.
-    script = tmp_path / "page.py"
-    blocks = [as_code(block, page) for block in BLOCK.findall(page.read_text())]
-    script.write_text("\n".join(["import numpy as np, lanewise as lw", *blocks]))
-    run_python(f"runpy.run_path({str(script)!r}, run_name='__main__')", prelude="import runpy")
+    run_page(page, tmp_path)
+
+
+def test_the_cpp_guides_blocks_make_a_program(tmp_path):
+    include, statements = "".join(blocks_of(ROOT / "docs" / "cpp.md", "cpp")).split("\n", 1)
+    source = tmp_path / "guide.cpp"
+    source.write_text(f'{include}\n#include <cstdio>\nint main() {{\n{statements}puts("ran");\n}}')
+    assert output_of_cpp(source, tmp_path) == "ran"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(
+        r"^\| \[.+?\]\(docs/(.+?)\)", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
+    assert sorted(listed) == [page.name for page in MANUAL]
 
 
 def test_the_first_command_runs_an_example_that_checks_itself():

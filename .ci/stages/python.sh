@@ -15,6 +15,10 @@ stage_python() {
   copy_project "$copy"
   echo "$command"
   (cd "$copy" && CCACHE_BASEDIR=$copy CMAKE_ARGS=-DLANEWISE_WERROR=ON timeout 40m bash -c "$command")
+  # Then the tests that skipped for want of a library. pip reads the installed package's extras.
+  "$copy/.venv/bin/pip" install -q --no-compile "lanewise[ecosystem,docs]"
+  (cd "$copy" && LANEWISE_NO_SKIPS=1 PYTHONDONTWRITEBYTECODE= timeout 20m .venv/bin/python -m pytest \
+    tests/ecosystem tests/api/test_python_api.py)
 }
 
 stage_python_neon() {
