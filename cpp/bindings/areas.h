@@ -21,5 +21,7 @@ void bind_take(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
+void bind_graph(py::module_& module);
+void bind_fuse(py::module_& module);
 
 }  // namespace lanewise::python

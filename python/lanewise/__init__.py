@@ -37,6 +37,7 @@ from lanewise._arithmetic import (
 )
 from lanewise._casts import astype, dequantize, quantize
 from lanewise._custom_ops import KernelInterface, load_library, register_op
+from lanewise._fuse import fuse
 from lanewise._layout import reshape, transpose
 from lanewise._logic import (
     bitwise_and,
@@ -133,6 +134,7 @@ __all__ = [
     "expm1",
     "floor",
     "floor_divide",
+    "fuse",
     "gelu",
     "get_isa",
     "get_num_threads",

@@ -1,0 +1,98 @@
+"""The `fuse` decorator. The rest of this package loads when it is first used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, overload
+
+_P = ParamSpec("_P")
+_Rest = ParamSpec("_Rest")
+_Owner = TypeVar("_Owner")
+_R = TypeVar("_R")
+_R_co = TypeVar("_R_co", covariant=True)
+
+
+class Fused(Protocol[_P, _R_co]):
+    """A fused function, as type checkers see it."""
+
+    __name__: str
+
+    @property
+    def __wrapped__(self) -> Callable[_P, _R_co]: ...
+
+    # A ParamSpec cannot be given one more keyword, so a call with `out` is checked less.
+    @overload
+    def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R_co: ...
+    @overload
+    def __call__(self, /, *args: Any, out: object, **kwargs: Any) -> _R_co: ...
+
+    @overload
+    def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> str: ...
+    @overload
+    def explain(self, /, *args: Any, out: object, **kwargs: Any) -> str: ...
+
+    def clear_cache(self) -> None: ...
+
+    # Checkers do not say whether a method is static or of the class; its first parameter does.
+    @overload
+    def __get__(
+        self: Fused[Concatenate[type[_Owner], _Rest], _R], instance: object, owner: type[_Owner], /
+    ) -> Fused[_Rest, _R]: ...
+    @overload
+    def __get__(self, instance: None, owner: type, /) -> Fused[_P, _R_co]: ...
+    @overload
+    def __get__(
+        self: Fused[Concatenate[_Owner, _Rest], _R], instance: _Owner, owner: type, /
+    ) -> Fused[_Rest, _R]: ...
+    @overload
+    def __get__(self, instance: object, owner: type, /) -> Fused[_P, _R_co]: ...
+
+
+class _Decorator(Protocol):
+    def __call__(self, function: Callable[_P, _R], /) -> Fused[_P, _R]: ...
+
+
+@overload
+def fuse(function: Callable[_P, _R], /, *, fallback: bool = False) -> Fused[_P, _R]: ...
+@overload
+def fuse(*, fallback: bool = False) -> _Decorator: ...
+def fuse(function: Any = ..., /, *, fallback: bool = False) -> Any:
+    """Run a NumPy function in as few passes over memory as its operations allow.
+
+    The function is traced once for each signature: the types and shapes of the arrays and NumPy
+    scalars among its arguments, the values of plain data, and the identity of other objects.
+    Whatever else it reads (globals, attributes, defaults) is frozen at the trace.
+
+    Parameters
+    ----------
+    function : callable
+        Arguments and results may nest in tuples, lists and dicts. Without it, `fuse` returns a
+        decorator.
+    fallback : bool
+        Run code that cannot be traced in plain NumPy, where there would else be a TypeError.
+
+    Returns
+    -------
+    callable
+        It has the function's name, docstring and parameters. Unless one of these is ``out``, it
+        also takes ``out=``: an array, or arrays nested as the results are.
+        ``explain(*args, **kwargs)`` describes the passes of a call without running them, and
+        ``clear_cache()`` forgets every trace.
+
+    Examples
+    --------
+    >>> @lw.fuse
+    ... def scale(x, gain=2):
+    ...     return np.maximum(x * gain - 1, 0)
+    >>> x = np.array([0, 1, 2], np.float32)
+    >>> scale(x)
+    array([0., 1., 3.], dtype=float32)
+    >>> scale(x, gain=3, out=x)
+    array([0., 2., 5.], dtype=float32)
+    """
+    if function is ...:
+        return partial(fuse, fallback=fallback)
+    from lanewise._fuse.function import fused
+
+    return fused(function, bool(fallback))
