@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, final
 
 import numpy as np
 
-from lanewise._convert import as_ndarray
+from lanewise._convert import as_ndarray, as_ndarray_or_traced
 from lanewise._types import Array
 
 if TYPE_CHECKING:
@@ -224,7 +224,7 @@ class QuantizedArray:
     def __init__(self, values: ArrayLike, quantization: Quantization) -> None:
         op = "QuantizedArray"
         self._quantization = require_quantization(op, "quantization", quantization)
-        codes = as_ndarray(op, "values", values)
+        codes = values if type(values) is np.ndarray else as_ndarray_or_traced(op, "values", values)
         if isinstance(values, list | tuple | int) and (codes.dtype.kind in "iu" or codes.size == 0):
             codes = np.array(codes.tolist(), quantization.dtype).reshape(codes.shape)
         if not np.can_cast(codes.dtype, quantization.dtype, "equiv"):

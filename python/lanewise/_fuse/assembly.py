@@ -1,0 +1,309 @@
+"""Arrays that are put together from parts, each of which is written straight to its place."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from lanewise._fuse.array import TracedArray
+from lanewise._fuse.dispatch import traces
+from lanewise._fuse.indexing import take
+from lanewise._fuse.selection import Selection, Shape
+from lanewise._fuse.storage import numeric
+from lanewise._fuse.values import (
+    as_assigned,
+    assign,
+    broadcast,
+    common_type,
+    copy,
+    empty,
+    holds_live,
+    lift,
+    note_widening,
+    operand,
+    writable,
+)
+from lanewise._fuse.views import reshaped_copy
+
+
+def _part(array: TracedArray, axis: int, start: int, count: int, step: int = 1) -> TracedArray:
+    """Return a slice along one axis."""
+    shape, strides, offset = array.selection
+    selection = Selection(
+        (*shape[:axis], count, *shape[axis + 1 :]),
+        (*strides[:axis], strides[axis] * step, *strides[axis + 1 :]),
+        offset + start * strides[axis],
+    )
+    return TracedArray(array.storage, selection)
+
+
+def _flat(array: Any) -> TracedArray:
+    lifted = lift(array)
+    return reshaped_copy(lifted, (lifted.size,))
+
+
+def _shape_from(shape: Any) -> Shape:
+    return tuple(np.empty(shape, "V0").shape)
+
+
+@traces(np.concatenate)
+def concatenate(
+    arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind"
+) -> TracedArray:
+    """Trace `np.concatenate`."""
+    parts = [_flat(x) if axis is None else lift(x) for x in arrays]
+    if any(part.ndim == 0 for part in parts):
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    first = parts[0].shape
+    axis = normalize_axis_index(axis or 0, len(first))
+    wanted = common_type(*parts) if dtype is None else numeric(dtype, "numpy.concatenate")
+    for part in parts:
+        if part.ndim != len(first) or _part(part, axis, 0, first[axis]).shape != first:
+            raise ValueError(
+                f"[concatenate] expected shapes that differ only on axis {axis}, "
+                f"got {first} and {part.shape}"
+            )
+        if (dtype is not None or casting != "same_kind") and not np.can_cast(
+            part.dtype, wanted, casting
+        ):
+            raise TypeError(f"Cannot cast from {part.dtype} to {wanted} by the rule {casting!r}")
+    if dtype is None:
+        note_widening("numpy.concatenate", parts, wanted)
+    shape = (*first[:axis], sum(part.shape[axis] for part in parts), *first[axis + 1 :])
+    result = empty(shape, wanted, all(part.is_ordered for part in parts))
+    start = 0
+    for part in parts:
+        if part.size:
+            assign(_part(result, axis, start, part.shape[axis]), part)
+        start += part.shape[axis]
+    return result
+
+
+@traces(np.stack)
+def _stack(arrays: Any, axis: int = 0, **options: Any) -> Any:
+    parts = [lift(x) for x in arrays]
+    if len({part.shape for part in parts}) != 1:
+        raise ValueError("all input arrays must have the same shape")
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    return concatenate([np.expand_dims(part, axis) for part in parts], axis, **options)
+
+
+@traces(np.hstack)
+def _hstack(tup: Any, **options: Any) -> Any:
+    parts = [np.atleast_1d(lift(x)) for x in tup]
+    return concatenate(parts, 0 if parts[0].ndim == 1 else 1, **options)
+
+
+@traces(np.vstack)
+def _vstack(tup: Any, **options: Any) -> Any:
+    return concatenate([np.atleast_2d(lift(x)) for x in tup], 0, **options)
+
+
+@traces(np.dstack)
+def _dstack(tup: Any) -> Any:
+    return concatenate([np.atleast_3d(lift(x)) for x in tup], 2)
+
+
+@traces(np.column_stack)
+def _column_stack(tup: Any) -> Any:
+    return concatenate([x if x.ndim > 1 else x.reshape(x.size, 1) for x in map(lift, tup)], 1)
+
+
+@traces(np.append)
+def _append(arr: Any, values: Any, axis: Any = None) -> Any:
+    return concatenate((arr, values), axis)
+
+
+@traces(np.roll)
+def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    array = lift(a)
+    if axis is None:
+        return reshaped_copy(_roll(_flat(array), shift, 0), array.shape)
+    axes = normalize_axis_tuple(axis, array.ndim, allow_duplicate=True)
+    for step, along in np.broadcast(shift, axes):
+        extent = array.shape[along]
+        if moved := int(step) % (extent or 1):
+            last = _part(array, along, extent - moved, moved)
+            array = concatenate([last, _part(array, along, 0, extent - moved)], along)
+    return copy(array)
+
+
+def _repeated(array: TracedArray, outer: Shape, inner: Shape) -> TracedArray:
+    """Repeat each axis as a whole `outer` times, and each of its elements `inner` times."""
+    if min(*outer, *inner, 0, 0) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    shape, strides, offset = array.selection
+    axes = [
+        [(o, 0), (n, s), (i, 0)] for o, n, s, i in zip(outer, shape, strides, inner, strict=True)
+    ]
+    result = tuple(math.prod(n for n, _ in axis) for axis in axes)
+    if 0 in result:
+        return empty(result, array.dtype, True)
+    kept = [(n, stride) for axis in axes for n, stride in axis if n != 1]
+    spread = Selection(tuple(n for n, _ in kept), tuple(stride for _, stride in kept), offset)
+    return reshaped_copy(TracedArray(array.storage, spread), result)
+
+
+@traces(np.tile)
+def _tile(A: Any, reps: Any) -> Any:
+    array = lift(A)
+    counts = tuple(map(operator.index, reps if np.iterable(reps) else [reps]))
+    array = array[(*[None] * (len(counts) - array.ndim), ...)]
+    ones = (1,) * array.ndim
+    return _repeated(array, ones[len(counts) :] + counts, ones)
+
+
+@traces(np.repeat)
+def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    array = _flat(a) if axis is None or np.ndim(a) == 0 else lift(a)
+    axis = normalize_axis_index(axis or 0, array.ndim)
+    if np.ndim(repeats) > 0:
+        return take(array, np.arange(array.shape[axis]).repeat(np.asarray(repeats)), axis)
+    ones = (1,) * array.ndim
+    return _repeated(array, ones, (*ones[:axis], int(repeats), *ones[axis + 1 :]))
+
+
+@traces(np.meshgrid)
+def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+    if indexing not in ("xy", "ij") or not copy:
+        return NotImplemented
+    axes = list(range(len(xi)))
+    if indexing == "xy" and len(xi) > 1:
+        axes[:2] = 1, 0
+    grids = [
+        _flat(x).reshape([-1 if i == a else 1 for i in range(len(xi))])
+        for x, a in zip(xi, axes, strict=True)
+    ]
+    return tuple(grid.copy() for grid in (grids if sparse else np.broadcast_arrays(*grids)))
+
+
+def _pairs(value: Any, ndim: int) -> Any:
+    """Return a (before, after) for each axis."""
+    if holds_live([value]):
+        return np.broadcast_to(lift(value), (ndim, 2))
+    data = np.asarray(value)
+    # As NumPy has them: a Python int that does not fit is an error, where NumPy's own is cast.
+    pairs = np.broadcast_to(data, (ndim, 2))
+    return pairs if data.size <= 2 and data.shape != (2, 1) else pairs.tolist()
+
+
+def _pad_with_constants(array: TracedArray, widths: Any, constants: Any) -> TracedArray:
+    shape = tuple(
+        n + before + after for n, (before, after) in zip(array.shape, widths, strict=True)
+    )
+    inner = result = empty(shape, array.dtype, array.is_ordered)
+    # Later axes own the corners.
+    for axis in reversed(range(array.ndim)):
+        (before, after), extent = widths[axis], array.shape[axis]
+        for side, start, count in ((0, 0, before), (1, before + extent, after)):
+            if count:
+                assign(_part(inner, axis, start, count), constants[axis][side])
+        inner = _part(inner, axis, before, extent)
+    assign(inner, array)
+    return result
+
+
+def _margins(array: TracedArray, axis: int, before: int, after: int, mode: str) -> Any:
+    extent = array.shape[axis]
+    skipped = int(mode == "reflect")
+    if extent == 0 or (mode != "edge" and max(before, after) > extent - skipped):
+        return None
+    if mode == "edge":
+        return _part(array, axis, 0, before, 0), _part(array, axis, extent - 1, after, 0)
+    if mode == "wrap":
+        return _part(array, axis, extent - before, before), _part(array, axis, 0, after)
+    first = _part(array, axis, before - 1 + skipped, before, -1)
+    return first, _part(array, axis, extent - 1 - skipped, after, -1)
+
+
+@traces(np.pad)
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
+    padded, given = lift(array), np.asarray(pad_width)
+    if given.dtype.kind != "i" or (given < 0).any():
+        return NotImplemented
+    widths = np.broadcast_to(given, (padded.ndim, 2)).tolist()
+    if mode == "constant":
+        constants = _pairs(0 if constant_values is None else constant_values, padded.ndim)
+        return _pad_with_constants(padded, widths, constants)
+    if mode not in ("edge", "reflect", "symmetric", "wrap") or constant_values is not None:
+        return NotImplemented
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            if (margins := _margins(padded, axis, before, after, mode)) is None:
+                return NotImplemented
+            padded = concatenate([margins[0], padded, margins[1]], axis)
+    return copy(padded)
+
+
+def _triangle(keeps_lower: bool) -> Any:
+    def handler(m: Any, k: int = 0) -> Any:
+        array = lift(m)
+        rows, columns = array.shape[-2:] if array.ndim > 1 else array.shape * 2
+        diagonal = lift(np.arange(rows)[:, None] + operator.index(k))
+        index = np.arange(columns)
+        is_kept = diagonal >= index if keeps_lower else diagonal <= index
+        return np.where(is_kept, array, np.zeros((), array.dtype))
+
+    return handler
+
+
+traces(np.tril)(_triangle(True))
+traces(np.triu)(_triangle(False))
+
+
+@traces(np.full_like)
+def _full_like(
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> Any:
+    like = lift(a)
+    wanted = like.dtype if dtype is None else numeric(dtype, "a new array")
+    extents = like.shape if shape is None else _shape_from(shape)
+    if order == "F":
+        filling = fill_value if fill_value is ... else broadcast(lift(fill_value), extents).T
+        return _full_like(like, filling, wanted, "C", shape=extents[::-1]).T
+    result = empty(extents, wanted, order == "C" or like.is_ordered)
+    if fill_value is not ...:
+        if not holds_live([fill_value]):
+            with np.errstate(all="ignore"):
+                fill_value = np.full(np.shape(fill_value), fill_value, wanted)
+        result.storage.value = broadcast(as_assigned(fill_value, wanted), extents).read()
+    return result
+
+
+def _filled_like(fill_value: Any) -> Any:
+    return lambda a, *args, **kwargs: _full_like(a, fill_value, *args, **kwargs)
+
+
+traces(np.empty_like)(_filled_like(...))
+traces(np.zeros_like)(_filled_like(0))
+traces(np.ones_like)(_filled_like(1))
+
+
+@traces(np.full)
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
+    return _full_like(fill_value, fill_value, dtype, order, shape=shape)
+
+
+@traces(np.ndarray.fill)
+def _fill(a: Any, value: Any) -> Any:
+    return NotImplemented if np.ndim(value) else assign(a, value, "ndarray.fill")
+
+
+@traces(np.copyto)
+def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    target, source = writable(dst, "numpy.copyto"), operand(src)
+    is_array = isinstance(source, TracedArray)
+    np.copyto(np.empty((), target.dtype), np.zeros((), source.dtype) if is_array else src, casting)
+    source = broadcast(as_assigned(source, target.dtype), target.shape)
+    assign(target, source if where is True else np.where(where, source, target), "numpy.copyto")

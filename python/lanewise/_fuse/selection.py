@@ -1,0 +1,91 @@
+"""Which elements of a value an array shows."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from itertools import accumulate
+from operator import mul
+from types import SimpleNamespace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from lanewise._types import Array
+
+Shape: TypeAlias = tuple[int, ...]
+
+# Where stand-ins claim to lie. Their elements have no bytes, so nothing is ever read there.
+_ORIGIN = 1 << 40
+
+
+class Selection(NamedTuple):
+    """Strides and offset count elements of the value, in C order."""
+
+    shape: Shape
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def stand_in(self, is_writable: bool = True) -> Array:
+        """Return an array from which NumPy itself can work out a view, or the error in one."""
+        interface = {
+            "version": 3,
+            "typestr": "|V0",
+            "shape": self.shape,
+            "strides": self.strides,
+            "data": (_ORIGIN + self.offset, not is_writable),
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+    def is_dense(self) -> bool:
+        """Whether the elements follow one another without gaps."""
+        dense = whole(self.shape).strides
+        pairs = zip(self.shape, self.strides, dense, strict=True)
+        return 0 in self.shape or all(n == 1 or own == wanted for n, own, wanted in pairs)
+
+    def is_ordered(self) -> bool:
+        """Whether NumPy's order K is C order for these strides."""
+        steps = [abs(step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
+        return all(outer > inner for outer, inner in zip(steps, [*steps, 0][1:], strict=True))
+
+    def reshaped(self, shape: Shape) -> Selection | None:
+        """Return the same elements in another shape, if strides can describe that."""
+        if 0 in shape:
+            return whole(shape)
+        axes = [(n, step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
+        strides = []
+        left, step = 1, 1  # Of a run of evenly spaced elements: what no new axis has taken yet.
+        for extent in reversed(shape):
+            while left % extent:
+                outer, outer_step = axes.pop()
+                if left == 1:
+                    step = outer_step
+                elif outer_step != step * left:
+                    return None
+                left *= outer
+            strides.append(step)
+            left, step = left // extent, step * extent
+        return Selection(shape, tuple(reversed(strides)), self.offset)
+
+
+@lru_cache(maxsize=256)
+def whole(shape: Shape) -> Selection:
+    """Return the selection of every element."""
+    return Selection(shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
+
+def selection_of(stand_in: Array) -> Selection:
+    """Reverse `Selection.stand_in`."""
+    if stand_in.size == 0:
+        return whole(stand_in.shape)
+    offset = stand_in.__array_interface__["data"][0] - _ORIGIN
+    return Selection(stand_in.shape, stand_in.strides, offset)
+
+
+def only_splits_axes(old: Shape, new: Shape) -> bool:
+    """Whether this reshape is a view of any strides at all."""
+    return set(accumulate(old, mul, initial=1)) <= set(accumulate(new, mul, initial=1))
