@@ -1,5 +1,7 @@
 """Checks and times every contender of one row."""
 
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,8 +13,8 @@ import lanewise as lw
 
 from . import limit
 from .check import WrongResultError, check
-from .model import LANEWISE, LANEWISE_OUT, LIMIT, Case, Row
-from .timing import Contender, Timing, fastest, take_turns
+from .model import LANEWISE, LANEWISE_OUT, LIMIT, Case, FirstCall, Row, Tolerance
+from .timing import Contender, Timing, fastest, summarise, take_turns
 
 # A row of a sweep gets a glance, and a full measurement unless it clearly meets its target.
 _GLANCE_ROUNDS = 2
@@ -56,6 +58,15 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line}"
 
 
+def _check(result: Any, case: Case, tolerance: Tolerance, *, any_shape: bool = False) -> None:
+    if case.others is None:
+        check(result, case.expected, tolerance, any_shape=any_shape)
+        return
+    results = result if isinstance(result, tuple) else (result,)
+    for found, expected in zip(results, (case.expected, *case.others), strict=True):
+        check(np.array(found, order="C"), expected, tolerance)
+
+
 def _with_out(case: Case) -> partial[Any]:
     model = case.lanewise()
     # All ones is NaN or an unlikely integer, so an element left unwritten fails the check.
@@ -67,12 +78,14 @@ def _with_out(case: Case) -> partial[Any]:
 
 
 def _lanewise_contenders(case: Case, options: Options) -> dict[str, Contender]:
-    contenders = {LANEWISE: Contender(case.lanewise), LANEWISE_OUT: Contender(_with_out(case))}
+    contenders = {LANEWISE: Contender(case.lanewise)}
+    if case.others is None:
+        contenders[LANEWISE_OUT] = Contender(_with_out(case))
     for isa in options.other_isas:
         contenders[isa] = Contender(case.lanewise, setting=_UsingIsa(isa))
     for contender in contenders.values():
         with contender.setting:
-            check(contender.call(), case.expected, case.tolerance)
+            _check(contender.call(), case, case.tolerance)
     for name, other in case.baselines.items():
         check(other.lanewise(), other.expected, other.tolerance)
         contenders[name] = Contender(other.lanewise)
@@ -86,7 +99,7 @@ def _peer_variants(peer: str, case: Case, result: Result) -> list[Contender]:
             continue
         try:
             call = recipe.prepare(result.threads, case.expected)
-            check(call(), case.expected, case.peer_tolerance, any_shape=True)
+            _check(call(), case, case.peer_tolerance, any_shape=True)
         except Exception as error:  # A peer may raise anything; the report shows it.
             result.failures[peer] = f"{recipe.variant} {describe(error)}".strip()
         else:
@@ -95,7 +108,7 @@ def _peer_variants(peer: str, case: Case, result: Result) -> list[Contender]:
 
 
 def _limits(case: Case, result: Result) -> dict[str, Contender]:
-    if result.row.size == "tiny":
+    if result.row.size == "tiny" or not case.reads:
         return {}
     try:
         variants = limit.variants(case.reads, case.expected.nbytes, result.threads)
@@ -108,6 +121,7 @@ def _limits(case: Case, result: Result) -> dict[str, Contender]:
 def measure_briefly(row: Row, options: Options) -> Result:
     """A row of a sweep. Its one recipe is NumPy, which is the reference and so goes unchecked."""
     result, case = Result(row, 1), row.build()
+    assert isinstance(case, Case)
     lw.set_num_threads(1)
     try:
         check(case.lanewise(), case.expected, case.tolerance)
@@ -127,8 +141,25 @@ def measure_briefly(row: Row, options: Options) -> Result:
     return result
 
 
-def measure(row: Row, case: Case, threads: int, options: Options) -> Result:
+def _measure_first_call(case: FirstCall, result: Result, options: Options) -> Result:
+    """A peer takes seconds to compile, so it has one round."""
+    rounds = {peer: 1 for peer in case.peers if peer in options.peers and options.rounds}
+    for name, count in ({LANEWISE: max(options.rounds, 1)} | rounds).items():
+        command = [sys.executable, "-m", case.module, name, str(result.threads)]
+        runs = [subprocess.run(command, capture_output=True, text=True) for _ in range(count)]
+        if failed := [run for run in runs if run.returncode != 0]:
+            result.failures[name] = failed[0].stderr.strip().rpartition("\n")[2]
+            if name == LANEWISE:
+                break
+        elif options.rounds:
+            result.timings[name] = summarise([float(run.stdout) for run in runs], "")
+    return result
+
+
+def measure(row: Row, case: Case | FirstCall, threads: int, options: Options) -> Result:
     result = Result(row, threads)
+    if isinstance(case, FirstCall):
+        return _measure_first_call(case, result, options)
     lw.set_num_threads(threads)
     try:
         contenders = _lanewise_contenders(case, options)

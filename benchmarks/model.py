@@ -27,7 +27,7 @@ class Target:
 
     def __str__(self) -> str:
         if self.ratio < 1:
-            return f"{1 / self.ratio:.3g}x faster than {self.baseline}"
+            return f"{1 / self.ratio:.4g}x faster than {self.baseline}"
         return f"within {self.ratio:.3g}x of {self.baseline}"
 
 
@@ -64,13 +64,26 @@ class Case:
     #: A Lanewise function with its arguments bound, to which `out=` can be added.
     lanewise: partial[Any]
     expected: Array
-    #: The arrays that any implementation must read; they define the limit.
+    #: The arrays that any implementation must read; they define the limit. With none, it has none.
     reads: Sequence[Array]
     recipes: Sequence[Recipe]
     tolerance: Tolerance = Tolerance()
     peer_tolerance: Tolerance = Tolerance()
     #: Other cases whose Lanewise call takes turns with this one, for a target to refer to.
     baselines: Mapping[str, "Case"] = field(default_factory=dict)
+    #: For a job as users write it: its further results. Any of its results may have any layout.
+    others: Sequence[Array] | None = None
+
+
+@dataclass(frozen=True)
+class FirstCall:
+    """A row that each contender runs in a new process, by `python -m module CONTENDER THREADS`.
+
+    The module checks its result and prints the seconds that it took.
+    """
+
+    module: str
+    peers: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -79,8 +92,10 @@ class Row:
     #: A key of SHAPES: where the row's data live.
     size: str
     #: Makes the data, so that only one row's arrays exist at a time.
-    build: Callable[[], Case]
+    build: Callable[[], Case | FirstCall]
     targets: Sequence[Target] = ()
+    #: A row of a named group stays out of the table's mean.
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,3 +106,5 @@ class Table:
     mean_speedup: float
     #: Many more rows, timed briefly on one thread against NumPy alone, outside the table's rules.
     sweep: Sequence[Row] = ()
+    #: The same target as `mean_speedup`, for groups that have one.
+    group_speedups: Mapping[str, float] = field(default_factory=dict)

@@ -71,7 +71,7 @@ def _turn(contender: Contender, seconds: float) -> float:
         return statistics.median(times)
 
 
-def _summarise(rounds: list[float], variant: str) -> Timing:
+def summarise(rounds: list[float], variant: str) -> Timing:
     median = statistics.median(rounds)
     if len(rounds) == 1:
         return Timing(median, 0.0, rounds, variant)
@@ -92,7 +92,7 @@ def take_turns(
             order.reverse()  # Nobody always runs in the same contender's wake.
     finally:
         gc.enable()
-    return {name: _summarise(times[name], contenders[name].variant) for name in contenders}
+    return {name: summarise(times[name], contenders[name].variant) for name in contenders}
 
 
 def fastest(variants: list[Contender]) -> Contender:

@@ -81,14 +81,17 @@ def _meets_own_targets(result: Result) -> bool | None:
     return None if None in outcomes else True
 
 
-def _mean_speedup(table: Table, results: Sequence[Result]) -> Verdict:
-    rule = f"geometric mean of (fastest peer / Lanewise) at least {table.mean_speedup}"
+def _mean_speedup(table: Table, all_results: Sequence[Result], group: str = "") -> Verdict:
+    wanted = table.group_speedups[group] if group else table.mean_speedup
+    rule = f"geometric mean of (fastest peer / Lanewise) at least {wanted}"
+    rule = f"{group}: {rule}" if group else rule
+    results = [result for result in all_results if result.row.group == group]
     speedups = [value for value in map(speedup, results) if value is not None]
     if not speedups:
         return Verdict(rule, None)
     mean = statistics.geometric_mean(speedups)
-    measured = f"{mean:.2f}x over {len(speedups)} of {len(table.rows)} rows"
-    return Verdict(rule, mean >= table.mean_speedup, measured)
+    rows = sum(row.group == group for row in table.rows)
+    return Verdict(rule, mean >= wanted, f"{mean:.2f}x over {len(speedups)} of {rows} rows")
 
 
 def _scaling(result: Result, single: Result | None) -> Verdict:
@@ -117,7 +120,7 @@ def of_table(table: Table, all_results: Sequence[Result], threads: int) -> list[
             "no row above tiny more than 5% slower than its fastest peer",
             {r.row.name: _judge(r, _PEER_RULE).holds for r in results if r.row.size != "tiny"},
         ),
-        _mean_speedup(table, results),
+        *(_mean_speedup(table, results, group) for group in ("", *table.group_speedups)),
     ]
     if threads > 1:
         single = {r.row.name: r for r in all_results if r.threads == 1}
