@@ -5,11 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/promotion.h"
 #include "lanewise/cpu_info.h"
 #include "lanewise/itensor.h"
 #include "ukernels/block.h"
 
 namespace lanewise {
+
+/// The type that data of `type` are computed in.
+inline DataType coefficient_type_for(DataType type) {
+  return is_data_type_quantized(type) ? DataType::F32 : compute_type_for(type);
+}
 
 /// The scale and zero point of a tensor that is quantized per tensor; 1 and 0 for any other.
 ukernels::Affine affine_of(const ITensorInfo& info);

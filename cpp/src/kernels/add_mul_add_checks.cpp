@@ -1,0 +1,90 @@
+// What CpuAddMulAddKernel accepts.
+
+#include <cmath>
+
+#include "core/errors.h"
+#include "core/quantization.h"
+#include "core/shape_rules.h"
+#include "kernels/activation_bounds.h"
+#include "kernels/checks.h"
+#include "kernels/coefficients.h"
+#include "lanewise/cpu_add_mul_add_kernel.h"
+
+namespace lanewise {
+namespace {
+
+using Function = ActivationLayerInfo::ActivationFunction;
+
+constexpr const char* kOp = "add_mul_add";
+
+Status check_activation(const ActivationLayerInfo& activation) {
+  const auto bounds = bounds_of(activation);
+  if (!bounds) {
+    const bool is_known =
+        activation.activation() > Function::IDENTITY && activation.activation() <= Function::GELU;
+    if (is_known && std::isfinite(activation.a()) && std::isfinite(activation.b())) return {};
+    return invalid_value(kOp, "expected a known activation with finite parameters, got a = ",
+                         activation.a(), " and b = ", activation.b());
+  }
+  if (bounds->low <= bounds->high) return {};
+  return invalid_value(kOp, "expected the activation's lower bound to be at most its upper, got ",
+                       bounds->low, " and ", bounds->high);
+}
+
+Status check_per_tensor(std::string_view name, const ITensorInfo& info, DataType type) {
+  if (!is_data_type_quantized(type)) return {};
+  const QuantizationInfo& quantization = info.quantization_info();
+  if (!quantization.axis()) return check_quantization(kOp, name, type, {}, quantization);
+  return invalid_value(kOp, "expected ", name, " to be quantized per tensor, got ", quantization);
+}
+
+Status check_coefficients(std::string_view name, const ITensorInfo* info, DataType data_type) {
+  LANEWISE_RETURN_ON_ERROR(check_input(kOp, name, info));
+  const DataType type = info->data_type();
+  const DataType compute_type = coefficient_type_for(data_type);
+  const bool suits = is_data_type_quantized(type)
+                         ? is_data_type_quantized(data_type)
+                         : is_data_type_float(type) && type <= compute_type;
+  if (suits) return check_per_tensor(name, *info, type);
+  return invalid_type(kOp, "expected ", name, " of type ", compute_type, " or a narrower float",
+                      is_data_type_quantized(data_type) ? " or quantized" : "",
+                      " type for x1 of type ", data_type, ", got ", type);
+}
+
+}  // namespace
+
+Status CpuAddMulAddKernel::validate(const ITensorInfo* input1, const ITensorInfo* input2,
+                                    const ITensorInfo* bn_mul, const ITensorInfo* bn_add,
+                                    const ITensorInfo* add_output, const ITensorInfo* final_output,
+                                    ConvertPolicy policy, const ActivationLayerInfo& act_info,
+                                    int axis) {
+  LANEWISE_RETURN_ON_ERROR(check_input(kOp, "x1", input1));
+  LANEWISE_RETURN_ON_ERROR(check_input(kOp, "x2", input2));
+  const DataType type = input1->data_type();
+  if (!is_data_type_float(type) && type != DataType::QASYMM8 && type != DataType::QASYMM8_SIGNED) {
+    return invalid_type(kOp, "expected x1 of a float or 8-bit quantized type, got ", type);
+  }
+  LANEWISE_RETURN_ON_ERROR(check_same_type(kOp, "x2", *input2, *input1));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor("x1", *input1, type));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor("x2", *input2, type));
+  LANEWISE_RETURN_ON_ERROR(check_coefficients("mul", bn_mul, type));
+  LANEWISE_RETURN_ON_ERROR(check_coefficients("add", bn_add, type));
+
+  ShapeOut shape;
+  LANEWISE_RETURN_ON_ERROR(add_mul_add_shape(&input1->tensor_shape(), &input2->tensor_shape(),
+                                             &bn_mul->tensor_shape(), &bn_add->tensor_shape(), axis,
+                                             shape));
+  LANEWISE_RETURN_ON_ERROR(check_output(kOp, "out", final_output, input1->tensor_shape(), *input1));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor("out", *final_output, type));
+  if (add_output != nullptr) {
+    LANEWISE_RETURN_ON_ERROR(
+        check_output(kOp, "sum_out", add_output, input1->tensor_shape(), *input1));
+    LANEWISE_RETURN_ON_ERROR(check_per_tensor("sum_out", *add_output, type));
+  }
+  if (policy != ConvertPolicy::SATURATE) {
+    return invalid_value(kOp, "expected the policy SATURATE, got WRAP");
+  }
+  return check_activation(act_info);
+}
+
+}  // namespace lanewise
