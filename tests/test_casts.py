@@ -103,6 +103,22 @@ def test_out_of_range(isa):
     assert lw.astype(x, np.uint8).tolist() == [0, 255, 0, 255, 41] * 15
 
 
+@pytest.mark.parametrize("target", [np.int8, np.uint8, np.int16, np.uint16, np.int32])
+def test_one_double_out_of_range_among_many(isa, target):
+    limits = np.iinfo(target)
+    for stray, code in [(np.nan, 0), (2.0**31, limits.max), (-(2.0**31), limits.min)]:
+        is_stray = np.eye(70, 200, dtype=bool)
+        result = lw.astype(np.where(is_stray, stray, 7.9), target)
+        assert np.array_equal(result, np.where(is_stray, code, 7))
+
+
+def test_every_bfloat16_tie_and_its_neighbours(isa):
+    tops = np.arange(2**16, dtype=np.uint32)[:, None] << 16
+    x = (tops | np.uint32([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF])).view(np.float32)
+    with np.errstate(invalid="ignore"):
+        assert_same_bits(lw.astype(x, BFLOAT16), x.astype(BFLOAT16))
+
+
 def test_nan_stays_nan_in_bfloat16(isa):
     x = np.tile(np.uint32([0x7F800400, 0x40008000, 0x40018000]), 23).view(np.float32)
     expected = np.tile(np.uint16([0x7FC0, 0x4000, 0x4002]), 23).view(BFLOAT16)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from support import FLOAT_TYPES, accuracy, each_isa, random_bits
+from support import FLOAT_TYPES, accuracy, assert_same_bits, each_isa, random_bits
 from support.elementwise import ARITY, REFERENCES, Expected, Reference
 
 each_float_type = pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
@@ -84,6 +84,13 @@ def test_options(dtype):
     check(lambda x: lw.elu(x, alpha=1.75), replace(elu, values=lambda x: accuracy.elu(x, 1.75)), x)
     leaky = Reference(lambda x: np.where(x > 0, x, x * -2.3), np.sqrt)
     check(lambda x: lw.leaky_relu(x, slope=-2.3), leaky, x)
+
+
+def test_exp_gives_the_same_bits_beside_unusual_arguments(isa):
+    ties = (np.arange(-125, 125) + 0.5) * np.log(2)
+    x = np.float32([*ties, -87, 87, 0, 1e-40, *np.random.default_rng(0).uniform(-87, 87, 20_000)])
+    beside_nan = np.stack([x, np.full_like(x, np.nan)], axis=1)
+    assert_same_bits(lw.exp(x), lw.exp(beside_nan)[:, 0])
 
 
 def test_the_reference_erf_agrees_with_the_c_library():

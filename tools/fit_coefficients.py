@@ -42,6 +42,9 @@ def exp_ratio(z: Real) -> Real:
 EXP = Problem(
     lambda r: (mp.expm1(r) - r) / r**2, lambda r: abs(r**2 / mp.expm1(r)), -EXP_RADIUS, EXP_RADIUS
 )
+COARSE_EXP = Problem(
+    lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), -EXP_RADIUS, EXP_RADIUS
+)
 EXP2 = Problem(lambda r: (2**r - 1) / r, lambda r: abs(r) / 2**r, -0.5, 0.5)
 SIGMOID = Problem(lambda z: (exp_ratio(z) - 2) / z, lambda z: z**1.5 / 2, 0, EXP_RADIUS**2)
 COS = Problem(
@@ -72,6 +75,7 @@ GELU_RATIO = Problem(
 POLYNOMIALS: list[tuple[str, str, Problem, dict[str, int]]] = [
     ("kExp", "e^r = 1 + r + r^2 P(r)", EXP, {"float": 5, "double": 10}),
     ("kExpForPower", "e^r = 1 + r + r^2 P(r)", EXP, {"double": 11}),
+    ("kCoarseExp", "e^r = 1 + r P(r)", COARSE_EXP, {"float": 5}),
     ("kExp2", "2^r = 1 + r P(r)", EXP2, {"float": 5, "double": 11}),
     ("kExp2ForFloat", "2^r = 1 + r P(r)", EXP2, {"double": 7}),
     ("kLog", "2 atanh(s) = 2 s + s^3 P(s^2)", LOG, {"float": 3, "double": 7}),

@@ -8,6 +8,7 @@
 #define LANEWISE_UNARY_FUNCTIONS(X) \
   X(exp, 2, false)                  \
   X(exp_nonpositive, 2, false)      \
+  X(coarse_exp, 4, false)           \
   X(exp2, 4, false)                 \
   X(expm1, 4, false)                \
   X(log, 2, false)                  \

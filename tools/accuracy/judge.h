@@ -23,10 +23,13 @@ constexpr Rule kRules[] = {LANEWISE_FUNCTIONS(LANEWISE_RULE)};
 constexpr const Rule& rule_of(Function function) { return kRules[static_cast<size_t>(function)]; }
 constexpr bool is_unary(Function function) { return function < Function::arctan2; }
 
+constexpr bool takes_nonpositive(Function function) {
+  return function == Function::exp_nonpositive || function == Function::coarse_exp;
+}
+
 constexpr bool stays_within_one(Function function) {
   return function == Function::sin || function == Function::cos || function == Function::tanh ||
-         function == Function::erf || function == Function::sigmoid ||
-         function == Function::exp_nonpositive;
+         function == Function::erf || function == Function::sigmoid || takes_nonpositive(function);
 }
 
 /// Errors count in ULP, but in nothing finer than this. Four such units are the absolute bound.

@@ -29,6 +29,7 @@ inline __attribute__((always_inline)) R reference(Function function, R x, R y) {
   switch (function) {
     case Function::exp:
     case Function::exp_nonpositive:
+    case Function::coarse_exp:
       return std::exp(x);
     case Function::exp2:
       return std::exp2(x);

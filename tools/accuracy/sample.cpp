@@ -22,7 +22,7 @@ bool is_same_value(T a, T b) {
 template <class T>
 void keep_in_domain(Function function, Block<T>& x, Block<T>& y) {
   for (size_t i = 0; i < kBlock; ++i) {
-    if (function == Function::exp_nonpositive && x[i] > 0) x[i] = -x[i];
+    if (takes_nonpositive(function) && x[i] > 0) x[i] = -x[i];
     if (function == Function::swish && std::isinf(y[i])) y[i] = 1;
   }
 }

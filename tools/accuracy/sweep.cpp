@@ -148,7 +148,7 @@ bool sweep(const Isas& isas, Function function, uint16_t stride) {
     for (uint32_t i = 0; i < kBlock; ++i) {
       x[i] = bit_cast<float>(std::min(start + (i * stride), kLastPositive));
     }
-    if (function != Function::exp_nonpositive) {
+    if (!takes_nonpositive(function)) {
       compute_reference(function, x, exact);
       check_block(isas, function, x, exact, worst);
     }

@@ -62,18 +62,34 @@ struct BFloat16Codec : Codec<float, uint16_t, 2> {
   }
 
   LANEWISE_INLINE Stored encode(Values values) const {
-    return pack_saturated<uint16_t>(rounded(values[0]), rounded(values[1]));
+    // Rounding could carry a NaN into infinity or zero. Opposite infinities only cost a second
+    // look.
+    if (__builtin_expect(any(is_nan(values[0] + values[1])), 0)) {
+      for (Vec<float>& v : values.vectors) v = select(is_nan(v), Vec<float>(__builtin_nanf("")), v);
+    }
+    // Once the halves of the floats are apart, each instruction rounds both vectors.
+    const auto apart = [](Vec<float> v) LANEWISE_INLINE_LAMBDA {
+      return as<uint64_t>(shuffle<EvenThenOddInBlocks>(as<uint16_t>(v), as<uint16_t>(v)));
+    };
+    const Stored low = as<uint16_t>(zip_low(apart(values[0]), apart(values[1])));
+    const Stored high = as<uint16_t>(zip_high(apart(values[0]), apart(values[1])));
+    // Ties go to even: past the middle is what is above 0x8000 with the last kept bit added in.
+    const Stored dropped = low | (high & 1);
+    const auto rounded = as<uint64_t>(high + ((dropped & (dropped - 1)) >> 15));
+    return as<uint16_t>(shuffle<EvenThenOdd>(rounded, rounded));
   }
 
  private:
-  /// The top half of each float, ties to even.
-  static LANEWISE_INLINE Vec<int32_t> rounded(Vec<float> value) {
-    using U = Vec<uint32_t>;
-    const U bits = as<uint32_t>(value);
-    const U nearest = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-    // Rounding could carry a NaN into infinity or zero.
-    return as<int32_t>(select(is_nan(value), U(0x7FC0), nearest));
-  }
+  struct EvenThenOdd {
+    static constexpr int source(int lane, int lanes) {
+      return (2 * lane % lanes) + (2 * lane / lanes);
+    }
+  };
+  struct EvenThenOddInBlocks {
+    static constexpr int source(int lane, int /*lanes*/) {
+      return (lane / 8 * 8) + EvenThenOdd::source(lane % 8, 8);
+    }
+  };
 };
 
 /// 8 or 16-bit codes: real = (code - zero_point) * scale.

@@ -95,6 +95,17 @@ LANEWISE_INLINE Vec<Signed<sizeof(From)>> truncate_saturated(Vec<From> v) {
   return select(v >= V(kLimit), I(static_cast<typename I::Lane>(kHighest)), result);
 }
 
+/// The same for floats, but may leave it to a saturating pack to narrow the range from int32's.
+template <class To>
+LANEWISE_INLINE Vec<int32_t> truncate_for_pack(Vec<float> v) {
+#if defined(LANEWISE_TARGET_NEON)
+  return kIs<To, uint32_t> ? Vec<int32_t>::from(vcvtq_u32_f32(v.raw))
+                           : Vec<int32_t>::from(vcvtq_s32_f32(v.raw));
+#else
+  return truncate_saturated<To>(v);
+#endif
+}
+
 /// Clamps integers to the range of `To`.
 template <class To, class From>
 LANEWISE_INLINE Vec<From> saturate(Vec<From> v) {

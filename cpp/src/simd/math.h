@@ -5,6 +5,7 @@
 // never depends on its neighbours. docs/accuracy.md has the errors measured.
 
 #include "simd/math/activations.h"
+#include "simd/math/coarse_exp.h"
 #include "simd/math/erf.h"
 #include "simd/math/exp.h"
 #include "simd/math/inverse_trig.h"

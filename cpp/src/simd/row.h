@@ -83,11 +83,12 @@ constexpr bool suits_streaming(int64_t row_bytes) {
   return row_bytes % kCacheLineBytes == 0 || row_bytes >= 256 * kCacheLineBytes;
 }
 
-/// Writes a row, past the caches if that is asked for and the row starts on a cache line.
+/// Writes a row, past the caches if that is asked for, the ISA can, and the row starts on a cache
+/// line.
 class RowWriter {
  public:
   LANEWISE_INLINE RowWriter(std::byte* row, bool streams)
-      : row_(row), streams_(streams && is_aligned(row, kCacheLineBytes)) {}
+      : row_(row), streams_(kIsX86 && streams && is_aligned(row, kCacheLineBytes)) {}
 
   /// The first `Lanes` lanes, or all.
   template <int Lanes = 0, class Step, class T>

@@ -19,7 +19,8 @@
 //   pack_saturated<To>            Two vectors of int32 or int16 as one of half the lane size.
 //   pack_bytes_saturated<To>      Four vectors of int32 as one of bytes.
 //   pack_floats                   Two vectors of doubles as one of floats.
-//   pack_truncated                Two vectors of doubles, in range, as one of int32.
+//   pack_truncated                Two vectors of doubles, in range, as one of int32. If kIsX86, NaN
+//                                 and values out of range give the lowest int32.
 //   half_to_float, float_to_half  From and to float16 bits in the low lanes.
 //   bfloat16_to_float             From bfloat16 bits in the low lanes.
 //   load_halves, load_bfloat16s   The same two from half a vector of memory, in one instruction.

@@ -10,6 +10,10 @@ namespace {
 
 template <class T, int Bytes>
 LANEWISE_INLINE Vec<T> load_low(const void* from) {
+#if defined(LANEWISE_TARGET_NEON)
+  // Repeating a word takes one instruction, and GCC's way to follow it with zeros three.
+  if constexpr (Bytes < 8) return as<T>(Vec<Unsigned<Bytes>>(load_scalar<Unsigned<Bytes>>(from)));
+#endif
   return Vec<T>::from(load_low_block<Bytes>(from));
 }
 

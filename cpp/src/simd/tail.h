@@ -1,7 +1,8 @@
 #pragma once
 
-// For families of many small loops, which handle whole steps only: the last, partial step runs
-// through the same loop on padded copies. One shared routine keeps hundreds of loops small.
+// For families of many small loops, which handle whole steps only. A last, partial step that cannot
+// be moved back over the one before runs through the same loop on padded copies. One shared routine
+// keeps hundreds of loops small.
 
 #include "simd/simd.h"
 

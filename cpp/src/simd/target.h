@@ -32,6 +32,12 @@ constexpr int kVectorBytes = LANEWISE_VECTOR_BYTES;
 constexpr int kBlockBytes = 16;
 constexpr int kCacheLineBytes = 64;
 
+#if defined(LANEWISE_TARGET_NEON) || defined(LANEWISE_TARGET_SCALAR)
+constexpr bool kIsX86 = false;
+#else
+constexpr bool kIsX86 = true;
+#endif
+
 }  // namespace lanewise::simd
 
 // Forced inlining is half of a micro-kernel's compile time, which the fallback does not repay.

@@ -97,7 +97,10 @@ LANEWISE_INLINE Vec<T> load(const void* from) {
 
 template <class T>
 LANEWISE_INLINE void store(void* to, Vec<T> v) {
-  store_scalar(to, v.raw);
+  // Not by memcpy, which GCC may route through general registers on AArch64.
+  typedef T Unaligned  // NOLINT(modernize-use-using)
+      __attribute__((vector_size(kVectorBytes), aligned(1), may_alias));
+  *static_cast<Unaligned*>(to) = v.raw;
 }
 
 template <class Pattern, class T, size_t... Lane>

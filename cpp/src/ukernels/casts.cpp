@@ -3,6 +3,7 @@
 #include "simd/codecs.h"
 #include "simd/conversions.h"
 #include "simd/elements.h"
+#include "simd/in_register.h"
 #include "simd/tail.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -20,6 +21,13 @@ template <size_t Size, class From, class Read>
 LANEWISE_INLINE Vec<Unsigned<Size>> read_packed(const std::byte* from, Read read) {
   if constexpr (sizeof(typename decltype(read(from))::Lane) == Size) {
     return as<Unsigned<Size>>(read(from));
+  } else if constexpr (Size == 1 && sizeof(typename decltype(read(from))::Lane) >= 4 && kIsX86) {
+    // Without a shuffle of two vectors' bytes, it is quicker to make a saturating pack exact.
+    const auto words = [&](int n) LANEWISE_INLINE_LAMBDA {
+      const std::byte* part = from + (n * Vec<int32_t>::kLanes * sizeof(From));
+      return as<int32_t>(read_packed<4, From>(part, read)) & 0xFF;
+    };
+    return pack_bytes_saturated<uint8_t>(words(0), words(1), words(2), words(3));
   } else {
     const std::byte* second = from + (kVectorBytes / Size / 2 * sizeof(From));
     return pack_wrapped<Unsigned<Size>>(read_packed<2 * Size, From>(from, read),
@@ -53,6 +61,9 @@ LANEWISE_INLINE Vec<double> read_doubles(const std::byte* from) {
     return widen<double>(load_low<float, kBytes>(from));
   } else if constexpr (kIsHalf<From>) {
     return widen<double>(widen_half<From>(load_low<uint16_t, kBytes>(from)));
+  } else if constexpr (kIs<From, int32_t> && kIsX86) {
+    typedef From Narrow __attribute__((vector_size(kBytes)));  // NOLINT(modernize-use-using)
+    return Vec<double>::from(__builtin_convertvector(load_scalar<Narrow>(from), Vec<double>::Raw));
   } else if constexpr (sizeof(From) < 8) {
     return small_integer_to_double(read_widened<int64_t, From>(from));
   } else {
@@ -92,6 +103,13 @@ LANEWISE_INLINE Vec<To> read_from_integers(const std::byte* from) {
       }));
 }
 
+template <class To, int Count>
+LANEWISE_INLINE Vec<To> pack_words(const Vec<int32_t> (&words)[Count]) {
+  if constexpr (Count == 1) return as<To>(words[0]);
+  if constexpr (Count == 2) return pack_saturated<To>(words[0], words[1]);
+  if constexpr (Count == 4) return pack_bytes_saturated<To>(words[0], words[1], words[2], words[3]);
+}
+
 template <class To, class From>
 LANEWISE_INLINE Vec<To> read_from_floats(const std::byte* from) {
   const auto doubles = [from](int index) LANEWISE_INLINE_LAMBDA {
@@ -102,19 +120,27 @@ LANEWISE_INLINE Vec<To> read_from_floats(const std::byte* from) {
   } else if constexpr (kIs<To, uint32_t> && kIs<From, double>) {
     return pack_wrapped<To>(truncate_saturated<To>(doubles(0)), truncate_saturated<To>(doubles(1)));
   } else {
-    const auto words = [&](int index) LANEWISE_INLINE_LAMBDA {
+    constexpr int kCount = 4 / sizeof(To);
+    Vec<int32_t> words[kCount];
+    if constexpr (kIs<From, double> && kIsX86) {
+      // There, NaN and whatever is out of int32's range give its lowest value, and so show.
+      for (int n = 0; n < kCount; ++n)
+        words[n] = pack_truncated(doubles(2 * n), doubles((2 * n) + 1));
+      Vec<int32_t> least = words[0];
+      for (int n = 1; n < kCount; ++n) least = fast_min(least, words[n]);
+      if (__builtin_expect(!any(least == Vec<int32_t>(INT32_MIN)), 1)) return pack_words<To>(words);
+    }
+#pragma GCC unroll 4
+    for (int n = 0; n < kCount; ++n) {
       if constexpr (kIs<From, double>) {
-        return pack_truncated(clamp_for<To>(doubles(2 * index)),
-                              clamp_for<To>(doubles((2 * index) + 1)));
+        words[n] =
+            pack_truncated(clamp_for<To>(doubles(2 * n)), clamp_for<To>(doubles((2 * n) + 1)));
       } else {
-        return truncate_saturated<To>(
-            read_floats<From>(from + (index * Vec<float>::kLanes * sizeof(From))));
+        words[n] = truncate_for_pack<To>(
+            read_floats<From>(from + (n * Vec<float>::kLanes * sizeof(From))));
       }
-    };
-    if constexpr (sizeof(To) == 4) return as<To>(words(0));
-    if constexpr (sizeof(To) == 2) return pack_saturated<To>(words(0), words(1));
-    if constexpr (sizeof(To) == 1)
-      return pack_bytes_saturated<To>(words(0), words(1), words(2), words(3));
+    }
+    return pack_words<To>(words);
   }
 }
 
@@ -147,32 +173,44 @@ LANEWISE_INLINE auto read_step(const std::byte* from) {
   if constexpr (kIs<To, Half>) return float_to_half(read_floats<From, true>(from));
   if constexpr (kIs<To, BFloat16>) {
     const std::byte* second = from + (Vec<float>::kLanes * sizeof(From));
-    return BFloat16Codec().encode(
-        {{read_floats<From, true>(from), read_floats<From, true>(second)}});
+    return BFloat16Codec().encode({{in_register(read_floats<From, true>(from)),
+                                    in_register(read_floats<From, true>(second))}});
   }
 }
 
+/// The elements from `done` to `count`, which are fewer than a step.
 __attribute__((noinline)) void cast_tail(Cast cast, int64_t step, const std::byte* from,
                                          int64_t from_size, std::byte* to, int64_t to_size,
-                                         int64_t count) {
+                                         int64_t done, int64_t count) {
+  if (done > 0 && from != to) {
+    return cast(from + ((count - step) * from_size), to + ((count - step) * to_size), step);
+  }
   PaddedStep source;
   PaddedStep result;
-  source.fill(from, count * from_size, step * from_size);
+  source.fill(from + (done * from_size), (count - done) * from_size, step * from_size);
   cast(source.bytes, result.bytes, step);
-  result.drain(to, count * to_size);
+  result.drain(to + (done * to_size), (count - done) * to_size);
 }
 
 template <class From, class To, bool Saturates = false>
 void cast(const std::byte* from, std::byte* to, int64_t count) {
-  constexpr int kLanes = kStep<To>;
+  // A loop of so few instructions as one of these has is limited by its own jump.
+  constexpr bool kIsBrief = sizeof(To) > sizeof(From) || (kIs<From, float> && kIsHalf<To>) ||
+                            (kIs<From, double> && kIs<To, float>) || kIs<From, Bool>;
+  constexpr bool kTruncates =
+      std::is_integral_v<To> && !std::is_integral_v<From> && !kIs<From, Bool>;
+  constexpr int kSteps = kIsBrief && !kTruncates ? 2 : 1;
+  constexpr int kLanes = kSteps * kStep<To>;
   int64_t index = 0;
   for (; index + kLanes <= count; index += kLanes) {
-    store_first<kLanes>(to, Whole{index},
-                        read_step<To, From, Saturates>(from + (index * sizeof(From))));
+    for (int step = 0; step < kSteps; ++step) {
+      const Whole at{index + (step * kStep<To>)};
+      store_first<kStep<To>>(to, at,
+                             read_step<To, From, Saturates>(from + (at.index * sizeof(From))));
+    }
   }
   if (index == count) return;
-  cast_tail(cast<From, To, Saturates>, kLanes, from + (index * sizeof(From)), sizeof(From),
-            to + (index * sizeof(To)), sizeof(To), count - index);
+  cast_tail(cast<From, To, Saturates>, kLanes, from, sizeof(From), to, sizeof(To), index, count);
 }
 
 template <size_t Size>

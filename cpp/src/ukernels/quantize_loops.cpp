@@ -1,5 +1,5 @@
 #include "simd/fixed_codes.h"
-#include "ukernels/ops/span_loop.h"
+#include "ukernels/ops/shortcut.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
@@ -26,12 +26,17 @@ struct Quantize {
 
 template <class Code>
 struct Dequantize {
+  static LANEWISE_INLINE Vec<float> apply(Vec<Code> codes, Vec<float> scale,
+                                          Vec<int32_t> zero_point) {
+    return convert<float>(widen<int32_t>(codes) - zero_point) * scale;
+  }
+
   template <class Codes, class Floats, class Integers>
   static LANEWISE_INLINE Vec<float> step(int part, const Codes& codes, const Floats& scales,
                                          const Integers& zero_points) {
     constexpr int kBytes = Vec<float>::kLanes * sizeof(Code);
     const auto narrow = load_low<Code, kBytes>(codes.data() + (part * kBytes));
-    return convert<float>(widen<int32_t>(narrow) - zero_points[part]) * scales[part];
+    return apply(narrow, scales[part], zero_points[part]);
   }
 };
 
@@ -61,23 +66,48 @@ void quantize_to_bytes(const Span& span) {
                      fixed.bias());
     };
     for (Vec<Code> codes; at.index + kStep <= count && fixed.round(estimate, codes);
-         at = at.skip(kStep))
+         at = at.skip(kStep)) {
+      prefetch_ahead<kStep * sizeof(float)>(values + (at.index * sizeof(float)));
       out.write(at, codes);
+    }
 
-    Span rest = span;
-    rest.out += at.index;
-    rest.inputs[0] += at.index * sizeof(float);
-    rest.count = count - at.index < kDividedAfterDoubt ? count - at.index : kDividedAfterDoubt;
-    if (rest.count > 0) kDividingLoop<Code>(rest);
-    at.index += rest.count;
+    const int64_t rest =
+        count - at.index < kDividedAfterDoubt ? count - at.index : kDividedAfterDoubt;
+    run_part<Code, float>(kDividingLoop<Code>, span, at.index, rest);
+    at.index += rest;
   }
+}
+
+/// With one scale for the whole span, stores are all there is to wait for, so their lines are
+/// fetched early.
+template <class Code>
+void dequantize(const Span& span) {
+  constexpr int kParts = 4;
+  constexpr int kLanes = Vec<float>::kLanes;
+  constexpr int kStep = kParts * kLanes;
+  constexpr Loop kGeneral = SpanLoop<Dequantize<Code>, kParts, float, Code, float, int32_t>::run;
+  if (span.splats != 0b110 || span.is_streaming) return kGeneral(span);
+
+  const std::byte* codes = span.inputs[0];
+  std::byte* out = span.out;
+  const Vec<float> scale = load_scalar<float>(span.inputs[1]);
+  const Vec<int32_t> zero_point = load_scalar<int32_t>(span.inputs[2]);
+  const int64_t whole = span.count & -int64_t{kStep};
+  for (Whole at{0}; at.index < whole; at = at.skip(kStep)) {
+    prefetch_ahead<kParts * kVectorBytes>(out + (at.index * sizeof(float)));
+    for (int part = 0; part < kParts; ++part) {
+      const Whole here = at.skip(part * kLanes);
+      store(out, here, Dequantize<Code>::apply(load<Code, kLanes>(codes, here), scale, zero_point));
+    }
+  }
+  run_part<float, Code>(kGeneral, span, whole, span.count - whole);
 }
 
 template <class Code>
 constexpr void add_loops(QuantizeTable& table, DataType type) {
   table.quantize[slot_of(type)] = kDividingLoop<Code>;
   if constexpr (sizeof(Code) == 1) table.quantize[slot_of(type)] = quantize_to_bytes<Code>;
-  table.dequantize[slot_of(type)] = SpanLoop<Dequantize<Code>, 4, float, Code, float, int32_t>::run;
+  table.dequantize[slot_of(type)] = dequantize<Code>;
 }
 
 }  // namespace

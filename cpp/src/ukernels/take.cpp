@@ -79,7 +79,7 @@ void gather_dense(const GatherTile tile) {
     };
     int64_t col = 0;
     for (; col + kStep <= tile.cols; col += kStep) {
-      __builtin_prefetch(tile.next_indices + (col * tile.index_size));
+      prefetch(tile.next_indices, col * tile.index_size);
       for (int64_t i = 0; i < kStep; ++i) move(col + i);
     }
     for (; col < tile.cols; ++col) move(col);
@@ -102,22 +102,28 @@ void gather_words(const GatherTile& tile) {
   gather_with(tile, [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Word); });
 }
 
-/// For elements of at least a vector.
+/// For elements longer than a cache line.
 void gather_rows(const GatherTile tile) {
   // From this length on, the C library's memcpy has repaid its call.
   constexpr int64_t kLongRow = 2048;
+  const int64_t size = tile.element_size;
+  const auto move_line = [](std::byte* to, const std::byte* from) LANEWISE_INLINE_LAMBDA {
+    for (int at = 0; at < kCacheLineBytes; at += kVectorBytes)
+      store(to + at, load<uint8_t>(from + at));
+  };
   for (int64_t row = 0; row < tile.rows; ++row) {
+    const std::byte* table = tile.from.data + (row * tile.from.row_stride);
+    std::byte* out = tile.to.data + (row * tile.to.row_stride);
     for (int64_t col = 0; col < tile.cols; ++col) {
-      const std::byte* from = tile.from.data + (row * tile.from.row_stride) +
-                              (tile.positions[col] * tile.from.col_stride);
-      std::byte* to = tile.to.data + (row * tile.to.row_stride) + (col * tile.to.col_stride);
-      if (tile.element_size >= kLongRow) {
-        std::memcpy(to, from, tile.element_size);
+      std::byte* to = out + (col * tile.to.col_stride);
+      const std::byte* from = table + (tile.positions[col] * tile.from.col_stride);
+      if (size >= kLongRow) {
+        std::memcpy(to, from, size);
         continue;
       }
-      map_row<kVectorBytes, 4>(
-          tile.element_size, [from](auto at) { return load<uint8_t>(from, at); },
-          [to](auto at, Vec<uint8_t> v) { store(to, at, v); });
+      const int64_t last = size - kCacheLineBytes;
+      for (int64_t at = 0; at < last; at += kCacheLineBytes) move_line(to + at, from + at);
+      move_line(to + last, from + last);
     }
   }
 }

@@ -33,6 +33,11 @@ struct Coefficients<float> {
       0x1.fffffep-2F, 0x1.5554b4p-3F, 0x1.5556f2p-5F,
       0x1.12256p-7F, 0x1.6b9caap-10F,
   };
+  /// e^r = 1 + r P(r), with P on [-0.347, 0.347]. Error 2^-23.4.
+  static constexpr float kCoarseExp[] = {
+      0x1.fffff6p-1F, 0x1.fffdc2p-2F, 0x1.555a7ap-3F,
+      0x1.573b96p-5F, 0x1.0fa432p-7F,
+  };
   /// 2^r = 1 + r P(r), with P on [-0.5, 0.5]. Error 2^-23.4.
   static constexpr float kExp2[] = {
       0x1.62e42ap-1F, 0x1.ebf9c2p-3F, 0x1.c6b6dap-5F,

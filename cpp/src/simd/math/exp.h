@@ -40,11 +40,17 @@ LANEWISE_INLINE ExpParts<T> split_exp(Vec<T> x, T rounder = ExpRange<T>::kRounde
   return {biased, mul_add(n, V(-kParts[1]), mul_add(n, V(-kParts[0]), x))};
 }
 
-/// e^r / 2^kHeadroom for a remainder r.
+/// The same, once x is raised to where its exponential is exactly 0.
 template <class T>
-LANEWISE_INLINE Vec<T> lowered_exp(Vec<T> r) {
-  const Vec<T> one(Float<T>::kDown);
-  return mul_add(mul_add(polynomial(r, Coefficients<T>::kExp, Float<T>::kDown), r, one), r, one);
+LANEWISE_INLINE ExpParts<T> split_clamped(Vec<T> x) {
+  return split_exp(fast_max(Vec<T>(ExpRange<T>::kLowest), x));
+}
+
+/// e^r * down for a remainder r. `down` is a constant power of two.
+template <class T>
+LANEWISE_INLINE Vec<T> lowered_exp(Vec<T> r, T down = Float<T>::kDown) {
+  const Vec<T> one(down);
+  return mul_add(mul_add(polynomial(r, Coefficients<T>::kExp, down), r, one), r, one);
 }
 
 /// lowered * 2^(n + kHeadroom), for any n from kLowestExponent up, given n + ExpRange::kRounder.
@@ -63,14 +69,14 @@ LANEWISE_INLINE Vec<T> scale_up(Vec<T> lowered, Vec<T> biased) {
 /// e^x for x <= 0 or NaN, within 2 ULP: the bits of `exp`, with no branch.
 template <class T>
 LANEWISE_INLINE Vec<T> exp_nonpositive(Vec<T> x) {
-  const auto [biased, remainder] = split_exp(fast_max(Vec<T>(ExpRange<T>::kLowest), x));
+  const auto [biased, remainder] = split_clamped(x);
   return lowered_exp(remainder) * power_of_two(biased);
 }
 
 /// e^x for any x, within 2 ULP.
 template <class T>
 LANEWISE_INLINE Vec<T> exp(Vec<T> x) {
-  const auto [biased, remainder] = split_exp(fast_max(Vec<T>(ExpRange<T>::kLowest), x));
+  const auto [biased, remainder] = split_clamped(x);
   return scale_up(lowered_exp(remainder), biased);
 }
 

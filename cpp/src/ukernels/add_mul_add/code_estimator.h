@@ -2,6 +2,7 @@
 
 #include "simd/codecs.h"
 #include "simd/fixed_codes.h"
+#include "simd/fold.h"
 #include "ukernels/add_mul_add.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -73,10 +74,7 @@ class CodeEstimator {
     map_row<Vec<float>::kLanes>(
         count, [floats](auto at) { return as<int32_t>(abs(load<float>(floats, at))); },
         [&most](auto /*at*/, Vec<int32_t> bits) { most = fast_max(most, bits); });
-    int32_t bits = 0;
-    for (int lane = 0; lane < Vec<int32_t>::kLanes; ++lane)
-      bits = most.raw[lane] > bits ? most.raw[lane] : bits;
-    return load_scalar<float>(&bits);
+    return as<float>(combine_lanes<Greatest>(most)).raw[0];
   }
 
   Vec<float> scale1_, scale2_, offset_, to_fixed_;

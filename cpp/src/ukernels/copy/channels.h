@@ -16,7 +16,17 @@ void deinterleave(const CopyTile tile) {
   const int64_t whole_pixels = tile.rows == Channels ? tile.cols : tile.cols - 1;
   if (whole_pixels < kLanes) return copy_elements(tile);
 
-  for (int64_t next = 0; next < whole_pixels; next += kLanes) {
+  int64_t next = 0;
+  // One channel, as in x[::2], takes so few instructions that the loop's own must be few too.
+  for (; tile.rows == 1 && next + (2 * kLanes) <= whole_pixels; next += 2 * kLanes) {
+    for (int half = 0; half < 2; ++half) {
+      const int64_t col = next + (half * kLanes);
+      Vec<T> channels[Channels];
+      load_interleaved(tile.from.data + (col * Channels * sizeof(T)), channels);
+      store(tile.to.data + (col * sizeof(T)), channels[0]);
+    }
+  }
+  for (; next < whole_pixels; next += kLanes) {
     const int64_t col = smaller(next, whole_pixels - kLanes);
     Vec<T> channels[Channels];
     load_interleaved(tile.from.data + (col * Channels * sizeof(T)), channels);

@@ -12,5 +12,9 @@ using namespace simd;
 template <class V>
 constexpr bool kIsFloat = std::is_floating_point_v<typename V::Lane>;
 
+/// The base of a test that gives the same answer for every integer and bool.
+template <bool Answer>
+struct TestOfFloats {};
+
 }  // namespace
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

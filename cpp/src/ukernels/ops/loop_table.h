@@ -6,6 +6,7 @@
 // or 1, and any non-zero result is true.
 
 #include "simd/elements.h"
+#include "ukernels/ops/functor.h"
 #include "ukernels/ops/span_loop.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -51,13 +52,22 @@ struct Test {
   }
 };
 
+template <bool Answer>
+void answer_all(const Span& span) {
+  std::memset(span.out, Answer ? 1 : 0, span.count);
+}
+
 template <class T, size_t>
 using Repeat = T;
 
 template <class Functor, Op Which, class T, size_t... Input>
 constexpr Loop loop_for(std::index_sequence<Input...> /*inputs*/) {
   using Lane = BitsOf<T>;
-  if constexpr (info_of(Which).gives_bool()) {
+  if constexpr (std::is_integral_v<Lane> && std::is_base_of_v<TestOfFloats<false>, Functor>) {
+    return answer_all<false>;
+  } else if constexpr (std::is_integral_v<Lane> && std::is_base_of_v<TestOfFloats<true>, Functor>) {
+    return answer_all<true>;
+  } else if constexpr (info_of(Which).gives_bool()) {
     return SpanLoop < Test<Functor, T>, sizeof(T) < 8 ? 2 : 1, uint8_t,
            Repeat<Lane, Input>... > ::run;
   } else {

@@ -77,26 +77,24 @@ struct LogicalNot {
   }
 };
 
-struct Isnan {
+struct Isnan : TestOfFloats<false> {
   template <class V>
   static LANEWISE_INLINE auto apply(V x) {
     return is_nan(x);
   }
 };
 
-struct Isinf {
+struct Isinf : TestOfFloats<false> {
   template <class V>
   static LANEWISE_INLINE auto apply(V x) {
-    if constexpr (kIsFloat<V>) return abs(x) == V(__builtin_inf());
-    return is_nan(x);  // Never, for integers.
+    return abs(x) == V(__builtin_inf());
   }
 };
 
-struct Isfinite {
+struct Isfinite : TestOfFloats<true> {
   template <class V>
   static LANEWISE_INLINE auto apply(V x) {
-    if constexpr (kIsFloat<V>) return abs(x) < V(__builtin_inf());
-    return ~is_nan(x);
+    return abs(x) < V(__builtin_inf());
   }
 };
 

@@ -43,6 +43,21 @@ struct StepShape {
 
 __attribute__((noinline)) void run_tail(Loop loop, const StepShape& shape, const Span& span,
                                         int64_t done) {
+  // It is cheapest to do some elements twice, unless their inputs have been overwritten.
+  const int64_t moved_back = span.count - shape.step;
+  bool can_move_back = done > 0;
+  for (size_t i = 0; i < kMaxArity && shape.input_sizes[i] != 0; ++i) {
+    can_move_back = can_move_back && span.inputs[i] != span.out;
+  }
+  if (can_move_back) {
+    Span last{span.out + (moved_back * shape.out_size), {}, shape.step, span.splats};
+    for (size_t i = 0; i < kMaxArity && shape.input_sizes[i] != 0; ++i) {
+      const bool is_splat = (span.splats >> i & 1) != 0;
+      last.inputs[i] = span.inputs[i] + (is_splat ? 0 : moved_back * shape.input_sizes[i]);
+    }
+    return loop(last);
+  }
+
   const int64_t count = span.count - done;
   PaddedStep inputs[kMaxArity];
   PaddedStep result;
@@ -76,7 +91,7 @@ struct SpanLoop {
                                         std::index_sequence<Index...> /*inputs*/) {
     PaddedStep splats[sizeof...(Inputs)];
     walk(span.out, span.out + (count * sizeof(Out)),
-         span.is_streaming && is_aligned(span.out, kCacheLineBytes),
+         kIsX86 && span.is_streaming && is_aligned(span.out, kCacheLineBytes),
          Cursor<Inputs, kStep>(span, Index, splats[Index])...);
   }
 

@@ -3,6 +3,7 @@
 // The loops of reductions that give an index. None branches on the data, unless it holds NaN.
 
 #include "simd/flag_bits.h"
+#include "simd/in_register.h"
 #include "ukernels/reduce/values.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -52,7 +53,7 @@ LANEWISE_INLINE bool meet_numbers(Found<T>& found, const Least<T>& op, Element e
   constexpr bool kIsFloat = std::is_floating_point_v<T>;
   Vec<T> numbers[kReductionGroup];
   for (int n = 0; n < kReductionGroup; ++n) {
-    numbers[n] = kIsFloat ? element_at(n) : op.term(element_at(n));
+    numbers[n] = kIsFloat ? in_register(element_at(n)) : op.term(element_at(n));
   }
   const Found<T> winner = knock_out<SeeksGreatest, 0, kReductionGroup>(numbers);
   if constexpr (kIsFloat) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Combining vectors with one another, and the lanes of one vector.
+// Numbering lanes, and giving each short row a lane.
 
+#include "simd/fold.h"
 #include "simd/row.h"
 #include "ukernels/reduce/prefetch.h"
 
@@ -25,36 +26,6 @@ template <class T>
 LANEWISE_INLINE Mask<T> first_lanes(int64_t count) {
   using S = Signed<sizeof(T)>;
   return lane_numbers<S>() < Vec<S>(static_cast<S>(count));
-}
-
-/// Combines `term(First)` and the `Count - 1` after it, as a balanced tree.
-template <class Op, int Count, int First = 0, class Term>
-LANEWISE_INLINE auto combine_pairwise(Term term) {
-  if constexpr (Count == 1) {
-    return term(First);
-  } else {
-    const auto low = combine_pairwise<Op, Count - (Count / 2), First>(term);
-    return Op::combine(low, combine_pairwise<Op, Count / 2, First + Count - (Count / 2)>(term));
-  }
-}
-
-template <int Distance>
-struct Partner {
-  static constexpr int source(int lane, int /*lanes*/) { return lane ^ Distance; }
-};
-
-/// Combines all lanes into the first. Moving whole words is cheap on every ISA, unlike bytes.
-template <class Op, int Bytes = kVectorBytes / 2, class T>
-LANEWISE_INLINE Vec<T> combine_lanes(Vec<T> v) {
-  const auto words = as<uint64_t>(v);
-  if constexpr (Bytes < int{sizeof(T)}) {
-    return v;
-  } else if constexpr (Bytes >= 8) {
-    const Vec<T> partner = as<T>(shuffle<Partner<Bytes / 8>>(words, words));
-    return combine_lanes<Op, Bytes / 2>(Op::combine(v, partner));
-  } else {
-    return combine_lanes<Op, Bytes / 2>(Op::combine(v, as<T>(words >> (8 * Bytes))));
-  }
 }
 
 /// Dense rows of `Channels` elements, one row to a lane.

@@ -11,11 +11,6 @@ namespace {
 
 using namespace simd;
 
-LANEWISE_INLINE void prefetch(const std::byte* data, int64_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved outside its array.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + offset));
-}
-
 /// For a step that reads `Bytes` of a single stream.
 template <int Bytes>
 LANEWISE_INLINE void prefetch_stream(const std::byte* data) {
