@@ -16,14 +16,16 @@ using Table = ukernels::NormalizeTable;
 struct Recipe {
   int count;
   Table::Pass passes[3];
+  /// All of them at once, for long rows.
+  std::optional<Table::Pass> overlapped;
 };
 
 const Recipe& recipe_for(Normalization op) {
   static constexpr Recipe kRecipes[] = {
-      {3, {Table::kMax, Table::kExp, Table::kScale}},
-      {3, {Table::kMax, Table::kLogExpSum, Table::kShift}},
-      {3, {Table::kMean, Table::kVariance, Table::kStandardize}},
-      {2, {Table::kMeanSquare, Table::kScale}},
+      {3, {Table::kMax, Table::kExp, Table::kScale}, Table::kSoftmaxRows},
+      {3, {Table::kMax, Table::kLogExpSum, Table::kShift}, std::nullopt},
+      {3, {Table::kMean, Table::kVariance, Table::kStandardize}, Table::kLayerNormRows},
+      {2, {Table::kMeanSquare, Table::kScale}, Table::kRmsNormRows},
   };
   return kRecipes[static_cast<size_t>(op)];
 }
@@ -93,7 +95,7 @@ void CpuNormalizeKernel::configure(const ITensorInfo* x, const ITensorInfo* weig
   plan_.reset();
   if (x->num_elements() > 0) {
     for (const size_t axis : axes) groups_.set(axis, {0, shape[axis], shape[axis]});
-    plan_.emplace(operands, axes, passes_->lanes);
+    plan_.emplace(operands, axes, passes_->lanes, recipe_for(info.op).overlapped.has_value());
   }
   if (has_segments()) return IKernel::configure(Window::of({plan_->segment_count}));
   IKernel::configure(groups_, output->strides_in_bytes());
@@ -145,8 +147,12 @@ void CpuNormalizeKernel::run_op(ITensorPack& tensors, const Window& window,
     const ITensor& scratch = pack.output(ACL_INT, "scratch", scratch_info());
     return run_segments(loop, window[0], reinterpret_cast<std::byte*>(scratch.buffer()));
   }
-  const int last = recipe_for(info_.op).count - 1;
+  const Recipe& recipe = recipe_for(info_.op);
+  const int last = recipe.count - 1;
   loop.for_each_batch(window, [&] {
+    if (recipe.overlapped && plan_->overlaps) {
+      return loop.sweep(passes_->passes[*recipe.overlapped], 0, GroupLoop::kIsLast, info_.epsilon);
+    }
     for (int pass = 0; pass < last; ++pass) {
       run_pass(loop, pass, 0, plan_->piece_count);
       pass_at(loop, pass).settle(loop.state(), plan_->group_size, info_.epsilon);

@@ -41,6 +41,7 @@ GroupLoop::GroupLoop(const GroupPlan& plan,
   for (const Operand k : {kWeight, kBias}) {
     if (operands[k] != nullptr) origins_[k] = view_of(*operands[k]).data;
   }
+  if (plan.overlaps) return;
   // Lanes past the last group take part in the arithmetic, and must hold nothing slow.
   std::memset(state_buffer_, 0, GroupState::kFields * plan.state_pitch(plan.groups_per_tile));
 }
@@ -74,7 +75,8 @@ void GroupLoop::open_batch(std::byte* const* corners, int64_t row, int64_t col) 
   staged_x_ = kNoPiece;
 }
 
-void GroupLoop::sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned flags) {
+void GroupLoop::sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned flags,
+                      double epsilon) {
   if (piece != piece_index_) piece_ = plan_.piece(piece);
   piece_index_ = piece;
   const bool reads_x = (flags & kReadsResults) == 0;
@@ -90,7 +92,8 @@ void GroupLoop::sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned f
                            nullptr,
                            nullptr,
                            (flags & kStartsTotals) != 0,
-                           0};
+                           0,
+                           epsilon};
   if (plan_.is_direct[kX]) tile.next_x = tile.x.stride * state_.groups;
   if (is_last) {
     const int64_t bias_offset = operands_[kWeight] != nullptr ? GroupPlan::kWeightBytes / 2 : 0;
@@ -118,7 +121,16 @@ ukernels::Rows GroupLoop::rows_of(Operand operand) {
 
 const std::byte* GroupLoop::weights(Operand operand, std::byte* buffer, bool is_staged) {
   if (operands_[operand] == nullptr) return nullptr;
-  if (plan_.is_direct[operand]) return origins_[operand] + piece_.offsets[operand];
+  if (plan_.is_direct[operand]) {
+    // Vectors that straddle cache lines cost double, so many rows repay an aligned copy.
+    constexpr int64_t kManyRows = 16;
+    const std::byte* given = origins_[operand] + piece_.offsets[operand];
+    const int64_t bytes = piece_.length * size_;
+    if (!plan_.overlaps || state_.groups < kManyRows || bytes > GroupPlan::kWeightBytes / 2) {
+      return given;
+    }
+    return static_cast<const std::byte*>(std::memcpy(buffer, given, bytes));
+  }
   if (!is_staged) stage(box_of(operand), buffer);
   return buffer;
 }

@@ -44,7 +44,7 @@ class GroupLoop {
     kReadsResults = 2,  ///< Of the pass before, instead of x.
     kIsLast = 4,        ///< Applies the weight and bias, and completes the output.
   };
-  void sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned flags);
+  void sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned flags, double epsilon = 0);
 
  private:
   /// Some elements of an operand, with the axes in the order in which they are staged.

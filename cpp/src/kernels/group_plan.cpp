@@ -63,7 +63,7 @@ Neighbours neighbours_of(const ITensorInfo& x, const ITensorInfo& out,
 }  // namespace
 
 GroupPlan::GroupPlan(const ITensorInfo* const (&operands)[kOperandCount],
-                     const PerAxis<size_t>& axes, int lanes)
+                     const PerAxis<size_t>& axes, int lanes, bool can_overlap)
     : compute_type(compute_type_for(operands[kOut]->data_type())) {
   const auto size = static_cast<int64_t>(data_size_from_type(compute_type));
   merge_group_axes(operands, axes);
@@ -115,12 +115,15 @@ GroupPlan::GroupPlan(const ITensorInfo* const (&operands)[kOperandCount],
     most_elements = std::min(most_elements, divide_up(group_size, segment_count));
   }
   cut_into_pieces(most_elements);
+  overlaps = can_overlap && is_rows && piece_count == 1 && group_size >= ukernels::kOverlappedRow;
 
   const int64_t piece_bytes = longest_piece_ * size;
   int64_t groups = std::max(kSmallTileBytes / piece_bytes, groups_per_thread);
   if (!is_rows) groups = std::max(groups, kNarrowColumns) / kFewColumns * kFewColumns;
   if (stages_tiles) {
     groups = std::min(groups, capacity / longest_piece_);
+  } else if (overlaps) {
+    groups = group_count;
   } else if (!is_rows) {
     const int64_t cached = kCachedColumnBytes / size / group_size / kFewColumns * kFewColumns;
     groups = std::max(groups, cached * size >= kStreamBytes ? kStreamBytes / size : kMaxPitch);

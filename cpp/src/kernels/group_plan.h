@@ -30,8 +30,9 @@ struct GroupPlan {
   };
 
   /// `operands` are not empty, and the weight and bias may be null. `axes` are a group's.
+  /// `can_overlap` if the operator has a pass that does all its work on long rows.
   GroupPlan(const ITensorInfo* const (&operands)[kOperandCount], const PerAxis<size_t>& axes,
-            int lanes);
+            int lanes, bool can_overlap);
 
   Piece piece(int64_t index) const;
   /// For a GroupState of this many groups.
@@ -51,6 +52,8 @@ struct GroupPlan {
   /// Whether the micro-kernels can use an operand where it lies.
   bool is_direct[kOperandCount] = {};
   int64_t piece_count = 1;
+  /// Whether that one pass is used. It needs no GroupState.
+  bool overlaps = false;
   int64_t groups_per_tile = 1;
   /// Fewer groups than this would make a thread share its cache lines with another.
   int64_t groups_per_thread = 1;

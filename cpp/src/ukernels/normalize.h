@@ -17,6 +17,9 @@ enum class GroupLayout {
   kColumns,  ///< Each column is a group, and has a lane to itself.
 };
 
+/// Shorter rows gain more from settling their statistics side by side than from overlapping.
+inline constexpr int64_t kOverlappedRow = 160;
+
 /// The totals and statistics of some groups, in kFields arrays that only micro-kernels read.
 struct GroupState {
   static constexpr int kFields = 7;
@@ -38,12 +41,16 @@ struct GroupTile {
   bool is_first;
   /// For rows: bytes from x to the tile that comes next, which is prefetched.
   int64_t next_x;
+  /// For a pass that is a whole operator.
+  double epsilon;
 };
 
 /// A group's bits depend on how it is cut into tiles, but not on the groups beside it.
 struct GroupPass {
+  using Sweep = void (*)(const GroupTile&, const GroupState&);
+
   /// By GroupLayout.
-  void (*sweep[2])(const GroupTile&, const GroupState&);
+  Sweep sweep[2];
   /// Adds the totals of another stretch of the same groups.
   void (*merge)(const GroupState&, const std::byte* other);
   /// Turns the totals of `count` elements into statistics.
@@ -64,6 +71,10 @@ struct NormalizeTable {
     kScale,
     kShift,
     kStandardize,
+    // Whole operators, for whole rows of at least kOverlappedRow. See normalize/overlapped.h.
+    kSoftmaxRows,
+    kLayerNormRows,
+    kRmsNormRows,
     kPassCount
   };
   struct Passes {

@@ -9,7 +9,7 @@ namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
 /// With x and out, as many rows as L1 has ways, since a stride may put them all in one set.
-constexpr int64_t kBandRows = 4;
+constexpr int kBandRows = 4;
 
 /// `count` rows from `first` on, one vector wide.
 template <class P, class Step>
@@ -19,16 +19,15 @@ LANEWISE_INLINE void sweep_band(const GroupTile& tile, const GroupState& state, 
   const Slot<T> slot(state, at.index);
   const Statistics<T> statistics = slot.statistics();
   // Loading before any store lets the compiler interleave the rows.
-  Vec<T> values[kBandRows] = {};
-  for (int64_t i = 0; i < kBandRows && i < count; ++i) {
-    const auto read = [row = first + i](const std::byte* weights) {
-      return Vec<T>(load_scalar<T>(weights + (row * sizeof(T))));
-    };
-    const Vec<T> x = load<T>(tile.x.data + ((first + i) * tile.x.stride), at);
-    values[i] = weighted<P>(P::value(x, statistics), tile, read);
-  }
+  const auto x_at = [&](int i) LANEWISE_INLINE_LAMBDA {
+    return i < count ? load<T>(tile.x.data + ((first + i) * tile.x.stride), at) : statistics.center;
+  };
+  auto values = values_of<P, kBandRows>(x_at, statistics);
+  apply_weights<P>(values, tile, [=](const std::byte* weights, int i) LANEWISE_INLINE_LAMBDA {
+    return Vec<T>(i < count ? load_scalar<T>(weights + ((first + i) * sizeof(T))) : 0);
+  });
   typename P::Subtotals subtotals = P::nothing();
-  for (int64_t i = 0; i < kBandRows && i < count; ++i) {
+  for (int i = 0; i < kBandRows && i < count; ++i) {
     if constexpr (P::kWrites) store(tile.out.data + ((first + i) * tile.out.stride), at, values[i]);
     P::gather(subtotals, values[i]);
   }

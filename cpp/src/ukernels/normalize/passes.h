@@ -1,7 +1,7 @@
 #pragma once
 
 // The arithmetic of each pass, for any layout. A pass maps each element to a `value`, which it
-// writes, or `gather`s into totals, or both.
+// writes, or `gather`s into totals, or both. The totals then `settle` into statistics.
 
 #include "simd/math.h"
 #include "ukernels/normalize/state.h"
@@ -20,8 +20,8 @@ struct Pass {
   using Subtotals = Parts<T, TotalCount == 0 ? 1 : TotalCount>;
   static constexpr int kTotalCount = TotalCount;
   static constexpr bool kWrites = Writes;
-  static constexpr bool kHasWeight = false;
-  static constexpr bool kHasBias = false;
+  static constexpr bool kTakesWeight = false;
+  static constexpr bool kTakesBias = false;
   /// Along rows, a pass that works in L1 meanwhile fetches what a later one would wait for.
   static constexpr Prefetch kPrefetch = Prefetch::kNothing;
 
@@ -31,19 +31,19 @@ struct Pass {
     return subtotals;
   }
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& /*statistics*/) { return x; }
+  /// The second half of a `value` that is long enough to be worth cutting in two.
+  static LANEWISE_INLINE Vec<T> complete(Vec<T> v) { return v; }
   static LANEWISE_INLINE void gather(Subtotals& subtotals, Vec<T> v) {
     subtotals[0] = Total::combine(subtotals[0], v);
-  }
-  static LANEWISE_INLINE Vec<T> total(Slot<T> slot, int index = 0) {
-    return Total::from(slot, index).value();
   }
 };
 
 /// center = max(x)
 template <class T>
 struct Max : Pass<T, 1, false, RunningMax<T>> {
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> /*count*/, Vec<T> /*epsilon*/) {
-    slot.set(kCenter, Max::total(slot));
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
+                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+    statistics.center = totals[0];
   }
 };
 
@@ -52,11 +52,13 @@ template <class T, bool Writes>
 struct Exp : Pass<T, 1, Writes> {
   static constexpr Prefetch kPrefetch = Prefetch::kNextX;
 
-  static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
-    return exp_nonpositive(x - statistics.center);
+  static LANEWISE_INLINE ExpParts<T> value(Vec<T> x, const Statistics<T>& statistics) {
+    return split_clamped(x - statistics.center);
   }
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> /*count*/, Vec<T> /*epsilon*/) {
-    slot.set(kScale, Vec<T>(1) / Exp::total(slot));
+  static LANEWISE_INLINE Vec<T> complete(ExpParts<T> parts) { return coarse_exp_of_parts(parts); }
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
+                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+    statistics.scale = Vec<T>(1) / totals[0];
   }
 };
 
@@ -66,24 +68,27 @@ template <class T>
 struct LogExpSum : Pass<T, 2, false> {
   static constexpr Prefetch kPrefetch = Prefetch::kNextX;
 
-  static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
+  static LANEWISE_INLINE ExpParts<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return Exp<T, false>::value(x, statistics);
   }
+  static LANEWISE_INLINE Vec<T> complete(ExpParts<T> parts) { return coarse_exp_of_parts(parts); }
   static LANEWISE_INLINE void gather(Parts<T, 2>& subtotals, Vec<T> term) {
     const Vec<T> one = keep_if(term == Vec<T>(1), term);
     subtotals[0] = subtotals[0] + (term - one);
     subtotals[1] = subtotals[1] + one;
   }
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> /*count*/, Vec<T> /*epsilon*/) {
-    slot.set(kShift, log1p(LogExpSum::total(slot, 0) + (LogExpSum::total(slot, 1) - 1)));
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
+                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+    statistics.shift = log1p(totals[0] + (totals[1] - 1));
   }
 };
 
 /// center = mean(x), as nearly as T holds it.
 template <class T>
 struct Mean : Pass<T, 1, false> {
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> count, Vec<T> /*epsilon*/) {
-    slot.set(kCenter, Mean::total(slot) / count);
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
+                                     Vec<T> /*epsilon*/) {
+    statistics.center = totals[0] / count;
   }
 };
 
@@ -99,11 +104,12 @@ struct Variance : Pass<T, 2, false> {
     subtotals[0] = subtotals[0] + deviation;
     subtotals[1] = mul_add(deviation, deviation, subtotals[1]);
   }
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> count, Vec<T> epsilon) {
-    const Vec<T> shift = Variance::total(slot, 0) / count;
-    const Vec<T> variance = (Variance::total(slot, 1) / count) - (shift * shift);
-    slot.set(kShift, shift);
-    slot.set(kScale, Vec<T>(1) / sqrt(fast_max(Vec<T>(0), variance) + epsilon));
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
+                                     Vec<T> epsilon) {
+    const Vec<T> shift = totals[0] / count;
+    const Vec<T> variance = (totals[1] / count) - (shift * shift);
+    statistics.shift = shift;
+    statistics.scale = Vec<T>(1) / sqrt(fast_max(Vec<T>(0), variance) + epsilon);
   }
 };
 
@@ -113,8 +119,9 @@ struct MeanSquare : Pass<T, 1, false> {
   static LANEWISE_INLINE void gather(Parts<T, 1>& subtotals, Vec<T> x) {
     subtotals[0] = mul_add(x, x, subtotals[0]);
   }
-  static LANEWISE_INLINE void settle(Slot<T> slot, Vec<T> count, Vec<T> epsilon) {
-    slot.set(kScale, Vec<T>(1) / sqrt((MeanSquare::total(slot) / count) + epsilon));
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
+                                     Vec<T> epsilon) {
+    statistics.scale = Vec<T>(1) / sqrt((totals[0] / count) + epsilon);
   }
 };
 
@@ -141,20 +148,47 @@ struct Standardize : Pass<T, 0, true> {
   }
 };
 
-/// A last pass, followed by a weight and a bias.
-template <class Base, bool HasWeight, bool HasBias>
+/// A last pass, followed by the tile's weight, and perhaps its bias, where it has them.
+template <class Base, bool TakesBias>
 struct Weighted : Base {
-  static constexpr bool kHasWeight = HasWeight;
-  static constexpr bool kHasBias = HasBias;
+  static constexpr bool kTakesWeight = true;
+  static constexpr bool kTakesBias = TakesBias;
 };
 
-/// `read(tile.weight)` and `read(tile.bias)` give those of the elements in `v`.
-template <class P, class T, class Read>
-LANEWISE_INLINE Vec<T> weighted(Vec<T> v, const GroupTile& tile, Read read) {
-  if constexpr (P::kHasWeight && P::kHasBias) return mul_add(v, read(tile.weight), read(tile.bias));
-  if constexpr (P::kHasWeight) return v * read(tile.weight);
-  if constexpr (P::kHasBias) return v + read(tile.bias);
-  return v;
+/// The values of `x_at(0)` and the vectors after it, each half done for all before the next.
+template <class P, int Count, class T, class Read>
+LANEWISE_INLINE Parts<T, Count> values_of(Read x_at, const Statistics<T>& statistics) {
+  decltype(P::value(x_at(0), statistics)) begun[Count];
+  Parts<T, Count> values;
+#pragma GCC unroll 4
+  for (int i = 0; i < Count; ++i) begun[i] = P::value(x_at(i), statistics);
+#pragma GCC unroll 4
+  for (int i = 0; i < Count; ++i) values[i] = P::complete(begun[i]);
+  return values;
+}
+
+/// `read(tile.weight, i)` and `read(tile.bias, i)` give those of the elements in `values[i]`.
+template <class P, class T, int Count, class Read>
+LANEWISE_INLINE void apply_weights(Parts<T, Count>& values, const GroupTile& tile, Read read) {
+  const bool has_weight = P::kTakesWeight && tile.weight != nullptr;
+  const bool has_bias = P::kTakesBias && tile.bias != nullptr;
+  if (has_weight && has_bias) {
+    for (int i = 0; i < Count; ++i)
+      values[i] = mul_add(values[i], read(tile.weight, i), read(tile.bias, i));
+  } else if (has_weight) {
+    for (int i = 0; i < Count; ++i) values[i] = values[i] * read(tile.weight, i);
+  } else if (has_bias) {
+    for (int i = 0; i < Count; ++i) values[i] = values[i] + read(tile.bias, i);
+  }
+}
+
+template <class P, class T>
+LANEWISE_INLINE typename P::Subtotals totals_in(Slot<T> slot) {
+  typename P::Subtotals totals;
+  for (int index = 0; index < P::kTotalCount; ++index) {
+    totals[index] = P::Total::from(slot, index).value();
+  }
+  return totals;
 }
 
 /// Adds to the totals in a slot, or starts them.

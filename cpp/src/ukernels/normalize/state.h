@@ -37,6 +37,11 @@ class Slot {
   LANEWISE_INLINE Statistics<T> statistics() const {
     return {get(kCenter), get(kShift), get(kScale)};
   }
+  LANEWISE_INLINE void save(const Statistics<T>& statistics) const {
+    set(kCenter, statistics.center);
+    set(kShift, statistics.shift);
+    set(kScale, statistics.scale);
+  }
   /// Those of the first group, in every lane.
   LANEWISE_INLINE Statistics<T> first_statistics() const {
     return {load_scalar<T>(at(kCenter)), load_scalar<T>(at(kShift)), load_scalar<T>(at(kScale))};
@@ -53,7 +58,8 @@ class Slot {
 template <class T>
 struct RunningSum {
   using V = Vec<T>;
-  static constexpr T kIdentity = 0;
+  /// Adding -0 changes nothing at all, so the compiler leaves it out.
+  static constexpr T kIdentity = -T{0};
   static LANEWISE_INLINE V combine(V a, V b) { return a + b; }
 
   static LANEWISE_INLINE RunningSum of(V first) { return {first, V(0)}; }

@@ -1,0 +1,119 @@
+#pragma once
+
+// Whole operators over long rows. Each pass runs a row behind the one before, in the same loop, so
+// that loads from memory, arithmetic and stores all go on at once.
+
+#include "ukernels/normalize/rows.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+template <class T>
+class Pipeline {
+ public:
+  LANEWISE_INLINE Pipeline(const GroupTile& tile, int64_t rows)
+      : tile_(tile),
+        rows_(rows),
+        fresh_(fresh_lanes<T>(tile.length)),
+        count_(static_cast<T>(tile.length)),
+        epsilon_(static_cast<T>(tile.epsilon)) {}
+
+  /// Does nothing if there is no such row.
+  template <class P>
+  LANEWISE_INLINE RowSweep<P> sweep(int64_t row, const Statistics<T>& statistics = {}) const {
+    return {tile_, row, statistics, static_cast<uint64_t>(row) < static_cast<uint64_t>(rows_)};
+  }
+
+  template <class... Sweeps>
+  LANEWISE_INLINE void run(Sweeps&... sweeps) const {
+    sweep_together<T>(tile_.length, fresh_, sweeps...);
+  }
+
+  template <class P>
+  LANEWISE_INLINE void settle(const RowSweep<P>& finished, Statistics<T>& statistics) const {
+    Vec<T> totals[P::kTotalCount];
+    for (int i = 0; i < P::kTotalCount; ++i) totals[i] = finished.total(i);
+    P::settle(statistics, totals, count_, epsilon_);
+  }
+
+ private:
+  // A copy, which stores through byte pointers cannot be suspected of changing.
+  const GroupTile tile_;
+  int64_t rows_;
+  Mask<T> fresh_;
+  Vec<T> count_;
+  Vec<T> epsilon_;
+};
+
+template <class T>
+void softmax_rows(const GroupTile& tile, const GroupState& state) {
+  const int64_t rows = state.groups;
+  GroupTile in_place = tile;
+  in_place.x = tile.out;
+  const Pipeline<T> inputs(tile, rows);
+  const Pipeline<T> results(in_place, rows);
+  Statistics<T> statistics{};
+  for (int64_t row = 0; row < rows + 2; ++row) {
+    auto max = inputs.template sweep<Max<T>>(row);
+    auto exp = inputs.template sweep<Exp<T, true>>(row - 1, statistics);
+    auto scale = results.template sweep<Scale<T>>(row - 2, statistics);
+    inputs.run(max, scale, exp);
+    inputs.settle(max, statistics);
+    inputs.settle(exp, statistics);
+  }
+}
+
+template <class T>
+void rms_norm_rows(const GroupTile& tile, const GroupState& state) {
+  const int64_t rows = state.groups;
+  const Pipeline<T> pipeline(tile, rows);
+  Statistics<T> statistics{};
+  for (int64_t row = 0; row <= rows; ++row) {
+    auto squares = pipeline.template sweep<MeanSquare<T>>(row);
+    auto scale = pipeline.template sweep<Weighted<Scale<T>, false>>(row - 1, statistics);
+    pipeline.run(squares, scale);
+    pipeline.settle(squares, statistics);
+  }
+}
+
+/// The mean of a row's first elements. For noise, 199 in 200 are within half a standard deviation.
+template <class T>
+LANEWISE_INLINE Vec<T> guess_mean(const std::byte* row) {
+  constexpr int kSample = 32;
+  static_assert(kSample <= kOverlappedRow);
+  constexpr int kLanes = Vec<T>::kLanes;
+  const Vec<T> sums = combine_pairwise<RunningSum<T>, kSample / kLanes>(
+      [row](int n) LANEWISE_INLINE_LAMBDA { return load<T>(row, Whole{n * kLanes}); });
+  return combine_lanes<RunningSum<T>>(sums).raw[0] / kSample;
+}
+
+/// Variance corrects for a center that is off the mean, and loses nothing to one that is near it.
+/// So a guess replaces the pass for the mean, and a row for which it was poor is measured again.
+template <class T>
+void layer_norm_rows(const GroupTile& tile, const GroupState& state) {
+  const int64_t rows = state.groups;
+  const Rows x = tile.x;
+  const auto count = static_cast<T>(tile.length);
+  const Pipeline<T> pipeline(tile, rows);
+  Statistics<T> settled{};
+  bool is_retry = false;
+  for (int64_t row = 0; row <= rows; row += is_retry ? 0 : 1) {
+    Statistics<T> next{settled.center + settled.shift, 0, 0};
+    if (!is_retry && row < rows) next.center = guess_mean<T>(x.data + (row * x.stride));
+    auto variance = pipeline.template sweep<Variance<T>>(row, next);
+    auto standardize =
+        pipeline.template sweep<Weighted<Standardize<T>, true>>(is_retry ? -1 : row - 1, settled);
+    pipeline.run(variance, standardize);
+    pipeline.settle(variance, next);
+    settled = next;
+
+    // Near is within half a standard deviation, when the shift makes up a fifth of the squares.
+    const T shift = next.shift.raw[0];
+    const T squares = variance.total(1);
+    const bool is_near = 5 * count * shift * shift <= squares && squares < Float<T>::kInfinity;
+    is_retry = !is_near && !is_retry;
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
