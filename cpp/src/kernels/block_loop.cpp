@@ -40,9 +40,10 @@ BlockLoop::BlockLoop(const LoopPlan& plan, const BlockNeeds& needs, Isa isa)
 bool BlockLoop::should_join_rows() const {
   // With fewer rows than this, staging costs more than their tails do.
   constexpr int64_t kFewRows = 8;
-  constexpr int64_t kLongRow = 256;
+  // A micro-kernel that is good at short rows is good at tails too.
+  const int64_t long_row = std::min<int64_t>(256, 8 * needs_.short_row);
   const int64_t cols = plan_.cols();
-  if (plan_.rows() < kFewRows || cols >= kLongRow) return false;
+  if (plan_.rows() < kFewRows || cols >= long_row) return false;
   if (cols < needs_.short_row) return true;
   // Joining is nearly free if what it stages is the same for every block.
   for (size_t k = 0; k < plan_.operand_count(); ++k) {

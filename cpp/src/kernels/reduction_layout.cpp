@@ -12,6 +12,8 @@ using Axes = PerAxis<Axis>;
 
 // An axis shorter than this does not repay a call of a micro-kernel.
 constexpr int64_t kShort = 16;
+// A search costs more for each run, as much as gathering this many elements does.
+constexpr int64_t kShortSearch = 64;
 // Runs this short are cheaper to transpose than to reduce one by one.
 constexpr int64_t kVeryShort = 8;
 // Rows are folded until they are not narrow, and on until wide if there are many: those stream
@@ -106,7 +108,7 @@ ReductionLayout::ReductionLayout(const ReductionRecipe& recipe, const ITensorInf
   choose_tile_axis(all_kept);
   choose_tile_axis(kept_);
 
-  choose_direction(all_kept);
+  choose_direction(recipe, all_kept);
   for (size_t level = 1; level < reduced_.size(); ++level) runs_ *= reduced_[level].extent;
   choose_fold(recipe, all_kept[0]);
   if (count_ > 0) choose_parts(recipe, all_kept[0], output.num_elements());
@@ -126,8 +128,13 @@ void ReductionLayout::choose_tile_axis(Axes& kept) const {
   }
 }
 
-void ReductionLayout::choose_direction(const Axes& all_kept) {
+void ReductionLayout::choose_direction(const ReductionRecipe& recipe, const Axes& all_kept) {
   const Axis& across = all_kept[0];
+  if (gives_index(recipe.op) && reduced_[0].extent < kShortSearch) {
+    std::swap(reduced_[0],
+              *std::max_element(reduced_.begin(), reduced_.end(),
+                                [](const Axis& a, const Axis& b) { return a.extent < b.extent; }));
+  }
   if (reduced_.size() > 1 && reduced_[0].extent < kShort &&
       reduced_[1].extent > reduced_[0].extent &&
       (across.extent < kShort || spacing(reduced_[1]) < spacing(across))) {

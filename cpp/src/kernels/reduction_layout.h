@@ -78,7 +78,7 @@ class ReductionLayout {
  private:
   using Axes = PerAxis<Axis>;
 
-  void choose_direction(const Axes& all_kept);
+  void choose_direction(const ReductionRecipe& recipe, const Axes& all_kept);
   void choose_fold(const ReductionRecipe& recipe, const Axis& across);
   void choose_parts(const ReductionRecipe& recipe, const Axis& across, int64_t outputs);
   void choose_tile_axis(Axes& kept) const;

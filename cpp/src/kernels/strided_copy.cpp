@@ -52,15 +52,36 @@ View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape)
   return view;
 }
 
+/// Whether the last axis is innermost on both sides, and fills whole cache lines of `to`. Such rows
+/// can be written in any order at no cost, so the source, whose lines they may share, should set
+/// it.
+bool fills_whole_lines(const TensorShape& shape, const View& from, const View& to) {
+  constexpr int64_t kLine = 64;
+  if (shape.size() < 3 || reinterpret_cast<uintptr_t>(to.data) % kLine != 0) return false;
+  const size_t last = shape.size() - 1;
+  const int64_t size = to.element_size;
+  const int64_t row_bytes = shape[last] * size;
+  if (from.strides[last] != size || to.strides[last] != size || row_bytes % kLine != 0)
+    return false;
+  for (size_t axis = 0; axis < last; ++axis) {
+    const bool suits = from.strides[axis] >= row_bytes && to.strides[axis] % kLine == 0;
+    if (shape[axis] > 1 && !suits) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 StridedCopier::StridedCopier(Isa isa, size_t total_bytes)
     : isa_(isa), is_streaming_(total_bytes >= ukernels::kStreamingBytes) {}
 
 void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to) const {
+  const bool follows_source = fills_whole_lines(shape, from, to);
+  const size_t source = follows_source ? 0 : 1;
+  const size_t target = 1 - source;
   LoopPlan plan(shape);
-  const size_t target = plan.add(to);
-  const size_t source = plan.add(from);
+  plan.add(follows_source ? from : to);
+  plan.add(follows_source ? to : from);
   plan.finish();
   // Short rows that stay whole move as single elements, so that the axes above them get the tile.
   constexpr int64_t kShortRowBytes = 64;
