@@ -124,7 +124,8 @@ def measure_briefly(row: Row, options: Options) -> Result:
     assert isinstance(case, Case)
     lw.set_num_threads(1)
     try:
-        check(case.lanewise(), case.expected, case.tolerance)
+        # Like NumPy's, a result follows the order of its inputs.
+        check(np.asarray(case.lanewise(), order="C"), case.expected, case.tolerance)
     except (WrongResultError, TypeError, ValueError) as error:
         result.failures[LANEWISE] = describe(error)
         return result

@@ -145,7 +145,7 @@ def as_document(run: Run, *, markdown: bool) -> str:
         lines += [f"- {_sentence(v)}" for v in verdicts.of_table(run.table, run.results, threads)]
     if run.sweep:
         summary, losers = _sweep_summary(run)
-        lines += ["", f"### {run.name}. Every operator and type, L2, 1 thread", "", summary]
+        lines += ["", f"### {run.name}. Sweeps against NumPy, 1 thread", "", summary]
         lines += ["", *draw(losers)] if losers[1:] else []
     return "\n".join(lines) + "\n"
 

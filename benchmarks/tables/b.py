@@ -6,7 +6,7 @@ from typing import Any
 
 from ..data import Shape, label
 from ..model import SHAPES, Case, Row, Table, Target, faster, within
-from . import conversions, maths, reductions, sweep
+from . import conversions, maths, random_sweep, reductions, sweep
 
 _SHAPE = (1024, 768)
 _PIXELS = (1080 * 1920, 3)
@@ -45,4 +45,6 @@ def _rows() -> Iterator[Row]:
     yield _row("add tiny", SHAPES["tiny"], maths.add, within(1.5, "numpy"))
 
 
-TABLE = Table("Operators", list(_rows()), mean_speedup=1.2, sweep=list(sweep.rows()))
+TABLE = Table(
+    "Operators", list(_rows()), mean_speedup=1.2, sweep=[*sweep.rows(), *random_sweep.rows()]
+)
