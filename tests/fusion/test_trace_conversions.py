@@ -123,7 +123,7 @@ def swallows_the_error(x):
 def test_what_needs_values_is_refused_by_name_and_line(function, words):
     with pytest.raises(TypeError, match=words) as caught:
         lw.fuse(function)(X)
-    assert "test_trace_conversions.py" in str(caught.value) or function.__name__ == "<lambda>"
+    assert "test_trace_conversions.py, line " in str(caught.value)
 
 
 def test_an_escaped_array_says_so():

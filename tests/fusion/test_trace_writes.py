@@ -139,6 +139,26 @@ def test_writes(function, order):
     check(function, X.copy(order))
 
 
+def test_an_empty_array_made_in_the_body():
+    def function(x):
+        out = np.zeros((len(x), 2), np.float32)
+        out[:, 0] = x[:, 1]
+        out += x[:, :2]
+        return out
+
+    check(function, X[:0])
+
+
+def test_a_write_to_overlapping_windows_is_refused():
+    def function(x):
+        windows = np.lib.stride_tricks.sliding_window_view(x + 1, 2, 1, writeable=True)
+        windows += 1
+        return windows
+
+    with pytest.raises(TypeError, match="overlap"):
+        lw.fuse(function)(X)
+
+
 def through_a_reshape(x):
     y = x * 2
     y.reshape(-1)[::5] = 0

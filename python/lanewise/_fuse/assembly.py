@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from lanewise._fuse import host
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
 from lanewise._fuse.indexing import take
@@ -116,6 +117,23 @@ def _column_stack(tup: Any) -> Any:
 @traces(np.append)
 def _append(arr: Any, values: Any, axis: Any = None) -> Any:
     return concatenate((arr, values), axis)
+
+
+@traces(np.delete)
+def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    if holds_live([obj]):
+        return NotImplemented
+    array = _flat(arr) if axis is None else lift(arr)
+    axis = normalize_axis_index(axis or 0, array.ndim)
+    kept = np.asarray(np.delete(np.arange(array.shape[axis]), obj))
+    return array[(*[slice(None)] * axis, kept)]
+
+
+@traces(np.insert)
+def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
+    return (
+        NotImplemented if holds_live([obj]) else host.call(np.insert, (arr, obj, values, axis), {})
+    )
 
 
 @traces(np.roll)

@@ -89,7 +89,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         result = handler(*args, **kwargs)
         if result is not NotImplemented:
             return result
-    if host.can_call(function):
+    if host.can_call(function, args, kwargs):
         return host.call(function, args, kwargs)
     if handler is not None:
         raise refusal(name_of(function), "these arguments are not supported")

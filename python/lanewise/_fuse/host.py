@@ -31,7 +31,7 @@ _FUNCTIONS = """all amax amin angle any append argpartition argsort around
     linspace max mean median min nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian
     nanmin nanpercentile nanprod nanquantile nanstd nansum nanvar packbits pad partition percentile
     polyval prod quantile round searchsorted sinc sort std sum tensordot trace trapezoid unpackbits
-    unwrap vander var vdot choose
+    unwrap vander var vdot choose block resize unravel_index
     linalg.cholesky linalg.cross linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.matmul
     linalg.matrix_norm linalg.matrix_power linalg.multi_dot linalg.norm linalg.pinv linalg.qr
     linalg.slogdet linalg.solve linalg.svd linalg.vecdot linalg.vector_norm"""
@@ -45,15 +45,21 @@ class _Input(NamedTuple):
     is_scalar: bool
 
 
-def can_call(function: Any) -> bool:
-    """Whether NumPy may run the function as a step."""
-    return name_of(function) in _NAMES
+def can_call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether NumPy may run the call as a step."""
+    options = [*args[2 if function in (np.isin, np.linspace, np.searchsorted) else 1 :]]
+    options += kwargs.values()
+    if function is np.histogram and any(isinstance(x, str) for x in options):
+        return False  # A rule for the number of bins.
+    # A live integer could be an axis or a count.
+    integers = [x for x in options if isinstance(x, TracedArray) and x.dtype.kind in "iu"]
+    return name_of(function) in _NAMES and not any(x.is_live and x.ndim == 0 for x in integers)
 
 
-def _sample(array: TracedArray) -> Array:
+def _sample(array: TracedArray, function: Any) -> Array:
     """Return values that few functions refuse: indices in range, weights, invertible matrices."""
-    sample = np.asarray(array.dtype.kind not in "iu", array.dtype)
-    if array.ndim >= 2 and array.shape[-1] == array.shape[-2] and sample:
+    sample = np.asarray(array.dtype.kind not in "iu" or function is np.average, array.dtype)
+    if array.ndim >= 2 and array.shape[-1] == array.shape[-2] and "linalg" in name_of(function):
         sample = np.eye(array.shape[-1], dtype=array.dtype)
     return np.broadcast_to(sample, array.shape)
 
@@ -123,7 +129,7 @@ def call(function: Any, args: Any, kwargs: dict[str, Any], name: str = "") -> An
     """Record a call. One run on sample values tells the shapes and types of its results."""
     name = name or name_of(function)
     run, live = _split(function, args, kwargs)
-    samples = [_sample(array) for array in live]
+    samples = [_sample(array, function) for array in live]
     try:
         example = run(samples)
     except (ArithmeticError, np.linalg.LinAlgError) as error:

@@ -156,16 +156,12 @@ def _flat_index(indices: list[Any], extents: tuple[int, ...]) -> Any:
     return flat if is_valid is True else np.where(is_valid, flat, math.prod(extents))
 
 
-def _moved(array: Any, source: Any, destination: Any) -> Any:
-    return np.moveaxis(array, source, destination)
-
-
 def _placed(gathered: Any, subscript: _Advanced) -> Any:
     """Move the axes of the indices from the front to their place."""
     count = gathered.ndim - subscript.array.ndim + len(subscript.indices)
     if subscript.place == 0:
         return gathered
-    return _moved(gathered, range(count), range(subscript.place, subscript.place + count))
+    return np.moveaxis(gathered, range(count), range(subscript.place, subscript.place + count))
 
 
 def _gather(subscript: _Advanced) -> TracedArray:
@@ -180,7 +176,8 @@ def _gather(subscript: _Advanced) -> TracedArray:
     if count > 1:
         merged = (math.prod(array.shape[:count]), *array.shape[count:])
         indices, array = [_flat_index(indices, array.shape[:count])], reshaped_copy(array, merged)
-    return apply("Take", _moved(array, 0, place), lift(indices[0]), axis=place)
+    table = array.transpose(*range(1, place + 1), 0, *range(place + 1, array.ndim))
+    return apply("Take", table, indices[0], axis=place)
 
 
 @traces(np.ndarray.__getitem__)

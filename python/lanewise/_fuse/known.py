@@ -46,7 +46,7 @@ def call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
                 return value
         if type(result) is not np.ndarray or this_thread.recording is None:
             return result
-        if result.size == 0 or not is_numeric(result.dtype):
+        if not is_numeric(result.dtype):
             return result
         for real, value in given:
             if np.may_share_memory(result, real):

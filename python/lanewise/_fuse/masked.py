@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._fuse.array import TracedArray
-from lanewise._fuse.recording import Untraceable, name_of, refusal
+from lanewise._fuse.recording import Untraceable, name_of, refusal, user_line
 from lanewise._fuse.values import is_float, map_nested
 
 _ELEMENTWISE = (np.around, np.clip, np.nan_to_num, np.round, np.where)
@@ -18,13 +18,14 @@ _TOTALS = (np.all, np.any, np.mean, np.sum)
 class Masked(NDArrayOperatorsMixin):
     """Holds every element, selected or not. The mask's axes come first."""
 
-    __slots__ = ("axis", "full", "mask")
+    __slots__ = ("axis", "full", "line", "mask")
     is_live = True
 
     def __init__(self, full: Any, mask: TracedArray, axis: int) -> None:
         self.full, self.mask = full, mask
         #: Where NumPy would put the axis of unknown length.
         self.axis = axis
+        self.line = user_line()
 
     @property
     def dtype(self) -> Any:
@@ -34,11 +35,12 @@ class Masked(NDArrayOperatorsMixin):
     def ndim(self) -> Any:
         return self.full.ndim - self.mask.ndim + 1
 
-    def refusal(self, call: str) -> Untraceable:
+    def refusal(self, call: str, line: str = "") -> Untraceable:
         """Return the error for a use that needs the number of elements."""
         return refusal(
             f"{call} of an array indexed by a boolean mask",
             "its shape depends on values; use np.where",
+            line,
         )
 
     def spread_mask(self) -> Any:

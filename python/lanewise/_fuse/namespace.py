@@ -33,7 +33,9 @@ _STORE_GLOBAL = dis.opmap["STORE_GLOBAL"]
 def _dispatching(function: Callable[..., Any]) -> Callable[..., Any]:
     def stand_in(*args: Any, **kwargs: Any) -> Any:
         result = TracedArray.dispatch(function, args, kwargs)
-        if function is np.empty and isinstance(getattr(result, "storage", None), Local):
+        if function in (np.empty, np.empty_like) and isinstance(
+            getattr(result, "storage", None), Local
+        ):
             result.storage.is_blank = True
         return result
 

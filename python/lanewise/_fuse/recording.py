@@ -72,9 +72,9 @@ def user_line() -> str:
     return f"{path}, line {line}" + (f" ({source})" if source else "")
 
 
-def refusal(call: str, reason: str) -> Untraceable:
+def refusal(call: str, reason: str, line: str = "") -> Untraceable:
     """Return the error to raise. The trace fails with it even if somebody catches it."""
-    error = Untraceable(f"[fuse] cannot trace {call} at {user_line()}: {reason}")
+    error = Untraceable(f"[fuse] cannot trace {call} at {line or user_line()}: {reason}")
     if this_thread.recording is not None:
         this_thread.recording.refusals.append(error)
     return error

@@ -46,7 +46,7 @@ def _or_else(array: TracedArray, where: Any, neutral: Any) -> TracedArray:
     if where is True:
         return array
     mask = np.broadcast_to(lift(where), array.shape)
-    return apply("Where", mask, array, as_assigned(neutral, array.dtype))  # type: ignore[arg-type]
+    return apply("Where", mask, array, as_assigned(neutral, array.dtype))
 
 
 def _type(dtype: Any) -> Any:

@@ -52,6 +52,15 @@ class Selection(NamedTuple):
         steps = [abs(step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
         return all(outer > inner for outer, inner in zip(steps, [*steps, 0][1:], strict=True))
 
+    def may_repeat(self) -> bool:
+        """Whether an element may be selected twice."""
+        reach = 0
+        for step, extent in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
+            if extent > 1 and step <= reach:
+                return True
+            reach += step * (extent - 1)
+        return False
+
     def reshaped(self, shape: Shape) -> Selection | None:
         """Return the same elements in another shape, if strides can describe that."""
         if 0 in shape:

@@ -126,6 +126,8 @@ class Storage:
         """Replace some elements with a value of their shape and type."""
         if 0 in selection.shape:
             return
+        if selection.may_repeat():
+            raise refusal("a write to a view", "its elements may overlap one another")
         before = self.current()
         if selection.size != self.whole.size or not selection.is_dense():
             value = recording().graph.update(before, value, selection.strides, selection.offset)

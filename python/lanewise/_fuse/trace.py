@@ -69,6 +69,8 @@ class Trace(Recording):
 
     def result(self, value: Any) -> tuple[int, bool]:
         """Return the id of an output, and whether NumPy would give a scalar."""
+        if type(value) is Masked:
+            raise value.refusal("the return", value.line)
         array = lift(value)
         output = array.read()
         if array.selection != array.storage.whole:

@@ -17,7 +17,7 @@ from lanewise._fuse.composed_ufuncs import COMPOSED
 from lanewise._fuse.dispatch import deliver, traces
 from lanewise._fuse.masked import Masked
 from lanewise._fuse.recording import name_of, refusal
-from lanewise._fuse.storage import is_bfloat16, numeric
+from lanewise._fuse.storage import is_bfloat16, is_numeric, numeric
 from lanewise._fuse.values import (
     FLOAT32,
     FLOAT64,
@@ -175,7 +175,7 @@ def call_ufunc(
     **others: Any,
 ) -> Any:
     """Trace a ufunc, with NumPy's own choice of types."""
-    if any(type(x) is Masked for x in (*inputs, *(out or ()))):
+    if Masked in map(type, (*inputs, *(out or ()))):
         return NotImplemented
     if others or order not in ("K", "C"):
         if out is not None or where is not True:
@@ -186,9 +186,8 @@ def call_ufunc(
     kinds: list[Any] = [type(x) if type(x) in WEAK_TYPES else x.dtype for x in operands]
     kinds += [x if x is None else x.dtype for x in outs]
     types = _loop_types(ufunc, tuple(kinds), dtype if dtype is None else np.dtype(dtype), casting)
-    for loop_type in types:
-        if loop_type.kind not in "biuf" or loop_type.itemsize > 8:
-            numeric(loop_type, name_of(ufunc))
+    if not all(map(is_numeric, types)):
+        types = tuple(numeric(loop_type, name_of(ufunc)) for loop_type in types)
     if dtype is None and types[-1] == FLOAT64:
         note_widening(name_of(ufunc), operands, FLOAT64)
 

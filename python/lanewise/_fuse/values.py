@@ -25,7 +25,7 @@ def holds_live(values: Iterable[Any]) -> bool:
     for value in values:
         if type(value) in _PLAIN_TYPES:
             continue
-        if holds_live(value) if isinstance(value, list | tuple) else is_live(value):
+        if is_live(value) or (isinstance(value, list | tuple) and holds_live(value)):
             return True
     return False
 
@@ -116,7 +116,7 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return dtype.kind not in "biu"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024, typed=True)
 def built_in(name: str, **attributes: Any) -> _native.Primitive:
     """Return a primitive that nobody changes."""
     primitive = _native.Primitive(name, "lanewise", True)
@@ -124,22 +124,28 @@ def built_in(name: str, **attributes: Any) -> _native.Primitive:
     return primitive
 
 
-def apply(name: str, *inputs: TracedArray, **attributes: Any) -> TracedArray:
+def apply(name: str, *operands: Any, **attributes: Any) -> TracedArray:
     """Apply a built-in primitive that has one output."""
     trace = recording()
     primitive = built_in(name, **attributes)
-    ids = [array.read() for array in inputs]
+    ids, is_ordered = [], True
+    for array in map(lift, operands):
+        ids.append(array.read())
+        is_ordered = is_ordered and array.is_ordered
     key = (primitive, *ids)
     if key not in trace.ids:
         (trace.ids[key],) = trace.graph.apply(primitive, ids)
-    return new_array(trace.ids[key], all(array.is_ordered for array in inputs))
+    return new_array(trace.ids[key], is_ordered)
 
 
 def cast(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     """Return an operand in a type. A Python int that does not fit raises OverflowError."""
     if type(value) in WEAK_TYPES:
-        with np.errstate(all="ignore"):
+        if value == 0 or 1e-4 < abs(value) < 1e4:  # No warning is possible, and errstate is slow.
             data = np.array(value, dtype)
+        else:
+            with np.errstate(all="ignore"):
+                data = np.array(value, dtype)
         return TracedArray(Storage(constant_id(data), (), dtype, True))
     return value if value.dtype == dtype else apply("Astype", value, dtype=dtype)
 

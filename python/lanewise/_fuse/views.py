@@ -95,14 +95,7 @@ def _as_strided(
     last = selection.offset + sum(reach for reach in reaches if reach > 0)
     if first < 0 or last >= x.storage.whole.size:
         raise refusal("as_strided", "the view reaches outside the array")
-    result = TracedArray(x.storage, selection)
-    if not writeable:
-        return TracedArray(x.storage, selection, is_writable=False)
-    # Elements may repeat, so a write through it is not modelled.
-    alias = values.copy(result)
-    alias.storage.is_dense = False
-    alias.storage.may_alias(x.storage)
-    return alias
+    return TracedArray(x.storage, selection, writeable and x.is_writable)
 
 
 def _by_layout(array: TracedArray, as_view: Selection | None, as_copy: TracedArray) -> TracedArray:
