@@ -50,7 +50,8 @@ stage_clang() {
   command -v clang++ >/dev/null || fail "the clang stage needs clang++"
   use_tools
   CXX=clang++ build clang "$host" all -DLANEWISE_TESTS=ON -DLANEWISE_PYTHON=ON \
-    -DLANEWISE_BUILD_ONCE=ON -DPython_EXECUTABLE="$out/tools/bin/python" \
+    -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DLANEWISE_BUILD_ONCE=ON \
+    -DPython_EXECUTABLE="$out/tools/bin/python" \
     -Dpybind11_DIR="$(python -m pybind11 --cmakedir)"
   timeout 20m "$out/clang/tests/cpp/lanewise_tests"
   .ci/check-symbols "$out/clang"

@@ -65,7 +65,7 @@ struct Role {
 };
 
 /// The names by which Python knows a kernel's slots.
-struct Signature {
+struct SlotNames {
   const char* op;
   std::vector<Role> roles;
 
@@ -81,7 +81,7 @@ struct Signature {
   }
 };
 
-Signature add_mul_add_signature() {
+SlotNames add_mul_add_signature() {
   return {"add_mul_add",
           {{"x1", ACL_SRC_0},
            {"x2", ACL_SRC_1},
@@ -91,11 +91,11 @@ Signature add_mul_add_signature() {
            {"out", ACL_DST_1}}};
 }
 
-Signature select_signature() {
+SlotNames select_signature() {
   return {"select", {{"cond", ACL_SRC_0}, {"x", ACL_SRC_1}, {"y", ACL_SRC_2}, {"out", ACL_DST}}};
 }
 
-Signature reshape_signature() { return {"reshape", {{"x", ACL_SRC}, {"out", ACL_DST}}}; }
+SlotNames reshape_signature() { return {"reshape", {{"x", ACL_SRC}, {"out", ACL_DST}}}; }
 
 int checked_axis(py::handle value, const ITensorInfo& x1) {
   size_t axis = 0;
@@ -106,7 +106,7 @@ int checked_axis(py::handle value, const ITensorInfo& x1) {
 }
 
 struct ConfiguredKernel {
-  Signature signature;
+  SlotNames signature;
   std::unique_ptr<ICPPKernel> kernel;
 
   py::tuple extents() const {
@@ -156,7 +156,7 @@ ConfiguredKernel reshape_kernel(const py::dict& infos) {
 }
 
 struct ConfiguredFunction {
-  Signature signature;
+  SlotNames signature;
   py::dict arrays;
   std::unique_ptr<IFunction> function;
 
@@ -174,7 +174,7 @@ struct ConfiguredFunction {
 };
 
 template <class Function, class Configure>
-ConfiguredFunction configured(Signature signature, const py::dict& arrays, Configure configure) {
+ConfiguredFunction configured(SlotNames signature, const py::dict& arrays, Configure configure) {
   auto function = std::make_unique<Function>();
   configure(*function, signature.pack_of(arrays));
   return {std::move(signature), arrays, std::move(function)};

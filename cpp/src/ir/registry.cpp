@@ -42,7 +42,7 @@ struct Registry {
 
   std::mutex mutex;
   std::unordered_map<std::string, ByProvider> by_name;
-  const ByProvider none;
+  const ByProvider none{};
   std::atomic<uint64_t> generation{0};
 };
 
