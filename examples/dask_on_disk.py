@@ -16,9 +16,9 @@ import lanewise as lw
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
 
-def normalise(frames, out):
-    x = lw.divide(lw.astype(frames, np.float32), 255)
-    return lw.transpose(lw.divide(lw.subtract(x, MEAN), STD), (0, 3, 1, 2), out=out)
+@lw.fuse
+def normalise(frames):
+    return ((frames.astype(np.float32) / 255 - MEAN) / STD).transpose(0, 3, 1, 2)
 
 
 def convert_chunk(frames, source, target):

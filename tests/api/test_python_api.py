@@ -35,7 +35,10 @@ def describe(name, value):
 
 
 def listing():
-    return [line for name, value in PUBLIC.items() for line in describe(name, value)]
+    lines = [line for name, value in PUBLIC.items() for line in describe(name, value)]
+    fused = lw.fuse(lambda: None)
+    members = [name for name in dir(fused) if not name.startswith("_")]
+    return lines + [f"fuse(f).{name}{signature_of(getattr(fused, name))}" for name in members]
 
 
 def test_signatures_are_as_pinned():

@@ -33,6 +33,7 @@ def values():
     codes = lw.QuantizedArray([[1, 2], [3, 4]], channels)
     return {
         "function": lw.add_mul_add,
+        "fused function": lw.fuse(lw.relu, fallback=True),
         "activation": lw.Activation.gelu(),
         "activation with parameters": lw.Activation.clip(None, 2),
         "quantization": whole,
@@ -60,6 +61,8 @@ def observed(value):
         flags = value.is_base, value.has_signature, value.is_const_prim, value.prim_type
         record = dict(value.evaluate_added_attrs)
         return value, flags, record, value.instance_name, value.get_const_input_indexes()
+    if hasattr(value, "explain"):
+        return repr(value), value(np.float32([-1, 2])).tolist()
     return repr(value)
 
 

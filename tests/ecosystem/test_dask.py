@@ -48,7 +48,14 @@ def residual(block, activation):
     return lw.add_mul_add(block, block, GAIN, BIAS, activation=activation)
 
 
+@lw.fuse
+def centre(block):
+    return (block - block.max(axis=1, keepdims=True)) * GAIN
+
+
 FUNCTIONS = {
+    "fused function": centre,
+    "fused lambda": lw.fuse(lambda block: np.where(block > 0, 3 * block - 1, BIAS)),
     "function": lw.gelu,
     "function with options": partial(lw.layer_norm, weight=GAIN),
     "primitive": lw.Primitive("Softmax", {"axis": 1}),
@@ -65,6 +72,7 @@ def test_blocks_give_the_bits_of_one_call(client, x, function):
 
 def test_dask_works_out_the_type_and_tells_primitives_apart(x):
     assert x.map_blocks(lw.isnan).dtype == bool
+    assert x.map_blocks(lw.fuse(lambda block: (block * 2).astype(np.int16))).dtype == np.int16
     names = [x.map_blocks(lw.Primitive("Elu", {"alpha": alpha})).name for alpha in (1.0, 2.0, 1.0)]
     assert names[0] == names[2] != names[1]
 

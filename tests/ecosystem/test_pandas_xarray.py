@@ -66,3 +66,11 @@ def test_apply_ufunc_over_dask_chunks(xr):
     assert lazy.chunks is not None
     powers = np.exp(x.astype(np.float64) - x.max("time"))
     xr.testing.assert_allclose(lazy.compute().T, powers / powers.sum("time"), rtol=1e-4)
+
+
+def test_apply_ufunc_takes_a_fused_function(xr):
+    x = xr.DataArray(VALUES, dims=("time", "band"))
+    peak = x.max("time")
+    xr.testing.assert_identical(
+        xr.apply_ufunc(lw.fuse(lambda a, b: (a - b) * 2), x, peak), (x - peak) * 2
+    )
