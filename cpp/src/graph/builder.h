@@ -20,6 +20,7 @@ class Builder {
   using Store = std::pair<Deferred, Access>;
 
   Terms& terms() { return terms_; }
+  const Terms& terms() const { return terms_; }
 
   Access add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant = nullptr);
   /// Dense, with its axes in the order of these strides, or else in C order.

@@ -1,6 +1,8 @@
 #include "graph/grouping.h"
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_set>
 #include <utility>
 
 namespace lanewise::graph {
@@ -8,89 +10,125 @@ namespace {
 
 // These two keep planning linear in the number of steps.
 constexpr size_t kMostSteps = 128;
-constexpr size_t kUsersToTry = 4;
+constexpr size_t kFarthestPass = 512;
 
-/// Works from the last step to the first, so passes are numbered from the end.
+/// Starts with a pass for each step, and joins the users of one buffer after another: the largest
+/// first, since a join may rule out later ones.
 class Grouper {
  public:
   explicit Grouper(const Schedule& schedule)
-      : schedule_(schedule),
-        pass_of_(schedule.steps.size()),
-        users_(schedule.buffers.size()),
-        writers_(schedule.buffers.size()) {}
+      : schedule_(schedule), pass_of_(schedule.steps.size()), uses_(schedule.buffers.size()) {
+    std::iota(pass_of_.begin(), pass_of_.end(), 0);
+    for (size_t place = 0; place < schedule.steps.size(); ++place) {
+      const Step& step = schedule.steps[place];
+      passes_.push_back(*tiling_for(schedule, {place}));
+      for (size_t k = 0; k < step.accesses.size() && step.is_tiled(); ++k) {
+        Uses& uses = uses_[step.accesses[k].buffer];
+        if (uses.steps.empty() || uses.steps.back() != place) uses.steps.push_back(place);
+        uses.bytes = std::max(uses.bytes, step.accesses[k].bytes_for(step.shape));
+        uses.is_written = uses.is_written || step.writes(k);
+      }
+    }
+  }
 
   std::vector<Tiling> run() {
-    for (size_t place = schedule_.steps.size(); place-- > 0;) add(place);
-    std::vector<Tiling> ordered;
-    for (auto pass = passes_.rbegin(); pass != passes_.rend(); ++pass) {
-      if (!pass->steps.empty()) ordered.push_back(std::move(*pass));
+    // What is handed on is stored as well as loaded.
+    const auto gain = [](const Uses& uses) { return uses.bytes * (uses.is_written ? 2 : 1); };
+    std::stable_sort(uses_.begin(), uses_.end(),
+                     [&](const Uses& a, const Uses& b) { return gain(a) > gain(b); });
+    for (const Uses& uses : uses_) {
+      if (!uses.is_written && uses.bytes <= kLargestTileBytes) continue;
+      for (size_t i = 1; i < uses.steps.size(); ++i) {
+        if (!try_to_join(uses.steps[i - 1], uses.steps[i], uses.bytes) && i > 1)
+          try_to_join(uses.steps[0], uses.steps[i], uses.bytes);
+      }
     }
-    return ordered;
+    passes_.erase(std::remove_if(passes_.begin(), passes_.end(),
+                                 [](const Tiling& pass) { return pass.steps.empty(); }),
+                  passes_.end());
+    return std::move(passes_);
   }
 
  private:
-  void add(size_t place) {
-    const Step& step = schedule_.steps[place];
-    size_t earliest = 0;
-    std::vector<size_t> partners;
-    for (size_t k = 0; k < step.accesses.size(); ++k) {
-      const std::vector<size_t>& users = users_[step.accesses[k].buffer];
-      if (step.writes(k)) {
-        for (const size_t user : users) earliest = std::max(earliest, pass_of_[user]);
-      }
-      if (step.writes(k) ||
-          (step.is_tiled() && step.accesses[k].bytes_for(step.shape) > kLargestTileBytes)) {
-        partners.insert(partners.end(), users.end() - std::min(users.size(), kUsersToTry),
-                        users.end());
-      }
-    }
-    for (size_t k = 0; k < step.accesses.size(); ++k) {
-      users_[step.accesses[k].buffer].push_back(place);
-      if (step.writes(k)) writers_[step.accesses[k].buffer].push_back(place);
-    }
+  struct Uses {
+    std::vector<size_t> steps;
+    int64_t bytes = 0;
+    bool is_written = false;
+  };
 
-    const auto is_in_earliest = [&](size_t partner) { return pass_of_[partner] == earliest; };
-    if (!std::any_of(partners.begin(), partners.end(), is_in_earliest) ||
-        !try_to_add({place}, earliest)) {
-      pass_of_[place] = passes_.size();
-      passes_.push_back(*tiling_for(schedule_, {place}));
+  /// Marks the passes from `first` to `last` that depend on the first or, going backward, on which
+  /// the last depends.
+  std::vector<bool> reached(size_t first, size_t last, bool goes_forward) const {
+    std::vector<bool> is_reached(last - first + 1);
+    std::unordered_set<BufferId> links;
+    for (size_t i = 0; i < is_reached.size(); ++i) {
+      const size_t pass = goes_forward ? first + i : last - i;
+      bool is_linked = i == 0;
+      for_each_access(pass, !goes_forward,
+                      [&](BufferId buffer) { is_linked = is_linked || links.count(buffer) != 0; });
+      if (is_linked)
+        for_each_access(pass, goes_forward, [&](BufferId buffer) { links.insert(buffer); });
+      is_reached[pass - first] = is_linked;
     }
-    for (const size_t partner : partners) {
-      const auto [later, earlier] = std::minmax({pass_of_[place], pass_of_[partner]});
-      if (later != earlier && can_move_up(later, earlier) &&
-          try_to_add(passes_[later].steps, earlier))
-        passes_[later] = {};
+    return is_reached;
+  }
+
+  template <class Visit>
+  void for_each_access(size_t pass, bool only_writes, Visit visit) const {
+    for (const size_t place : passes_[pass].steps) {
+      const Step& step = schedule_.steps[place];
+      for (size_t k = 0; k < (only_writes ? step.write_count : step.accesses.size()); ++k)
+        visit(step.accesses[k].buffer);
     }
   }
 
-  bool try_to_add(std::vector<size_t> steps, size_t pass) {
-    steps.insert(steps.end(), passes_[pass].steps.begin(), passes_[pass].steps.end());
-    std::optional<Tiling> tiling =
-        steps.size() <= kMostSteps ? tiling_for(schedule_, std::move(steps)) : std::nullopt;
-    if (!tiling) return false;
-    passes_[pass] = std::move(*tiling);
-    for (const size_t step : passes_[pass].steps) pass_of_[step] = pass;
-    return true;
-  }
+  /// Joins the passes of two steps, with any that must run between them. Tiles may grow much
+  /// larger than they were only for a buffer that is among the largest.
+  bool try_to_join(size_t step, size_t other_step, int64_t shared_bytes) {
+    const auto [first, last] = std::minmax({pass_of_[step], pass_of_[other_step]});
+    if (first == last || last - first > kFarthestPass) return first == last;
+    const std::vector<bool> follows = reached(first, last, true);
+    const std::vector<bool> precedes = reached(first, last, false);
+    const auto joins = [&, first = first, last = last](size_t pass) {
+      return pass == first || pass == last || (follows[pass - first] && precedes[pass - first]);
+    };
+    std::vector<size_t> steps;
+    int64_t most_tiles = 1;
+    for (size_t pass = first; pass <= last; ++pass) {
+      if (!joins(pass)) continue;
+      steps.insert(steps.end(), passes_[pass].steps.begin(), passes_[pass].steps.end());
+      most_tiles = std::max(most_tiles, tile_count(passes_[pass].axes));
+    }
+    if (steps.size() > kMostSteps) return false;
+    const auto dwarfs_it = [&](size_t place) {
+      return largest_access(schedule_.steps[place]) / kNegligible > shared_bytes;
+    };
+    const bool may_grow_tiles = std::none_of(steps.begin(), steps.end(), dwarfs_it);
+    std::optional<Tiling> joined = tiling_for(schedule_, std::move(steps));
+    if (!joined || (!may_grow_tiles && 2 * tile_count(joined->axes) < most_tiles)) return false;
 
-  /// Whether no pass between the two writes what the later one uses.
-  bool can_move_up(size_t later, size_t earlier) const {
-    for (const size_t place : passes_[later].steps) {
-      for (const Access& access : schedule_.steps[place].accesses) {
-        for (const size_t writer : writers_[access.buffer]) {
-          if (pass_of_[writer] > later && pass_of_[writer] < earlier) return false;
-        }
+    // What the joined pass needs goes before it, and the rest after it.
+    std::vector<Tiling> reordered;
+    for (const bool is_needed : {true, false}) {
+      for (size_t pass = first; pass <= last; ++pass) {
+        if (!joins(pass) && precedes[pass - first] == is_needed)
+          reordered.push_back(std::move(passes_[pass]));
       }
+      if (is_needed) reordered.push_back(std::move(*joined));
+    }
+    reordered.resize(last - first + 1);
+    for (size_t pass = first; pass <= last; ++pass) {
+      passes_[pass] = std::move(reordered[pass - first]);
+      for (const size_t place : passes_[pass].steps) pass_of_[place] = pass;
     }
     return true;
   }
 
   const Schedule& schedule_;
+  /// In an order in which they can run. Joining leaves empty ones.
   std::vector<Tiling> passes_;
   std::vector<size_t> pass_of_;
-  // For each buffer, among the steps placed so far.
-  std::vector<std::vector<size_t>> users_;
-  std::vector<std::vector<size_t>> writers_;
+  std::vector<Uses> uses_;
 };
 
 }  // namespace

@@ -8,29 +8,13 @@
 #include "core/promotion.h"
 #include "graph/boxes.h"
 #include "graph/operation.h"
+#include "graph/rewrite.h"
 #include "ir/call.h"
 #include "ir/fingerprint.h"
 #include "ops/node_for.h"
 
 namespace lanewise::graph {
 namespace {
-
-/// Copies a graph through `add(copy, id, vertex)`, which is given each vertex with its inputs
-/// renumbered, and returns the value that stands for it.
-template <class Add>
-Graph rewrite(const Graph& graph, Add add) {
-  Graph copy;
-  std::vector<Id> renumbered(graph.size());
-  for (Id id = 0; id < graph.size(); ++id) {
-    Vertex vertex = graph[id];
-    for (Id& input : vertex.inputs) input = renumbered[input];
-    renumbered[id] = add(copy, id, std::move(vertex));
-  }
-  std::vector<Id> outputs = graph.outputs();
-  for (Id& output : outputs) output = renumbered[output];
-  copy.set_outputs(std::move(outputs));
-  return copy;
-}
 
 /// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
 /// float functions have finer rules, and a half type is not what is computed in.
@@ -59,9 +43,7 @@ void promote(Graph& graph, Vertex& vertex) {
   for (size_t i = 0; i < promoted.size(); ++i) {
     Id& input = vertex.inputs[i];
     if (promoted[i].data_type == graph.desc(input).data_type) continue;
-    Primitive cast("Astype");
-    cast.set_provider(kBuiltInProvider);
-    input = graph.apply(cast.AddAttr("dtype", MakeValue(promoted[i].data_type)), {input})[0];
+    input = graph.apply(built_in("Astype", "dtype", MakeValue(promoted[i].data_type)), {input})[0];
   }
 }
 
@@ -157,7 +139,8 @@ Graph remove_dead_values(const Graph& graph) {
 }
 
 Graph simplify(const Graph& graph) {
-  return remove_dead_values(merge_equal_values(fold_constants(promote_inputs(graph))));
+  const Graph merged = merge_equal_values(fold_constants(promote_inputs(graph)));
+  return remove_dead_values(recognize_softmax(merged));
 }
 
 }  // namespace lanewise::graph

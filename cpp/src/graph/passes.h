@@ -12,6 +12,8 @@ Graph promote_inputs(const Graph& graph);
 /// Evaluates what depends on constants alone, unless that takes more memory than they do.
 Graph fold_constants(const Graph& graph);
 Graph merge_equal_values(const Graph& graph);
+/// `e / e.sum(axis)`, where `e` is `exp(x - x.max(axis))` and has no other use, becomes Softmax.
+Graph recognize_softmax(const Graph& graph);
 Graph remove_dead_values(const Graph& graph);
 
 /// All of the above: what a Plan is best made from.

@@ -16,8 +16,24 @@ constexpr int64_t kMostPartialBytes = int64_t{256} * 1024;
 
 constexpr AxisSet only(size_t axis) { return AxisSet{1} << axis; }
 
-int64_t size_of(const Deferred& value) {
-  return static_cast<int64_t>(data_size_from_type(compute_type_for(value.type)));
+/// The widest element of a value or of what it loads, so that reductions of one source agree on
+/// their chunks and can share a pass.
+int64_t size_of(const Builder& builder, const Deferred& value) {
+  auto size = static_cast<int64_t>(data_size_from_type(compute_type_for(value.type)));
+  for (const Access& load : builder.terms().loads_of({value.pieces[0].term})) {
+    if (load.bytes_for(value.shape) / load.element_size() == count_of(value.shape))
+      size = std::max(size, load.element_size());
+  }
+  return size;
+}
+
+/// A length near `room`, and if possible one that leaves no shorter chunk at the end.
+int64_t chunk_length(int64_t extent, int64_t room) {
+  constexpr int64_t kLongChunk = 512;
+  for (int64_t length = room; room < kLongChunk && 2 * length > room; --length) {
+    if (extent % length == 0) return length;
+  }
+  return room;
 }
 
 int64_t count_along(const TensorShape& shape, AxisSet axes) {
@@ -32,7 +48,8 @@ int64_t kept_run_bytes(const Builder& builder, const Deferred& value, AxisSet ax
     if (!contains(axes, axis)) kept *= value.shape[axis];
     if (contains(axes, axis) && value.shape[axis] > 1) inside = kept;
   }
-  return std::min(inside, kLongRunBytes / size_of(value)) * size_of(value);
+  const int64_t size = size_of(builder, value);
+  return std::min(inside, kLongRunBytes / size) * size;
 }
 
 /// `count` chunks of `length` positions along an axis, from `start`. A new axis runs along each.
@@ -63,13 +80,16 @@ ValuePtr multiples_along(size_t axis, const TensorShape& shape, int64_t step) {
 }  // namespace
 
 bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes) {
-  return count_along(value.shape, axes) <= kLargestTileBytes / kept_run_bytes(builder, value, axes);
+  // Long rows are worth L2, where they stay to be read again. Tall strips stream badly.
+  const int64_t run = kept_run_bytes(builder, value, axes);
+  return count_along(value.shape, axes) <=
+         kLargestTileBytes / (run < kShortRunBytes ? run : 4 * run);
 }
 
 std::optional<Reducer::Cut> Reducer::cut_for(const Deferred& x, AxisSet axes) const {
   if (groups_fit_a_tile(builder_, x, axes) || x.shape.size() == max_rank) return std::nullopt;
   const int64_t run = kept_run_bytes(builder_, x, axes);
-  const int64_t to_bound_memory = count_of(x.shape) / (kMostPartialBytes / size_of(x));
+  const int64_t to_bound_memory = count_of(x.shape) / (kMostPartialBytes / size_of(builder_, x));
   int64_t room = std::min(std::max({kTileBytes / run, kShortestChunk, to_bound_memory}),
                           kLargestTileBytes / std::min(run, kShortRunBytes));
   // Whole vectors, and whole groups of rows.
@@ -77,7 +97,7 @@ std::optional<Reducer::Cut> Reducer::cut_for(const Deferred& x, AxisSet axes) co
   AxisSet inner = 0;
   for (const size_t axis : axes_inside_out(x.shape, builder_.order_of(x))) {
     if (!contains(axes, axis)) continue;
-    if (x.shape[axis] > room) return Cut{axis, room, inner};
+    if (x.shape[axis] > room) return Cut{axis, chunk_length(x.shape[axis], room), inner};
     room /= x.shape[axis];
     inner |= only(axis);
   }

@@ -14,8 +14,8 @@
 
 namespace lanewise::graph {
 
-// A tile's intermediates should stay in L1, and must stay in L2.
-inline constexpr int64_t kTileBytes = int64_t{32} * 1024;
+// A tile's intermediates must stay in L2. Tiles that fit L1 lose more between steps than they gain.
+inline constexpr int64_t kTileBytes = int64_t{64} * 1024;
 inline constexpr int64_t kLargestTileBytes = int64_t{256} * 1024;
 // A tile should take this much of a row at a time, for the prefetchers' sake; or at least that.
 inline constexpr int64_t kLongRunBytes = 1024;

@@ -27,7 +27,7 @@ class TiledPass final : public Pass {
         lease_tile_memory(schedule, locations, steps);
     const auto is_one_tile = [](const TileAxis& axis) { return axis.tile == axis.extent; };
     axes_.erase(std::remove_if(axes_.begin(), axes_.end(), is_one_tile), axes_.end());
-    for (const TileAxis& axis : axes_) tile_count_ *= axis.tile_count();
+    tile_count_ = tile_count(axes_);
 
     for (size_t index = 0; index < steps.size(); ++index) {
       Stage& stage = stages_.emplace_back();

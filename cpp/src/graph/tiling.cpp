@@ -12,8 +12,6 @@ namespace {
 constexpr uint8_t kNoAxis = UINT8_MAX;
 // What only streams through a tile may be this many times larger than what must stay in it.
 constexpr int64_t kStreamedPerKept = 4;
-// An operand this many times smaller than the largest has no say in a tile's shape.
-constexpr int64_t kNegligible = 8;
 // With fewer tiles than this, their number should divide among threads.
 constexpr int64_t kFewTiles = 16;
 
@@ -139,10 +137,7 @@ class Tiler {
   /// The least distance that a large operand moves along an axis.
   int64_t spacing(const TileAxis& axis) const {
     int64_t largest = 0;
-    for (const Step* step : steps_) {
-      for (const Access& access : step->accesses)
-        largest = std::max(largest, access.bytes_for(step->shape));
-    }
+    for (const Step* step : steps_) largest = std::max(largest, largest_access(*step));
     int64_t least = INT64_MAX;
     for (size_t index = 0; index < steps_.size(); ++index) {
       for (const Access& access : steps_[index]->accesses) {
@@ -184,8 +179,7 @@ class Tiler {
                  : room * static_cast<double>(axis->tile) / grown;
       axis->tile = std::min(static_cast<int64_t>(grown), axis->extent);
     }
-    int64_t tiles = 1;
-    for (const TileAxis& axis : axes_) tiles *= axis.tile_count();
+    const int64_t tiles = tile_count(axes_);
     size_t uneven = 0;
     for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
       even_out(*axis, tiles < kFewTiles);
@@ -211,6 +205,19 @@ class Tiler {
 };
 
 }  // namespace
+
+int64_t largest_access(const Step& step) {
+  int64_t largest = 0;
+  for (const Access& access : step.accesses)
+    largest = std::max(largest, access.bytes_for(step.shape));
+  return largest;
+}
+
+int64_t tile_count(const std::vector<TileAxis>& axes) {
+  int64_t count = 1;
+  for (const TileAxis& axis : axes) count *= axis.tile_count();
+  return count;
+}
 
 std::optional<Tiling> tiling_for(const Schedule& schedule, std::vector<size_t> steps) {
   const auto is_tiled = [&schedule](size_t place) { return schedule.steps[place].is_tiled(); };

@@ -9,6 +9,12 @@
 
 namespace lanewise::graph {
 
+/// An operand this many times smaller than the largest has no say in a tile's shape.
+inline constexpr int64_t kNegligible = 8;
+
+/// The bytes of a tiled step's largest operand.
+int64_t largest_access(const Step& step);
+
 /// An axis that several steps have in common: what one writes at a position of it, the others read
 /// only at that position.
 struct TileAxis {
@@ -20,6 +26,8 @@ struct TileAxis {
   /// Which axis of each step it is.
   std::vector<uint8_t> step_axes;
 };
+
+int64_t tile_count(const std::vector<TileAxis>& axes);
 
 /// Steps that run together, one tile at a time.
 struct Tiling {
