@@ -55,6 +55,8 @@ def masks(x):
     y[:, x[0] > 0] -= 1
     y[x[:, 1] > 0, 2] = x.max()
     y[X > 0.5] = 7
+    y[x.max() > 0] += 1
+    y[0, x.min() > 0] = 0
     return y
 
 
@@ -74,6 +76,9 @@ def integer_subscripts(x):
     y[[1, 1]] = x[:2]
     y[np.arange(4), x.argmax(1)] = 0
     y[x[:, 0].argmin()] = 2
+    row = y[x[:, 1].argmax()]
+    y += 1
+    row[:2] *= 3
     np.add.at(y, [0, 0], 1)
     np.fill_diagonal(y, 3)
     y[0].sort()

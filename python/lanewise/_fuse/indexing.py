@@ -15,6 +15,7 @@ from lanewise._fuse.dispatch import traces
 from lanewise._fuse.masked import Masked
 from lanewise._fuse.recording import name_of, refusal
 from lanewise._fuse.selection import Selection
+from lanewise._fuse.storage import Derived
 from lanewise._fuse.values import (
     apply,
     as_assigned,
@@ -25,6 +26,7 @@ from lanewise._fuse.values import (
     holds_live,
     is_live,
     lift,
+    new_array,
     plain,
     scalar_if_0d,
     writable,
@@ -50,11 +52,9 @@ def _parse(item: Any) -> Any:
     """Return an item of a subscript as None, ..., a slice, an int or an array."""
     if item is None or item is ... or type(item) in (int, slice):
         return item
-    if isinstance(item, bool | np.bool_):
-        raise refusal("indexing with a boolean scalar", "use np.where")
     if holds_live([item]):
         index = lift(item)
-    elif hasattr(item, "__index__") and not isinstance(item, np.ndarray):
+    elif hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray):
         return operator.index(item)
     else:
         index = plain(item)
@@ -62,7 +62,7 @@ def _parse(item: Any) -> Any:
             index = index.astype(np.intp)
     if index.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
-    return index
+    return lift(index) if index.dtype == bool and index.ndim == 0 else index
 
 
 def _items(key: Any) -> list[Any]:
@@ -86,23 +86,23 @@ def _advanced(array: TracedArray, items: list[Any]) -> _Advanced:
     kept = [0 if type(x) is int or x is ... else n for x, n in zip(items, widths, strict=True)]
     axes: list[int] = []
     indices: list[Any] = []
+    starts = []
     axis = 0
     for item, width in zip(items, kept, strict=True):
         if _is_array(item):
+            starts.append(axis)
             axes += range(axis, axis + width)
             if item.dtype == bool and item.shape != sliced.shape[axis : axis + width]:
                 raise IndexError(
                     f"boolean index of shape {item.shape} did not match the indexed array's axes "
                     f"of shape {sliced.shape[axis : axis + width]}"
                 )
-            if item.dtype == bool and not is_live(item) and item.ndim == 0:
-                raise refusal("indexing with a boolean scalar", "use np.where")
             indices += item.nonzero() if item.dtype == bool and not is_live(item) else [item]
         axis += sliced.ndim - sum(kept) if item is ... else width
     spots = [i for i, item in enumerate(items) if _is_array(item) or type(item) is int]
     is_adjacent = spots[-1] - spots[0] == len(spots) - 1
     order = axes + [axis for axis in range(sliced.ndim) if axis not in axes]
-    return _Advanced(sliced.transpose(order), indices, axes[0] if is_adjacent and axes else 0)
+    return _Advanced(sliced.transpose(order), indices, starts[0] if is_adjacent else 0)
 
 
 def _masked(subscript: _Advanced) -> Masked | None:
@@ -196,8 +196,13 @@ def _get(array: TracedArray, key: Any) -> Any:
     if not result.shape and not has_ellipsis:
         return scalar_if_0d(result)
     if all(isinstance(index, TracedScalar) for index in subscript.indices):
-        result.storage.may_alias(array.storage)  # To NumPy they are integers, and this is a view.
-        result.storage.is_dense = False
+        # To NumPy they are integers, and this is a view.
+        storage = Derived(
+            array.storage,
+            lambda: _gather(subscript).read(),
+            lambda value: _set(array, key, new_array(value, is_ordered=False)),
+        )
+        return TracedArray(storage, None, array.is_writable)
     return result
 
 

@@ -21,11 +21,12 @@ class Masked(NDArrayOperatorsMixin):
     __slots__ = ("axis", "full", "line", "mask")
     is_live = True
 
-    def __init__(self, full: Any, mask: TracedArray, axis: int) -> None:
+    def __init__(self, full: Any, mask: TracedArray, axis: int, line: str = "") -> None:
         self.full, self.mask = full, mask
         #: Where NumPy would put the axis of unknown length.
         self.axis = axis
-        self.line = user_line()
+        #: Where the mask was applied.
+        self.line = line or user_line()
 
     @property
     def dtype(self) -> Any:
@@ -64,7 +65,7 @@ class Masked(NDArrayOperatorsMixin):
     def _map(self, function: Any, args: Any, kwargs: Any, options: Any) -> Masked:
         call = name_of(function)
         args, kwargs = map_nested(lambda x: self.aligned(x, call), (tuple(args), kwargs))
-        return Masked(function(*args, **kwargs, **options), self.mask, self.axis)
+        return Masked(function(*args, **kwargs, **options), self.mask, self.axis, self.line)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         (out, *_) = options.pop("out", (None,))
@@ -87,7 +88,7 @@ class Masked(NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any) -> Masked:
         """As for an array."""
-        return Masked(self.full.astype(dtype), self.mask, self.axis)
+        return Masked(self.full.astype(dtype), self.mask, self.axis, self.line)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("all", "any", "clip", "mean", "round", "sum"):
@@ -101,7 +102,7 @@ class Masked(NDArrayOperatorsMixin):
         is_basic = all(item is None or type(item) in (int, slice) for item in rest)
         if self.axis or type(first) is not slice or first != slice(None) or not is_basic:
             raise self.refusal("indexing")
-        return Masked(self.full[(*[first] * self.mask.ndim, *rest)], self.mask, 0)
+        return Masked(self.full[(*[first] * self.mask.ndim, *rest)], self.mask, 0, self.line)
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise self.refusal("this use")

@@ -75,10 +75,29 @@ _STAND_INS: dict[int, Any] = {
 }
 
 
+def _user_by_stack_depth(code: bytes, offset: int) -> str:
+    """For Python 3.10, which has no columns, but leaves a result where its first operand was."""
+    operations = (
+        (dis.opname[code[i]], code[i], code[i + 1])
+        for i in range(offset, len(code), 2)
+        if code[i] != dis.EXTENDED_ARG
+    )
+    if next(operations)[0] == "LOAD_METHOD":
+        return "CALL"
+    depth = 0
+    for name, opcode, argument in operations:
+        if depth == 0 and name == "LOAD_METHOD":
+            return name
+        depth += dis.stack_effect(opcode, argument if opcode >= dis.HAVE_ARGUMENT else None)
+        if depth <= 0 or "JUMP" in name:
+            return name if depth == 0 else ""
+    return ""
+
+
 def _users(code: CodeType, offset: int) -> Iterator[str]:
     """Name the instructions of the expression that starts with the name loaded here, if any."""
-    if sys.version_info < (3, 11):  # There are no columns, but a method call shows.
-        yield "CALL" if dis.opname[code.co_code[offset]] == "LOAD_METHOD" else ""
+    if sys.version_info < (3, 11):
+        yield _user_by_stack_depth(code.co_code, offset)
         return
     known = recording().spans
     if id(code) not in known:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,14 @@ def view_id(value: int, selection: Selection) -> int:
     key = (value, selection)
     if key not in trace.ids:
         trace.ids[key] = trace.graph.view(value, *selection)
+    return trace.ids[key]
+
+
+def _reinterpret_id(value: int, dtype: np.dtype[Any]) -> int:
+    trace = recording()
+    key = ("reinterpret", value, dtype)
+    if key not in trace.ids:
+        trace.ids[key] = trace.graph.reinterpret(value, dtype)
     return trace.ids[key]
 
 
@@ -141,29 +150,35 @@ class Storage:
         self.seen = self.memory.writes = self.memory.writes + 1
 
 
-class Reinterpreted(Storage):
-    """The bytes of another storage's selection, as another type."""
+class Derived(Storage):
+    """A view of another storage that no selection describes, so functions read and write it."""
 
-    __slots__ = ("base", "selection", "source")
+    __slots__ = ("_get", "_put")
 
-    def __init__(self, base: Storage, selection: Selection, dtype: np.dtype[Any]) -> None:
-        self.base, self.selection = base, selection
-        self.source = base.read(selection)
-        graph = recording().graph
-        value = graph.reinterpret(self.source, dtype)
-        is_ordered = base.is_ordered and selection.is_ordered()
-        super().__init__(value, graph.describe(value)[0] or (), dtype, is_ordered)
-        self.is_ordered, self.is_dense = is_ordered, base.is_dense and selection.is_dense()
-        self.memory = base.memory
+    def __init__(self, base: Storage, get: Callable[[], int], put: Callable[[int], None]) -> None:
+        value = get()
+        shape, dtype, _, _ = recording().graph.describe(value)
+        super().__init__(value, shape or (), dtype, False)
+        self.is_ordered = self.is_dense = False
+        self.memory, self._get, self._put = base.memory, get, put
 
     def current(self) -> int:
-        source = self.base.read(self.selection)
-        if source != self.source:
-            self.source, self.value = source, recording().graph.reinterpret(source, self.dtype)
-        return self.value
+        return self._get()
 
     def _replace(self, value: int) -> None:
-        self.base.write(self.selection, recording().graph.reinterpret(value, self.base.dtype))
+        self._put(value)
+
+
+def reinterpreted(base: Storage, selection: Selection, dtype: np.dtype[Any]) -> Derived:
+    """Return the bytes of a selection as another type."""
+    storage = Derived(
+        base,
+        lambda: _reinterpret_id(base.read(selection), dtype),
+        lambda value: base.write(selection, _reinterpret_id(value, base.dtype)),
+    )
+    storage.is_ordered = base.is_ordered and selection.is_ordered()
+    storage.is_dense = base.is_dense and selection.is_dense()
+    return storage
 
 
 class Local(Storage):

@@ -14,7 +14,7 @@ from lanewise._fuse.array import TracedArray, TracedScalar
 from lanewise._fuse.dispatch import traces
 from lanewise._fuse.recording import recording, refusal
 from lanewise._fuse.selection import Selection, Shape, only_splits_axes, selection_of, whole
-from lanewise._fuse.storage import Reinterpreted, Storage, numeric, view_id
+from lanewise._fuse.storage import Storage, numeric, reinterpreted, view_id
 from lanewise._fuse.values import apply, is_half, is_live, lift, map_nested, scalar_if_0d
 
 # NumPy works these out on a stand-in. Each gives one view of its first argument, or several.
@@ -267,7 +267,7 @@ def _view_as(a: Any, dtype: Any = None) -> Any:
     has_gaps = a.size > 1 and a.shape[-1] > 1 and a.selection.strides[-1] != 1
     if wanted.itemsize != a.itemsize and has_gaps and a.storage.is_dense:
         raise ValueError("To change to a dtype of another size, the last axis must be dense")
-    return _like(a, TracedArray(Reinterpreted(a.storage, a.selection, wanted), None, a.is_writable))
+    return _like(a, TracedArray(reinterpreted(a.storage, a.selection, wanted), None, a.is_writable))
 
 
 @traces(np.real)
