@@ -7,6 +7,7 @@
 #include "areas.h"
 #include "core/quantization.h"
 #include "descriptions.h"
+#include "fuse_constants.h"
 #include "fuse_plans.h"
 #include "graph/passes.h"
 #include "primitive_lock.h"
@@ -110,7 +111,7 @@ class GraphBuilder {
     }
     graph_.set_outputs(std::move(ids));
     auto planned =
-        std::make_unique<PlannedGraph>(graph::simplify(graph_), std::move(are_scalars), operators_);
+        std::make_unique<PlannedGraph>(with_shared_constants(graph::simplify(graph_)), std::move(are_scalars), operators_);
     return py::make_tuple(PlannedGraph::to_capsule(std::move(planned)), py::tuple(host_functions_));
   }
 

@@ -13,6 +13,7 @@ from support import assert_same_bits, peak_allocation
 import lanewise as lw
 from fusion.counting import counted
 from lanewise._fuse.trace import current_trace
+from lanewise._fuse.values import new_array
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 Pair = collections.namedtuple("Pair", "a b")
@@ -277,9 +278,7 @@ def with_host_call(function):
         trace = current_trace()
         values = [trace.result(value)[0] for value in (x + 1, x, np.full(x.shape, 7, x.dtype))]
         (made,) = trace.graph.host_call(function, "host", values, [(x.shape, x.dtype)])
-        result = x * 1
-        result.storage.value = made
-        return result * 2
+        return new_array(made, is_ordered=True) * 2
 
     return lw.fuse(body)
 

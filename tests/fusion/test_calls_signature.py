@@ -226,6 +226,22 @@ def test_memory_levels_off_with_ever_new_shapes_and_constants():
     assert int(growth) < 3_000  # KiB
 
 
+def test_traces_share_one_frozen_copy_of_a_large_capture():
+    growth = run_python("""
+        import resource
+        table = np.ones(1 << 20)
+        f = lw.fuse(lambda indices: lw.take(table, indices))
+        for n in range(1, 40):
+            assert f(np.arange(n)).sum() == n
+            if n == 5:
+                early = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - early)
+        table[-1] = 5
+        assert (f(np.array([-1])), f(np.array([[-1]]))) == (1, 5)
+    """)
+    assert int(growth) < 3 * 8192  # KiB
+
+
 class Producer:
     def __init__(self, values):
         self.__values = values
