@@ -110,8 +110,8 @@ class GraphBuilder {
       are_scalars.push_back(is_scalar);
     }
     graph_.set_outputs(std::move(ids));
-    auto planned =
-        std::make_unique<PlannedGraph>(with_shared_constants(graph::simplify(graph_)), std::move(are_scalars), operators_);
+    auto planned = std::make_unique<PlannedGraph>(with_shared_constants(graph::simplify(graph_)),
+                                                  std::move(are_scalars), operators_);
     return py::make_tuple(PlannedGraph::to_capsule(std::move(planned)), py::tuple(host_functions_));
   }
 

@@ -3,6 +3,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from typing_extensions import disjoint_base
 
 from lanewise._operands import Operand, Spec
 from lanewise._types import Array, Integers
@@ -157,6 +158,7 @@ class Graph:
         self, outputs: Iterable[tuple[int, bool]], /
     ) -> tuple[object, tuple[Callable[..., None], ...]]: ...
 
+@disjoint_base
 class Dispatcher:
     _name: str
     def __new__(

@@ -17,10 +17,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import run_python
 
 import lanewise as lw
 from fusion.counting import counted
+from support import run_python
+from support.optional import require
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 
@@ -158,7 +159,15 @@ def test_an_attribute_of_a_module_pickles_by_reference(protocol):
 def test_any_other_pickles_by_public_names():
     data = pickle.dumps(lw.fuse(undecorated, fallback=True))
     names = {argument for _, argument, _ in pickletools.genops(data) if isinstance(argument, str)}
-    assert names == {"functools", "partial", "lanewise", "fuse", "fallback", __name__, "undecorated"}
+    assert names == {
+        "functools",
+        "partial",
+        "lanewise",
+        "fuse",
+        "fallback",
+        __name__,
+        "undecorated",
+    }
     assert_array_equal(pickle.loads(data)(X), [3, 4, 5, 6])
 
 
@@ -177,7 +186,7 @@ def test_a_script_sends_its_fused_function_to_a_spawned_process(tmp_path):
 
 
 def test_cloudpickle_carries_the_functions_of_a_script():
-    pytest.importorskip("cloudpickle")
+    require("cloudpickle")
     data = run_python("""
         import cloudpickle
         @lw.fuse
@@ -284,10 +293,12 @@ def test_warm_calls_run_no_python_and_leak_nothing():
     sys.setprofile(None)
     assert "call" not in events
     out = (X.copy(), None, None)
+    gc.collect()
     before = sys.getrefcount(X), sys.getrefcount(out[0]), sys.getallocatedblocks()
     for _ in range(2000):
         f(X, pair)
         f(X, pair, out=out)
+    gc.collect()
     assert (sys.getrefcount(X), sys.getrefcount(out[0])) == before[:2]
     assert sys.getallocatedblocks() - before[2] < 1000
 

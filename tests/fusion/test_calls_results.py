@@ -8,12 +8,12 @@ import types
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import assert_same_bits, peak_allocation
 
 import lanewise as lw
 from fusion.counting import counted
 from lanewise._fuse.trace import current_trace
 from lanewise._fuse.values import new_array
+from support import assert_same_bits, peak_allocation
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 Pair = collections.namedtuple("Pair", "a b")
@@ -248,9 +248,9 @@ def test_a_parameter_named_out_is_the_functions_own():
 
 
 def test_a_fallback_is_remembered_for_its_signature_alone():
-    f = counted(lambda x, pick: x[x > 2] if pick else x + 1, fallback=True)
+    f = counted(lambda x, pick: np.unique(x) if pick else x + 1, fallback=True)
     for x in (X, X - 1, X - 2):
-        assert_array_equal(f(x, True), x[x > 2])
+        assert_array_equal(f(x, True), x.ravel())
     assert len(f.runs) == 1 + 3
     for x in (X, X - 1):
         assert_array_equal(f(x, False), x + 1)

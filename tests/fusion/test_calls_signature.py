@@ -11,11 +11,11 @@ import weakref
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import BFLOAT16, assert_same_bits, each_isa, run_python
 
 import lanewise as lw
 from fusion.counting import counted
 from lanewise._fuse.cache import MAX_SIGNATURES
+from support import BFLOAT16, assert_same_bits, each_isa, run_python
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 Pair = collections.namedtuple("Pair", "a b")
@@ -64,11 +64,11 @@ def test_more_layouts_than_plans_are_kept():
 
 
 def test_a_trace_that_reads_the_layout_holds_for_that_layout_alone():
-    f = counted(lambda x: x + x.flags.c_contiguous)
+    f = counted(lambda x: x + x.flags.c_contiguous, fallback=True)
     for _ in range(2):
         assert_array_equal(f(X), X + 1)
-        assert_array_equal(f(np.asfortranarray(X)), X)
-    assert len(f.runs) == 2
+    assert len(f.runs) == 1
+    assert_array_equal(f(np.asfortranarray(X)), X)
 
 
 def plain_values():

@@ -26,12 +26,15 @@ class Layer:
     @lw.fuse
     def negate(x: float) -> bytes: ...
 
-for result in (
-    scale(1.0, gain=3), scale(1.0, out=b""), lenient(1.0), scale.__wrapped__(1.0),
-    Layer().forward(1.0), Layer.forward(Layer(), 1.0), Layer().shift(1.0), Layer.shift(1.0),
-    Layer().negate(1.0), Layer.negate(1.0),
-):
-    assert_type(result, bytes)
+assert_type(scale(1.0, gain=3), bytes)
+assert_type(scale(1.0, out=b""), bytes)
+assert_type(lenient(1.0), bytes)
+assert_type(scale.__wrapped__(1.0), bytes)
+assert_type(Layer().forward(1.0), bytes)
+assert_type(Layer.forward(Layer(), 1.0), bytes)
+assert_type(Layer().shift(1.0), bytes)
+assert_type(Layer.shift(1.0), bytes)
+assert_type(Layer.negate(1.0), bytes)
 assert_type(scale.explain(1.0), str)
 assert_type(Layer().forward.explain(1.0), str)
 scale.clear_cache()

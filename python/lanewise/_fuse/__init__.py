@@ -34,19 +34,14 @@ class Fused(Protocol[_P, _R_co]):
 
     def clear_cache(self) -> None: ...
 
-    # Checkers do not say whether a method is static or of the class; its first parameter does.
+    # A checker does not say whether a method is static or of the class, so what is looked up on
+    # a class takes any arguments, and what is looked up on an instance loses its first parameter.
     @overload
-    def __get__(
-        self: Fused[Concatenate[type[_Owner], _Rest], _R], instance: object, owner: type[_Owner], /
-    ) -> Fused[_Rest, _R]: ...
-    @overload
-    def __get__(self, instance: None, owner: type, /) -> Fused[_P, _R_co]: ...
+    def __get__(self, instance: None, owner: type, /) -> Fused[..., _R_co]: ...
     @overload
     def __get__(
         self: Fused[Concatenate[_Owner, _Rest], _R], instance: _Owner, owner: type, /
     ) -> Fused[_Rest, _R]: ...
-    @overload
-    def __get__(self, instance: object, owner: type, /) -> Fused[_P, _R_co]: ...
 
 
 class _Decorator(Protocol):

@@ -37,10 +37,11 @@ def plain_entry(reason: str) -> Entry:
 class Cache:
     """Bounded. The extension reads `entries` without the lock, so each change is one operation."""
 
-    __slots__ = ("__weakref__", "_locks", "entries")
+    __slots__ = ("__weakref__", "_hand", "_locks", "entries")
 
     def __init__(self) -> None:
         self.entries: dict[bytes, Entry] = {}
+        self._hand = 0
         self._locks: dict[int, threading.RLock] = {}
 
     def lock(self) -> threading.RLock:
@@ -62,14 +63,16 @@ class Cache:
         self.entries[key] = entry
 
     def _evict(self) -> None:
-        """Drop the oldest entry that has not been used since it was last passed over."""
-        entries = self.entries.copy()
-        for key, entry in entries.items():
-            if not entry.was_used[0]:
+        """Go round the entries, and drop the first that has not been used since the last round."""
+        entries = list(self.entries.copy().items())
+        for step in range(len(entries) + 1 if entries else 0):
+            place = (self._hand + step) % len(entries)
+            key, entry = entries[place]
+            if not entry.was_used[0] or step == len(entries):
                 self.entries.pop(key, None)
+                self._hand = place
                 return
             entry.was_used[0] = 0
-        self.entries.pop(next(iter(entries), b""), None)
 
     def clear(self) -> None:
         """Forget everything, a trace that another thread has begun included."""

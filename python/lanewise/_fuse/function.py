@@ -47,7 +47,7 @@ class FusedCallable(_native.Dispatcher):
         self._parameters = parameters
         self.__name__ = self.__qualname__ = name
         updated = ("__dict__",) if isinstance(function, FunctionType) else ()
-        update_wrapper(self, function, updated=updated)  # type: ignore[arg-type]
+        update_wrapper(self, function, updated=updated)
         return self
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
@@ -82,11 +82,12 @@ class FusedCallable(_native.Dispatcher):
         for part in self.__qualname__.split("."):
             found = getattr(found, part, None)
         if found is self:
-            return self.__qualname__
+            return str(self.__qualname__)
         if module is None or "<" not in self.__qualname__:
             return None
         # A lambda or a local function has no name of its own by which pickle could find it.
-        return next((name for name, value in vars(module).copy().items() if value is self), None)
+        attributes: dict[str, object] = vars(module).copy()
+        return next((name for name, value in attributes.items() if value is self), None)
 
     # What the extension calls.
 
@@ -173,14 +174,14 @@ class FusedFunction(FusedCallable):
 class FusedMethod(partial[Any]):
     """A fused function with its `self`. Python's own methods would not pass that to `explain`."""
 
-    func: FusedFunction
+    func: Any
 
     @property
     def __self__(self) -> object:
         return self.args[0]
 
     @property
-    def __func__(self) -> FusedFunction:
+    def __func__(self) -> Any:
         return self.func
 
     @property
@@ -188,12 +189,12 @@ class FusedMethod(partial[Any]):
         return self.func._function.__get__(self.__self__)
 
     @property
-    def __doc__(self) -> str | None:  # type: ignore[override]
+    def __doc__(self) -> Any:  # type: ignore[override]
         return self.func.__doc__
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """Describe how a call with these arguments would run."""
-        return self.func.explain(self.__self__, *args, **kwargs)
+        return FusedFunction.explain(self.func, self.__self__, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.func, name)

@@ -108,8 +108,7 @@ RULES: dict[type, Rule] = {
 }
 
 
-@lru_cache(maxsize=256)
-def rule_for(kind: type) -> Rule | None:
+def _find_rule(kind: type) -> Rule | None:
     """Return how to read arguments of this type, or None if they count by identity."""
     if kind in RULES:
         return RULES[kind]
@@ -129,9 +128,12 @@ def rule_for(kind: type) -> Rule | None:
     return _frozen_dataclass if options and options.frozen and options.eq else None
 
 
+rule_for: Callable[[Any], Rule | None] = lru_cache(maxsize=256)(_find_rule)
+
+
 def is_array_argument(value: object) -> bool:
     """Whether an argument is live, given that the extension has not refused it."""
-    return rule_for(type(value)) is _array  # type: ignore[arg-type]
+    return rule_for(type(value)) is _array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,10 +174,10 @@ def container_of(value: Any) -> Container | None:
     kind = type(value)
     if kind is tuple or kind is list:
         return Container(tuple(value), kind)
-    rule = rule_for(kind)
-    if rule not in (_quantized, _sequence, _dict) or (parts := rule(value)) is None:  # type: ignore[misc]
+    rule: Any = rule_for(kind)
+    if rule not in (_quantized, _sequence, _dict) or (parts := rule(value)) is None:
         return None
-    fixed, items = parts  # type: ignore[misc]
+    fixed, items = parts
     if rule is _quantized:
         return Container(items, lambda made: QuantizedArray(made[0], fixed))
     if rule is _dict:
