@@ -22,6 +22,7 @@ void bind_traced_calls(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
+void bind_operands(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_fuse(py::module_& module);
 

@@ -1,7 +1,5 @@
 #include "elementwise.h"
 
-#include <cmath>
-
 #include "areas.h"
 #include "core/errors.h"
 #include "core/quantization.h"
@@ -96,15 +94,7 @@ py::object binary(py::handle name, py::handle x1, py::handle x2, py::handle satu
 }
 
 py::object clip(py::handle x, py::handle low, py::handle high, py::handle out) {
-  if (!low.is_none() && !high.is_none()) return call(Op::kClip, false, out, x, low, high);
-  // An open side is the lowest or highest value of the type, which may come from the other bound.
-  const py::handle values[] = {x, low.is_none() ? x : low, high.is_none() ? x : high};
-  ArrayTensor inputs[3];
-  hold_operands(Op::kClip, values, inputs);
-  const DataType type = types_of(Op::kClip, inputs).argument;
-  if (low.is_none()) inputs[1].hold_real(type == DataType::BOOL ? 0 : -HUGE_VAL, type);
-  if (high.is_none()) inputs[2].hold_real(HUGE_VAL, type);
-  return array_or_scalar(run_elementwise(Op::kClip, inputs, out), out);
+  return call(Op::kClip, false, out, x, low, high);
 }
 
 py::object astype(py::handle x_value, py::handle dtype, py::handle saturate, py::handle out_value) {

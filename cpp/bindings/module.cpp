@@ -21,6 +21,7 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   bind_dlpack(module);
   bind_core(module);
   bind_elementwise(module);
+  bind_operands(module);
   bind_graph(module);
   bind_fuse(module);
 }

@@ -26,7 +26,9 @@ std::vector<TensorDesc> descs_from(const Node& node, py::handle arguments, bool 
   const auto items = arguments.cast<py::tuple>();
   std::vector<TensorDesc> descs;
   descs.reserve(items.size());
-  if (std::all_of(items.begin(), items.end(), is_numeric_array)) {
+  // Clip's bounds may be left out.
+  const bool has_all = items.size() == 3 || node.op().name != "Clip";
+  if (has_all && std::all_of(items.begin(), items.end(), is_numeric_array)) {
     for (const py::handle item : items) {
       descs.push_back(
           TensorDesc::constant(values.emplace_back(plain_array({op, "an input"}, item))));
@@ -36,7 +38,8 @@ std::vector<TensorDesc> descs_from(const Node& node, py::handle arguments, bool 
   py::list promoted;
   for (const size_t index : node.op().promoted_input_indexes) promoted.append(index);
   for (const py::handle operand :
-       call_helper("operands_of", py::str(op), items, promoted, py::bool_(takes_descs))) {
+       call_helper("operands_of", py::str(op), py::cast(node.primitive()), items, promoted,
+                   py::bool_(takes_descs))) {
     descs.push_back(desc_from(op, operand, values));
   }
   return descs;

@@ -5,7 +5,6 @@
 
 #include "areas.h"
 #include "fast_call.h"
-#include "ir/node.h"
 #include "python_calls.h"
 
 namespace lanewise::python {
@@ -13,13 +12,6 @@ namespace {
 
 /// Null until something has been traced. Never freed.
 std::atomic<PyObject*> tracer{nullptr};
-
-py::list promoted_inputs(const Primitive& primitive) {
-  const Node node(primitive);
-  py::list indexes;
-  for (const size_t index : node.op().promoted_input_indexes) indexes.append(index);
-  return indexes;
-}
 
 }  // namespace
 
@@ -39,7 +31,6 @@ PyObject* offer_to_tracer(PyObject* name, PyObject* const* args, Py_ssize_t coun
 
 void bind_traced_calls(py::module_& module) {
   module.def("set_tracer", [](py::object retry) { tracer.store(retry.release().ptr()); });
-  module.def("promoted_inputs", promoted_inputs);
 }
 
 }  // namespace lanewise::python

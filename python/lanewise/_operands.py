@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from lanewise import _native
 from lanewise._convert import as_ndarray
 from lanewise._quantization import Quantization, QuantizedArray, codes_of
 from lanewise._tensor_desc import TensorDesc
@@ -17,7 +18,8 @@ Spec: TypeAlias = tuple[Any, Any, int | None]
 # A shape with -1 for an unknown extent, a dtype, a quantization and a value.
 Operand: TypeAlias = tuple[tuple[int, ...] | None, np.dtype[Any], Spec | None, Array | None]
 
-_WEAK_TYPES = (int, float, complex)
+# None is an open bound of Clip.
+_WEAK_TYPES = (int, float, complex, type(None))
 
 
 def operand_of(desc: TensorDesc) -> Operand:
@@ -54,20 +56,35 @@ def _describe(op: str, name: str, value: object) -> TensorDesc:
 
 
 def operands_of(
-    op: str, arguments: tuple[Any, ...], promoted: list[int], takes_descs: bool
+    op: str,
+    primitive: _native.Primitive,
+    arguments: tuple[Any, ...],
+    promoted: list[int],
+    takes_descs: bool,
 ) -> list[Operand]:
     """Convert a primitive's arguments. Among the `promoted` ones, Python scalars are weak."""
     if not takes_descs and any(isinstance(argument, TensorDesc) for argument in arguments):
         raise TypeError(f"[{op}] expected arrays, got a TensorDesc, which only `infer` takes")
-    group = [i for i in promoted if i < len(arguments)]
-    items: list[Any] = [
-        argument
-        if isinstance(argument, TensorDesc) or (i in group and type(argument) in _WEAK_TYPES)
+    items = {
+        i: argument
+        if isinstance(argument, TensorDesc) or (i in promoted and type(argument) in _WEAK_TYPES)
         else _describe(op, f"input {i}", argument)
         for i, argument in enumerate(arguments)
-    ]
+    }
+    kinds = tuple(item.dtype if isinstance(item, TensorDesc) else item for item in items.values())
+    if promoted and (scalars := _native.weak_operands(primitive, kinds)) is not None:
+        items |= {i: _describe(op, f"input {i}", array) for i, array in scalars.items()}
+    else:
+        _promote_in_numpy(op, items, [i for i in promoted if i in items])
+    return [operand_of(item) for item in items.values()]
+
+
+def _promote_in_numpy(op: str, items: dict[int, Any], group: list[int]) -> None:
+    """Do what the kernels cannot, such as promote complex numbers for `Where`."""
+    for i in group:
+        if items[i] is None:
+            items[i] = _describe(op, f"input {i}", None)
     weak = [i for i in group if not isinstance(items[i], TensorDesc)]
-    # The kernels promote what they compute with; NumPy does the rest, such as complex numbers.
     if weak or any(items[i].dtype.kind not in "biufV" for i in group):
         try:
             dtype = np.result_type(*(items[i] if i in weak else items[i].dtype for i in group))
@@ -75,7 +92,6 @@ def operands_of(
             raise TypeError(f"[{op}] expected inputs that have a common type: {error}") from error
         for i in weak if dtype.kind in "biufV" else group:
             items[i] = _converted(items[i], dtype)
-    return [operand_of(item) for item in items]
 
 
 def _converted(item: Any, dtype: np.dtype[Any]) -> TensorDesc:

@@ -5,26 +5,13 @@
 #include <map>
 
 #include "core/errors.h"
-#include "core/promotion.h"
+#include "core/weak_scalars.h"
 #include "ir/call.h"
 #include "ops/cast.h"
 #include "ops/node_for.h"
 
 namespace lanewise {
 namespace {
-
-/// NumPy's rule for a Python scalar: it decides the type only if it is of a higher kind.
-DataType promote_weakly(DataType strong, DataType weak) {
-  const bool is_higher = is_data_type_float(weak) ? !is_data_type_float(strong)
-                                                  : is_integer(weak) && strong == DataType::BOOL;
-  return is_higher ? weak : strong;
-}
-
-bool fits(int64_t number, DataType type) {
-  const size_t bits = 8 * data_size_from_type(type);
-  if (!is_signed_integer(type)) return number >= 0 && (bits == 64 || number >> bits == 0);
-  return number >> (bits - 1) == 0 || number >> (bits - 1) == -1;
-}
 
 /// A wrapper's function, with the arguments that its signature makes of the given ones.
 class SignedCall {
@@ -102,7 +89,7 @@ class SignedCall {
     if (argument.data_type == type) return;
     if (is_weak(index) && argument.data_type == DataType::S64 && is_integer(type)) {
       const int64_t number = parameter(index).default_value->as_integer();
-      if (!fits(number, type)) {
+      if (side_of_range(number, type) != 0) {
         throw Error(invalid_value(op(), "expected the default of ", parameter(index).name,
                                   " to fit ", type, ", got ", number));
       }

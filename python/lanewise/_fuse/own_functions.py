@@ -241,13 +241,11 @@ def _add_mul_add(*args: Any) -> Any:
 
 
 def _primitive_inputs(primitive: _native.Primitive, arguments: tuple[Any, ...]) -> list[Any]:
-    inputs = [operand(x.values if type(x) is QuantizedArray else x) for x in arguments]
-    promoted = [i for i in _native.promoted_inputs(primitive) if i < len(inputs)]
-    weak = [i for i in promoted if type(inputs[i]) in WEAK_TYPES]
-    if weak:
-        dtype = common_type(*(inputs[i] for i in promoted))
-        inputs = [cast(x, dtype) if i in weak else x for i, x in enumerate(inputs)]
-    return [lift(x) for x in inputs]
+    codes = (x.values if type(x) is QuantizedArray else x for x in arguments)
+    inputs = {i: x if x is None else operand(x) for i, x in enumerate(codes)}
+    kinds = tuple(getattr(x, "dtype", x) for x in inputs.values())
+    inputs |= _native.weak_operands(primitive, kinds) or {}
+    return [lift(x) for x in inputs.values()]
 
 
 @_handles
@@ -256,6 +254,7 @@ def _run_primitive(primitive: _native.Primitive, arguments: tuple[Any, ...], out
         x.quantization._spec(len(x.shape)) if type(x) is QuantizedArray else None for x in arguments
     ]
     inputs = _primitive_inputs(primitive, arguments)
+    specs += [None] * (len(inputs) - len(specs))
     try:
         outputs = _run(primitive, inputs, specs)
     except TypeError as error:

@@ -17,7 +17,7 @@ from lanewise._quantization import Quantization, QuantizedArray, codes_of
 
 _MAX_DEPTH = 64
 _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
-_LASTING = (type, enum.Enum, ModuleType, np.ufunc, np.dtype, np.generic)
+_LASTING: tuple[type, ...] = (type, enum.Enum, ModuleType, np.ufunc, np.dtype, np.generic)
 
 
 class Nest(NamedTuple):
