@@ -7,8 +7,10 @@
 #include "core/quantization.h"
 #include "graph/builder.h"
 #include "graph/demand.h"
+#include "graph/patterns.h"
 #include "graph/reducer.h"
 #include "lanewise/tensor.h"
+#include "ukernels/normalize.h"
 
 namespace lanewise::graph {
 namespace {
@@ -105,6 +107,9 @@ class Fusion {
   // --- Primitives that work element by element ---
 
   Deferred lower(const ElementwiseInfo& info) {
+    if (const auto written = layer_norm_ending_in(graph_, vertex())) {
+      if (auto standardized = standardize(*written)) return std::move(*standardized);
+    }
     std::vector<Deferred*> operands;
     for (size_t index = 0; index < vertex().inputs.size(); ++index)
       operands.push_back(&operand(index));
@@ -250,6 +255,32 @@ class Fusion {
           builder_.add_step({info, part, axes, std::move(accesses), 1});
           return builder_.load(place, part, type());
         });
+  }
+
+  /// Nothing unless the rows are long and contiguous. The steps that this replaces go unread.
+  std::optional<Deferred> standardize(const WrittenLayerNorm& written) {
+    const size_t last = shape().size() - 1;
+    const AxisSet axes = AxisSet{1} << last;
+    Deferred& x = values_[written.x];
+    if (shape()[last] < ukernels::kOverlappedRow || demand().needed ||
+        !groups_fit_a_tile(builder_, x, axes))
+      return std::nullopt;
+    std::vector<Access> accesses{builder_.keep(x)};
+    for (const std::optional<Id>& row : {written.weight, written.bias}) {
+      if (row) accesses.push_back(on_group_axes(values_[*row], axes));
+    }
+    const auto has_rows = [last](const Access& access) {
+      return access.strides[last] == access.element_size();
+    };
+    if (!std::all_of(accesses.begin(), accesses.end(), has_rows)) return std::nullopt;
+    const std::optional<Access>& home = demand().home;
+    const Access place =
+        builder_.place_for(home && has_rows(*home) ? home : std::nullopt, shape(), type());
+    accesses.insert(accesses.begin(), place);
+    const StandardizeWork work{written.epsilon, written.weight.has_value(),
+                               written.bias.has_value()};
+    builder_.add_step({work, shape(), axes, std::move(accesses), 1});
+    return builder_.load(place, shape(), type());
   }
 
   /// A weight or a bias, which broadcasts to a group, by the positions of all the groups.

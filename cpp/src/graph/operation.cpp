@@ -8,17 +8,11 @@
 namespace lanewise::graph {
 namespace {
 
-bool is_scalar_at_least_zero(const TensorDesc& desc) {
-  if (desc.value == nullptr || desc.value->info()->num_elements() != 1) return false;
-  const auto* element = reinterpret_cast<const std::byte*>(desc.value->buffer());
-  return read_scalar(element, desc.data_type) >= 0;
-}
-
 /// A power of integers must look for negative exponents before it computes.
 bool may_refuse_values(const Graph& graph, const Vertex& vertex, Op op) {
   if (op != Op::kPower || !is_integer(vertex.desc.data_type)) return false;
   const TensorDesc& exponent = graph.desc(vertex.inputs[1]);
-  return is_signed_integer(exponent.data_type) && !is_scalar_at_least_zero(exponent);
+  return is_signed_integer(exponent.data_type) && scalar_in(exponent).value_or(-1) < 0;
 }
 
 Selection transposed(const TensorShape& shape, const PerAxis<int64_t>& axes) {
@@ -32,6 +26,11 @@ Selection transposed(const TensorShape& shape, const PerAxis<int64_t>& axes) {
 }
 
 }  // namespace
+
+std::optional<double> scalar_in(const TensorDesc& desc) {
+  if (desc.value == nullptr || desc.value->info()->num_elements() != 1) return std::nullopt;
+  return read_scalar(reinterpret_cast<const std::byte*>(desc.value->buffer()), desc.data_type);
+}
 
 Operation operation_of(const Graph& graph, const Vertex& vertex) {
   const auto* apply = std::get_if<Apply>(&vertex.op);

@@ -36,6 +36,9 @@ struct Take {
 using Operation = std::variant<Unfused, ElementwiseInfo, Cast, Quantize, Dequantize, AddMulAdd,
                                ChooseRows, Rearrange, ReductionInfo, NormalizationInfo, Take>;
 
+/// The value of a constant with one element.
+std::optional<double> scalar_in(const TensorDesc& desc);
+
 Operation operation_of(const Graph& graph, const Vertex& vertex);
 
 /// The axes of its first input that a reduction or a normalisation works along; else nothing.

@@ -8,13 +8,38 @@
 #include "core/promotion.h"
 #include "graph/boxes.h"
 #include "graph/operation.h"
-#include "graph/rewrite.h"
+#include "graph/patterns.h"
 #include "ir/call.h"
 #include "ir/fingerprint.h"
 #include "ops/node_for.h"
 
 namespace lanewise::graph {
 namespace {
+
+/// Copies a graph through `add(copy, id, vertex)`, which is given each vertex with its inputs
+/// renumbered, and returns the value that stands for it.
+template <class Add>
+Graph rewrite(const Graph& graph, Add add) {
+  Graph copy;
+  std::vector<Id> renumbered(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    Vertex vertex = graph[id];
+    for (Id& input : vertex.inputs) input = renumbered[input];
+    renumbered[id] = add(copy, id, std::move(vertex));
+  }
+  std::vector<Id> outputs = graph.outputs();
+  for (Id& output : outputs) output = renumbered[output];
+  copy.set_outputs(std::move(outputs));
+  return copy;
+}
+
+/// A primitive that no other provider's can shadow.
+Primitive built_in(const char* name, const char* attribute, const ValuePtr& value) {
+  Primitive primitive(name);
+  primitive.set_provider(kBuiltInProvider);
+  primitive.AddAttr(attribute, value);
+  return primitive;
+}
 
 /// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
 /// float functions have finer rules, and a half type is not what is computed in.
@@ -122,6 +147,19 @@ Graph merge_equal_values(const Graph& graph) {
     const auto [entry, is_new] = seen.try_emplace(std::move(identity));
     if (is_new) entry->second = copy.add(std::move(vertex));
     return entry->second;
+  });
+}
+
+Graph recognize_softmax(const Graph& graph) {
+  std::vector<size_t> uses(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    for (const Id input : graph[id].inputs) ++uses[input];
+  }
+  for (const Id output : graph.outputs()) ++uses[output];
+  return rewrite(graph, [&](Graph& copy, Id id, Vertex vertex) {
+    const std::optional<WrittenSoftmax> found = softmax_ending_in(copy, vertex);
+    if (!found || uses[graph[id].inputs[0]] > 2) return copy.add(std::move(vertex));
+    return copy.apply(built_in("Softmax", "axis", MakeValue(found->axis)), {found->x})[0];
   });
 }
 

@@ -12,7 +12,7 @@ Graph promote_inputs(const Graph& graph);
 /// Evaluates what depends on constants alone, unless that takes more memory than they do.
 Graph fold_constants(const Graph& graph);
 Graph merge_equal_values(const Graph& graph);
-/// `e / e.sum(axis)`, where `e` is `exp(x - x.max(axis))` and has no other use, becomes Softmax.
+/// A softmax that is written out becomes the built-in, unless its exponentials have another use.
 Graph recognize_softmax(const Graph& graph);
 Graph remove_dead_values(const Graph& graph);
 

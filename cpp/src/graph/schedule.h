@@ -37,6 +37,13 @@ struct CopyWork {};
 struct ReduceWork {
   Reduction op;
 };
+/// A layer norm that rounds after each operator. Reads x, and then the rows that it has. All are
+/// contiguous along the last axis.
+struct StandardizeWork {
+  double epsilon;
+  bool has_weight;
+  bool has_bias;
+};
 /// Reads the table, at index 0 of its axis, and then the indices.
 struct TakeWork {
   size_t axis;
@@ -54,7 +61,9 @@ struct Step {
   bool is_tiled() const { return !std::holds_alternative<CallWork>(work); }
   bool writes(size_t access) const { return access < write_count; }
 
-  std::variant<MapWork, CopyWork, ReduceWork, NormalizationInfo, TakeWork, CallWork> work;
+  std::variant<MapWork, CopyWork, ReduceWork, NormalizationInfo, StandardizeWork, TakeWork,
+               CallWork>
+      work;
   TensorShape shape;
   /// The axes along which positions affect each other, which no tile may cut.
   AxisSet whole_axes;

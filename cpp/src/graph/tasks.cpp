@@ -1,5 +1,6 @@
 #include "graph/tasks.h"
 
+#include "core/loop_plan.h"
 #include "graph/borrowed.h"
 #include "kernels/cpu_normalize_kernel.h"
 #include "kernels/cpu_take_kernel.h"
@@ -148,6 +149,50 @@ class NormalizeTask final : public Task {
   std::string name_;
 };
 
+class StandardizeTask final : public Task {
+ public:
+  StandardizeTask(const StandardizeWork& work, const Setting& setting)
+      : work_(work),
+        rows_(collapsed(setting.tile, setting.step.whole_axes)),
+        length_(setting.tile.end()[-1]),
+        result_(setting.step.accesses[0]),
+        x_(setting.step.accesses[1]) {
+    using Table = ukernels::NormalizeTable;
+    const Table& table = *ukernels::normalizers_for(get_isa());
+    sweep_ = (x_.type == DataType::F64 ? table.float64 : table.float32)
+                 .passes[Table::kStandardizeRows]
+                 .sweep[0];
+  }
+
+  void run(std::byte* const* origins) const override {
+    LoopPlan plan(rows_);
+    plan.add({origins[0], result_.element_size(), result_.strides});
+    plan.add({origins[1], x_.element_size(), x_.strides});
+    plan.finish();
+    const std::byte* weight = work_.has_weight ? origins[2] : nullptr;
+    const std::byte* bias = work_.has_bias ? origins[work_.has_weight ? 3 : 2] : nullptr;
+    plan.for_each_tile([&](std::byte* const* corners) {
+      for (int64_t batch = 0; batch < plan.rows(); ++batch) {
+        const auto rows = [&](size_t k) {
+          return ukernels::Rows{corners[k] + (batch * plan.row_stride(k)), plan.col_stride(k),
+                                false};
+        };
+        sweep_({length_, rows(1), rows(0), weight, bias, true, 0, work_.epsilon},
+               {nullptr, 0, plan.cols()});
+      }
+    });
+  }
+  std::string describe() const override { return name_; }
+
+ private:
+  StandardizeWork work_;
+  TensorShape rows_;
+  int64_t length_;
+  Access result_, x_;
+  ukernels::GroupPass::Sweep sweep_;
+  std::string name_ = on_this_isa("standardize");
+};
+
 class TakeTask final : public Task {
  public:
   TakeTask(const TakeWork& work, const Setting& setting)
@@ -197,6 +242,8 @@ std::unique_ptr<const Task> make_task(const Step& step, const TensorShape& tile,
     return std::make_unique<ReduceTask>(*reduce, setting);
   if (const auto* info = std::get_if<NormalizationInfo>(&step.work))
     return std::make_unique<NormalizeTask>(*info, setting);
+  if (const auto* work = std::get_if<StandardizeWork>(&step.work))
+    return std::make_unique<StandardizeTask>(*work, setting);
   if (const auto* take = std::get_if<TakeWork>(&step.work))
     return std::make_unique<TakeTask>(*take, setting);
   return std::make_unique<CopyTask>(setting);

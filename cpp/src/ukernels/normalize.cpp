@@ -59,6 +59,7 @@ constexpr NormalizeTable::Passes passes() {
               overlapped(softmax_rows<T>),
               overlapped(layer_norm_rows<T>),
               overlapped(rms_norm_rows<T>),
+              overlapped(standardize_rows<T>),
           }};
 }
 

@@ -75,6 +75,7 @@ struct NormalizeTable {
     kSoftmaxRows,
     kLayerNormRows,
     kRmsNormRows,
+    kStandardizeRows,
     kPassCount
   };
   struct Passes {

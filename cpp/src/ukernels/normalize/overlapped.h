@@ -76,6 +76,24 @@ void rms_norm_rows(const GroupTile& tile, const GroupState& state) {
   }
 }
 
+/// A layer norm as users write it out: only its two sums may round otherwise than NumPy's do.
+template <class T>
+void standardize_rows(const GroupTile& tile, const GroupState& state) {
+  const int64_t rows = state.groups;
+  const Pipeline<T> pipeline(tile, rows);
+  Statistics<T> centered{};
+  Statistics<T> settled{};
+  for (int64_t row = 0; row < rows + 2; ++row) {
+    auto mean = pipeline.template sweep<Mean<T>>(row);
+    auto spread = pipeline.template sweep<Spread<T>>(row - 1, centered);
+    auto quotient = pipeline.template sweep<Weighted<Quotient<T>, true>>(row - 2, settled);
+    pipeline.run(mean, spread, quotient);
+    settled = centered;
+    pipeline.settle(spread, settled);
+    pipeline.settle(mean, centered);
+  }
+}
+
 /// The mean of a row's first elements. For noise, 199 in 200 are within half a standard deviation.
 template <class T>
 LANEWISE_INLINE Vec<T> guess_mean(const std::byte* row) {

@@ -22,6 +22,8 @@ struct Pass {
   static constexpr bool kWrites = Writes;
   static constexpr bool kTakesWeight = false;
   static constexpr bool kTakesBias = false;
+  /// Rounds the product with the weight before it adds the bias.
+  static constexpr bool kIsExact = false;
   /// Along rows, a pass that works in L1 meanwhile fetches what a later one would wait for.
   static constexpr Prefetch kPrefetch = Prefetch::kNothing;
 
@@ -148,6 +150,27 @@ struct Standardize : Pass<T, 0, true> {
   }
 };
 
+/// scale = sqrt(mean((x - center)^2) + epsilon)
+template <class T>
+struct Spread : MeanSquare<T> {
+  static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
+    return x - statistics.center;
+  }
+  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
+                                     Vec<T> epsilon) {
+    statistics.scale = sqrt((totals[0] / count) + epsilon);
+  }
+};
+
+template <class T>
+struct Quotient : Pass<T, 0, true> {
+  static constexpr bool kIsExact = true;
+
+  static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
+    return (x - statistics.center) / statistics.scale;
+  }
+};
+
 /// A last pass, followed by the tile's weight, and perhaps its bias, where it has them.
 template <class Base, bool TakesBias>
 struct Weighted : Base {
@@ -174,7 +197,8 @@ LANEWISE_INLINE void apply_weights(Parts<T, Count>& values, const GroupTile& til
   const bool has_bias = P::kTakesBias && tile.bias != nullptr;
   if (has_weight && has_bias) {
     for (int i = 0; i < Count; ++i)
-      values[i] = mul_add(values[i], read(tile.weight, i), read(tile.bias, i));
+      values[i] = P::kIsExact ? (values[i] * read(tile.weight, i)) + read(tile.bias, i)
+                              : mul_add(values[i], read(tile.weight, i), read(tile.bias, i));
   } else if (has_weight) {
     for (int i = 0; i < Count; ++i) values[i] = values[i] * read(tile.weight, i);
   } else if (has_bias) {
