@@ -1,0 +1,5 @@
+"""`lw.fuse` from the outside: random functions, and code as people write it."""
+
+import pytest
+
+pytest.register_assert_rewrite("fusion.checking", "fusion.comparing")
