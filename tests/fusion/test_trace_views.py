@@ -51,6 +51,7 @@ LAYOUTS = pytest.mark.parametrize(
     lambda x, i: (np.roll(x, 5), np.roll(x, (1, -2), (0, 1)), np.roll(i, 5), np.tile(i, (2, 3))),
     lambda x, i: (np.tile(x, 2), x.repeat(2, 1), np.repeat(x, 2), i.repeat([1, 0, 2, 1, 3])),
     lambda x, i: (np.delete(x, [1, 2], 1), np.insert(x, 3, 1, 2), np.block([[x[0], x[1]]])),
+    lambda x, i: (x[i[:0] > 0], x[:, np.zeros(0, bool)]),
     lambda x, i: (np.tril(x), np.triu(x, 1), np.tril(i), np.meshgrid(i, x[0, 0])),
     lambda x, i: (np.zeros_like(x), np.ones_like(x, bool), np.full_like(i, 2.5, shape=(2, 2))),
     lambda x, i: (np.full_like(x, x.max()), np.full((2, 5), i), np.full_like(X, i[0])),

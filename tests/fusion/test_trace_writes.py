@@ -181,7 +181,7 @@ def through_a_copy(x):
 def test_aliasing_that_depends_on_layout_is_right_or_refused(function):
     fused = lw.fuse(function)
     np.testing.assert_array_equal(fused(X), function(X))
-    with pytest.raises(TypeError, match="may or may not share"):
+    with pytest.raises(TypeError, match=r"line .*\] = \d.*may or may not share"):
         fused(np.asfortranarray(X))
 
 

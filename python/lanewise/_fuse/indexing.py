@@ -62,6 +62,8 @@ def _parse(item: Any) -> Any:
             index = index.astype(np.intp)
     if index.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
+    if index.dtype == bool and index.shape == (0,):
+        return np.empty(0, np.intp)  # NumPy lets it index an axis of any length.
     return lift(index) if index.dtype == bool and index.ndim == 0 else index
 
 

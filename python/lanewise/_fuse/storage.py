@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._fuse.recording import escaped, recording, refusal, this_thread
+from lanewise._fuse.recording import escaped, recording, refusal, this_thread, user_line
 from lanewise._fuse.selection import Selection, Shape, whole
 from lanewise._types import Array
 
@@ -79,7 +79,7 @@ def _without_repeats(data: Array) -> Array:
 class Memory:
     """What storages have in common if NumPy would, or might, put them in the same bytes."""
 
-    __slots__ = ("assumes_layout", "owner", "writes")
+    __slots__ = ("assumes_layout", "last_write", "owner", "writes")
 
     def __init__(self, owner: str | None = None) -> None:
         #: Who it belongs to, if not to the function.
@@ -87,6 +87,8 @@ class Memory:
         self.writes = 0
         #: Whether the arguments' strides decided who shares it.
         self.assumes_layout = False
+        #: The user's line, or None while no two storages may alias and so nobody will ask.
+        self.last_write: str | None = None
 
 
 class Storage:
@@ -113,6 +115,7 @@ class Storage:
     def may_alias(self, other: Storage) -> None:
         """Let a write to either make the other unreadable, as only layout says if NumPy sees it."""
         self.memory, self.seen = other.memory, other.memory.writes
+        self.memory.last_write = self.memory.last_write or ""
 
     def current(self) -> int:
         """Return the id of all the elements, as they are now."""
@@ -120,9 +123,10 @@ class Storage:
             raise escaped()
         if self.seen != self.memory.writes:
             raise refusal(
-                "the use of an array",
-                "an array that may or may not share its memory, such as a reshape of a transpose, "
-                "has been written to since; call .copy() where they part",
+                "a write",
+                "an array that is used later may or may not share the memory, as after a reshape "
+                "of a transpose; call .copy() where the two part",
+                self.memory.last_write or "",
             )
         return self.value
 
@@ -148,6 +152,8 @@ class Storage:
     def _replace(self, value: int) -> None:
         self.value = value
         self.seen = self.memory.writes = self.memory.writes + 1
+        if self.memory.last_write is not None:
+            self.memory.last_write = user_line()
 
 
 class Derived(Storage):
