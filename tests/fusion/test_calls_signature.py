@@ -261,6 +261,11 @@ class ArrayLike:
         return self.__values
 
 
+class Interface:
+    def __init__(self, values):
+        self.values, self.__array_interface__ = values, values.__array_interface__
+
+
 def test_anything_that_numpy_can_view_is_a_live_array(tmp_path):
     def misaligned(values):
         return np.frombuffer(b"\0" + values.tobytes(), values.dtype, offset=1)
@@ -270,13 +275,15 @@ def test_anything_that_numpy_can_view_is_a_live_array(tmp_path):
         return np.memmap(tmp_path / "values", values.dtype, "r")
 
     f = counted(lambda x: x * 2 + 1)
-    makers = [misaligned, mapped, Producer, ArrayLike, memoryview]
+    lenient = lw.fuse(lambda batch: batch["x"][batch["x"] > 9], fallback=True)
+    makers = [misaligned, mapped, Producer, ArrayLike, Interface, memoryview]
     makers += [lambda values: values.astype(">f4"), lambda values: array.array("f", values)]
     for i, make in enumerate(makers):
         values = np.arange(i, i + 37, dtype=np.float32)
         result = f(make(values))
         assert type(result) is np.ndarray
         assert_same_bits(result, values * 2 + 1)
+        assert_array_equal(lenient({"x": make(values)}), values[values > 9])
     assert len(f.runs) == 1
 
 

@@ -57,7 +57,8 @@ def fuse(function: Any = ..., /, *, fallback: bool = False) -> Any:
 
     The function is traced once for each signature: the types and shapes of the arrays and NumPy
     scalars among its arguments, the values of plain data, and the identity of other objects.
-    Whatever else it reads (globals, attributes, defaults) is frozen at the trace.
+    Whatever else it reads (globals, attributes, defaults) is frozen at the trace. Another
+    library's array, such as a pandas Series, reaches it as an ndarray.
 
     Parameters
     ----------

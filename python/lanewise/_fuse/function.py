@@ -14,7 +14,7 @@ from lanewise._fuse.arguments import Parameters, Substitution, has_out_parameter
 from lanewise._fuse.cache import Cache, Entry, plain_entry
 from lanewise._fuse.recording import refusal
 from lanewise._fuse.results import Form, copy_into, form_of, place_out
-from lanewise._fuse.structure import RULES, rule_for
+from lanewise._fuse.structure import RULES, as_numpy, rule_for
 from lanewise._fuse.trace import Trace, Untraceable, current_trace
 
 _INLINED = plain_entry("it is called inside another fused function, and becomes part of that")
@@ -158,6 +158,7 @@ class FusedCallable(_native.Dispatcher):
     def _run_plainly(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: object) -> Any:
         trace = current_trace()
         function = self._function
+        args, kwargs = as_numpy((args, kwargs))
         result = function(*args, **kwargs) if trace is None else trace.run(function, args, kwargs)
         return result if out is None else copy_into(self._name, result, out, trace is not None)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import array
 import dataclasses
 import mmap
+import operator
 import pickle
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
@@ -53,6 +54,11 @@ def _array(value: Any) -> Array | str:
     if not _native.is_numeric(native):
         return f"expected arrays of a bool, integer or float type, got {viewed.dtype}"
     return viewed.astype(native, copy=False)
+
+
+def _array_if_it_says_so(value: Any) -> Array | str | None:
+    """An array's interface may be an attribute of the instance, which its type does not show."""
+    return _array(value) if "__array_interface__" in getattr(value, "__dict__", ()) else None
 
 
 def _has_attributes(value: object) -> bool:
@@ -125,7 +131,9 @@ def _find_rule(kind: type) -> Rule | None:
     if kind.__module__ in _VALUE_MODULES and kind.__hash__ not in (None, object.__hash__):
         return _by_value(repr)
     options = vars(kind).get("__dataclass_params__")
-    return _frozen_dataclass if options and options.frozen and options.eq else None
+    if options and options.frozen and options.eq:
+        return _frozen_dataclass
+    return _array_if_it_says_so if kind.__dictoffset__ and not issubclass(kind, type) else None
 
 
 rule_for: Callable[[Any], Rule | None] = lru_cache(maxsize=256)(_find_rule)
@@ -133,7 +141,20 @@ rule_for: Callable[[Any], Rule | None] = lru_cache(maxsize=256)(_find_rule)
 
 def is_array_argument(value: object) -> bool:
     """Whether an argument is live, given that the extension has not refused it."""
-    return rule_for(type(value)) is _array
+    rule = rule_for(type(value))
+    return rule is _array or (rule is _array_if_it_says_so and rule(value) is not None)
+
+
+def as_numpy(value: Any) -> Any:
+    """Return an argument with ndarrays for other libraries' arrays, as a trace would see it."""
+    if is_array_argument(value):
+        viewed = None if isinstance(value, np.ndarray | np.generic) else _array(value)
+        return viewed if isinstance(viewed, np.ndarray) else value
+    container = container_of(value)
+    if container is None:
+        return value
+    items = tuple(map(as_numpy, container.items))
+    return value if all(map(operator.is_, items, container.items)) else container.make(items)
 
 
 @dataclasses.dataclass(frozen=True)
