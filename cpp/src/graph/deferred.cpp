@@ -6,9 +6,15 @@
 namespace lanewise::graph {
 namespace {
 
-// Each piece becomes a step, and each later operator is repeated for it.
-constexpr size_t kMostPieces = 128;
-constexpr size_t kMostPairsOfPieces = 1024;
+// Each piece becomes a step, and each later operator is repeated for it. Only large ones repay that
+// when they are many.
+constexpr size_t kMostSmallPieces = 128;
+constexpr size_t kMostPieces = 1024;
+constexpr int64_t kLargePiece = 4096;
+
+size_t most_pieces(const TensorShape& shape) {
+  return std::clamp<size_t>(count_of(shape) / kLargePiece, kMostSmallPieces, kMostPieces);
+}
 
 enum class Meeting { kMisses, kMeets, kIsNoBox };
 
@@ -183,7 +189,7 @@ std::optional<Deferred> updated(Terms& terms, const Deferred& base, const Deferr
   if (!region) return std::nullopt;
   const auto part = mapped(terms, value, region->inverse, shape_of(region->box));
   auto result = part ? overlaid(terms, base, *part, region->box) : std::nullopt;
-  return result && result->pieces.size() <= kMostPieces ? result : std::nullopt;
+  return result && result->pieces.size() <= most_pieces(base.shape) ? result : std::nullopt;
 }
 
 std::optional<std::vector<JointPiece>> joined(Terms& terms, const std::vector<Deferred*>& operands,
@@ -194,7 +200,7 @@ std::optional<std::vector<JointPiece>> joined(Terms& terms, const std::vector<De
         operand->shape == shape
             ? operand->pieces
             : mapped(terms, *operand, broadcast_map(shape, operand->shape), shape)->pieces;
-    if (joints.size() * pieces.size() > kMostPairsOfPieces) return std::nullopt;
+    if (joints.size() * pieces.size() > kMostPieces) return std::nullopt;
     std::vector<JointPiece> finer;
     for (const JointPiece& joint : joints) {
       for (const Piece& piece : pieces) {
@@ -212,7 +218,7 @@ std::optional<std::vector<JointPiece>> joined(Terms& terms, const std::vector<De
     }
     joints = std::move(finer);
   }
-  if (joints.size() > kMostPieces) return std::nullopt;
+  if (joints.size() > most_pieces(shape)) return std::nullopt;
   return joints;
 }
 

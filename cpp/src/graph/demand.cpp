@@ -111,6 +111,7 @@ std::vector<Demand> demands_of(const Graph& graph, const std::vector<Operation>&
       const Id input = vertex.inputs[index];
       const TensorShape& input_shape = *graph.desc(input).shape;
       if (count_of(input_shape) == 0) continue;
+      if (uses[input].readers.empty()) demands[input].last_user = id;
       add_readers(graph, id, operations[id], index, own, uses[input]);
       uses[input].add(is_empty ? whole_box(input_shape)
                                : box_in_input(vertex, operations[id], index, input_shape,

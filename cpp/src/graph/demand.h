@@ -13,6 +13,8 @@ struct Demand {
   /// How often an element would be computed, on average, if the value were never kept in memory.
   /// 0 if that is about once or less.
   double repeats = 0;
+  /// The last vertex that reads it; none for an output.
+  std::optional<Id> last_user;
   /// A box with steps of 1 around all that is used, unless that is most of the value.
   std::optional<Box> needed;
   /// The place in an output where exactly these elements end up.

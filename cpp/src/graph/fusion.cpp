@@ -47,6 +47,11 @@ class Fusion {
       value.home = demand().home;
       value.needed = demand().needed;
       if (is_worth_keeping(value)) builder_.keep_needed(value);
+      // A loop of writes would otherwise hold each list of pieces that it went through.
+      for (const Id input : vertex().inputs) {
+        if (demands_[input].last_user == id_ && values_[input].pieces.size() > 1)
+          values_[input] = {};
+      }
     }
     std::vector<Builder::Store> stores;
     for (size_t index = 0; index < outputs_.size(); ++index) {
@@ -219,7 +224,7 @@ class Fusion {
     // What lies in memory has no chain to fuse, and the eager kernel is made for long reductions.
     const Access* stored = builder_.stored(operand(0));
     if (stored != nullptr && stored->type == operand(0).type && !demand().needed &&
-        !groups_fit_a_tile(builder_, operand(0), axes)) {
+        !groups_suit_a_tile(builder_, operand(0), axes)) {
       return lower(Unfused{});
     }
     return compute_needed(
@@ -262,9 +267,11 @@ class Fusion {
     const size_t last = shape().size() - 1;
     const AxisSet axes = AxisSet{1} << last;
     Deferred& x = values_[written.x];
-    if (shape()[last] < ukernels::kOverlappedRow || demand().needed ||
-        !groups_fit_a_tile(builder_, x, axes))
+    const auto is_gone = [this](std::optional<Id> id) { return id && values_[*id].pieces.empty(); };
+    if (is_gone(written.x) || is_gone(written.weight) || shape()[last] < ukernels::kOverlappedRow ||
+        demand().needed || !groups_fit_a_tile(builder_, x, axes)) {
       return std::nullopt;
+    }
     std::vector<Access> accesses{builder_.keep(x)};
     for (const std::optional<Id>& row : {written.weight, written.bias}) {
       if (row) accesses.push_back(on_group_axes(values_[*row], axes));

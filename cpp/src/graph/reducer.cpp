@@ -80,14 +80,18 @@ ValuePtr multiples_along(size_t axis, const TensorShape& shape, int64_t step) {
 }  // namespace
 
 bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes) {
-  // Long rows are worth L2, where they stay to be read again. Tall strips stream badly.
+  const int64_t run = std::min(kept_run_bytes(builder, value, axes), kShortRunBytes);
+  return count_along(value.shape, axes) <= kLargestTileBytes / run;
+}
+
+bool groups_suit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes) {
   const int64_t run = kept_run_bytes(builder, value, axes);
   return count_along(value.shape, axes) <=
-         kLargestTileBytes / (run < kShortRunBytes ? run : 4 * run);
+         (run < kShortRunBytes ? kLargestTileBytes : kTileBytes) / run;
 }
 
 std::optional<Reducer::Cut> Reducer::cut_for(const Deferred& x, AxisSet axes) const {
-  if (groups_fit_a_tile(builder_, x, axes) || x.shape.size() == max_rank) return std::nullopt;
+  if (groups_suit_a_tile(builder_, x, axes) || x.shape.size() == max_rank) return std::nullopt;
   const int64_t run = kept_run_bytes(builder_, x, axes);
   const int64_t to_bound_memory = count_of(x.shape) / (kMostPartialBytes / size_of(builder_, x));
   int64_t room = std::min(std::max({kTileBytes / run, kShortestChunk, to_bound_memory}),

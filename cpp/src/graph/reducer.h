@@ -9,8 +9,10 @@
 
 namespace lanewise::graph {
 
-/// Whether a tile can hold all of these axes of a value, with enough of the others to stream well.
+/// Whether a tile can hold all of these axes of a value, with a short run of the others.
 bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes);
+/// The same with long runs, for operators that have another way than tall and narrow tiles.
+bool groups_suit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes);
 
 /// Reduces deferred values without keeping them whole.
 ///

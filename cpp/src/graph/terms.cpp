@@ -13,7 +13,7 @@ namespace {
 // Short of a Program's limit, so that however many are live at once, each has room.
 constexpr size_t kMostValues = 96;
 // More streams than this defeat the prefetchers.
-constexpr size_t kMostOperands = 24;
+constexpr size_t kMostOperands = 16;
 // The most values that lowering makes of one term.
 constexpr size_t kCompoundValues = 9;
 constexpr int64_t kDivisionCost = 3;
