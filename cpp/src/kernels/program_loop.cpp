@@ -24,8 +24,8 @@ constexpr int64_t kCachedBytes = 20 * 1024;
 // flight while the steps take turns.
 constexpr int64_t kBlockBytes = 4096;
 
-// Prefetching by hand gains for buffers of this size, and loses for those in the caches.
-constexpr size_t kFarBytes = size_t{8} << 20;
+// Prefetching by hand gains for buffers of this size, and loses for those in L2.
+constexpr size_t kFarBytes = size_t{1} << 20;
 
 LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operands) {
   LoopPlan plan(shape);

@@ -201,6 +201,9 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
   using Full = LinksOf<T, kMostVectors>;
   constexpr int kStep = kMostVectors * Vec<T>::kLanes;
   Cursor cursors[kMaxLinks];
+  // The links that differ from row to row, which constants, spills and repeated rows do not.
+  uint16_t moving[kMaxLinks];
+  size_t moving_count = 0;
   const Cursor* streamed = nullptr;
   for (size_t i = 0; i < count; ++i) {
     const Link& link = links[i];
@@ -208,6 +211,7 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
                   bases[link.place.base] + link.place.offset, link.place.col_stride, link.op,
                   streams && link.is_streaming};
     if (cursors[i].streams) streamed = &cursors[i];
+    if (rows > 1 && link.place.row_stride != 0) moving[moving_count++] = i;
   }
   const bool aligns = streamed != nullptr && cols >= 4 * kStep;
 
@@ -220,7 +224,8 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
     for (; col + kStep <= cols; col += kStep) Full::run(cursors, col, 0);
     run_briefly<T>(cursors, col, cols);
     if (--rows == 0) break;
-    for (size_t i = 0; i < count; ++i) cursors[i].row += links[i].place.row_stride;
+    for (size_t i = 0; i < moving_count; ++i)
+      cursors[moving[i]].row += links[moving[i]].place.row_stride;
   }
 #if LANEWISE_VECTOR_BYTES > 16
   // GCC leaves this out after a call that takes vectors, and the caller's SSE code would stall.

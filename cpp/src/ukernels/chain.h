@@ -78,8 +78,9 @@ constexpr size_t kLinkOpCount = static_cast<size_t>(LinkOp::kNone) + 1;
 constexpr bool is_pair(LinkOp first, LinkOp second) {
   const auto is_cheap = [](LinkOp op) {
     return op == LinkOp::kAdd || op == LinkOp::kAddSplat || op == LinkOp::kSubtract ||
-           op == LinkOp::kSubtractSplat || op == LinkOp::kMultiply || op == LinkOp::kMultiplySplat || op == LinkOp::kSquare;
-};
+           op == LinkOp::kSubtractSplat || op == LinkOp::kMultiply ||
+           op == LinkOp::kMultiplySplat || op == LinkOp::kSquare;
+  };
   const bool stores = second == LinkOp::kStore || second == LinkOp::kStoreLast;
   if (is_cheap(first)) return is_cheap(second) || stores;
   if (first == LinkOp::kLoad) return is_cheap(second);
