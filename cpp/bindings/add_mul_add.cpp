@@ -1,10 +1,13 @@
 #include "areas.h"
 #include "array_tensor.h"
 #include "core/shape_rules.h"
+#include "dense_call.h"
 #include "elementwise.h"
 #include "fast_call.h"
 #include "gil.h"
+#include "kernels/dense_block.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
+#include "lanewise/scheduler.h"
 
 namespace lanewise::python {
 namespace {
@@ -34,6 +37,12 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
   normalize_axis(kOp, axis, shape.size(), checked_axis).throw_if_error();
   const bool returns_sum = is_true(return_sum);
   const bool has_sum = returns_sum || !sum_value.is_none();
+  const ActivationLayerInfo function = activation_from(activation);
+  if (!has_sum && out_value.is_none() && quantizations.is_none() &&
+      checked_axis + 1 == shape.size()) {
+    if (auto dense = DenseBlock::match_add_mul_add(x1, x2, mul, add, function, get_num_threads()))
+      return run_dense(*dense, x1.info()->data_type(), x1.dtype());
+  }
 
   ArrayTensor sum;
   ArrayTensor out;
@@ -52,8 +61,7 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
 
   CpuAddMulAddKernel kernel;
   kernel.configure(x1.info(), x2.info(), mul.info(), add.info(), has_sum ? sum.info() : nullptr,
-                   out.info(), ConvertPolicy::SATURATE, activation_from(activation),
-                   static_cast<int>(axis));
+                   out.info(), ConvertPolicy::SATURATE, function, static_cast<int>(axis));
   if (has_sum) sum.allocate(x1.dtype());
   out.allocate(x1.dtype());
   ITensorPack pack{

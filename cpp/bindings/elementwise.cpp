@@ -3,6 +3,7 @@
 #include "areas.h"
 #include "core/errors.h"
 #include "core/quantization.h"
+#include "dense_call.h"
 #include "dtypes.h"
 #include "fast_call.h"
 #include "gil.h"
@@ -11,7 +12,6 @@
 #include "kernels/dense_op.h"
 #include "lanewise/scheduler.h"
 #include "operands.h"
-#include "result_memory.h"
 
 namespace lanewise::python {
 namespace {
@@ -42,15 +42,6 @@ py::object run(const char* op, ArrayTensor* inputs, size_t count, DataType type,
     pack.add_const_tensor(ACL_SRC + static_cast<int>(i), &inputs[i]);
   run_kernel(kernel, pack);
   return out.array();
-}
-
-py::object run_dense(DenseOp& call, DataType type) {
-  py::object result = new_array(TensorInfo(call.shape(), type), dtype_for(type));
-  const auto compute = [&call, out = PyArray_DATA(as_array(result))] {
-    call.run(static_cast<std::byte*>(out));
-  };
-  call.is_brief() ? compute() : without_gil(compute);
-  return result;
 }
 
 void check_exponents(const ArrayTensor& exponents) {
@@ -104,7 +95,7 @@ py::object astype(py::handle x_value, py::handle dtype, py::handle saturate, py:
   const ConvertPolicy policy = is_true(saturate) ? ConvertPolicy::SATURATE : ConvertPolicy::WRAP;
   if (out_value.is_none()) {
     if (auto dense = DenseOp::match_cast(x, type, policy, get_num_threads()))
-      return run_dense(*dense, type);
+      return run_dense(*dense, type, dtype_for(type));
   }
   py::object result = run(kOp, &x, 1, type, out_value, [&](auto& kernel, ArrayTensor& out) {
     kernel.configure_cast(x.info(), type, policy, out.info());
@@ -143,7 +134,7 @@ py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
     const ITensor* tensors[kMaxArity] = {};
     for (size_t i = 0; i < arity; ++i) tensors[i] = &inputs[i];
     if (auto dense = DenseOp::match(op, types, tensors, get_num_threads()))
-      return run_dense(*dense, types.result);
+      return run_dense(*dense, types.result, dtype_for(types.result));
   }
   return run(public_name(op), inputs, arity, types.result, out_value,
              [&](auto& kernel, ArrayTensor& out) {

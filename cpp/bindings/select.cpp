@@ -2,11 +2,14 @@
 #include "array_tensor.h"
 #include "core/errors.h"
 #include "core/shape_rules.h"
+#include "dense_call.h"
 #include "dtypes.h"
 #include "elementwise.h"
 #include "fast_call.h"
 #include "gil.h"
+#include "kernels/dense_block.h"
 #include "lanewise/cpu_select_kernel.h"
+#include "lanewise/scheduler.h"
 #include "operands.h"
 
 namespace lanewise::python {
@@ -20,6 +23,8 @@ py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, Ar
       py::reinterpret_borrow<py::object>(x.array() ? x.dtype() : dtype_for(x.info()->data_type()));
   ArrayTensor out;
   if (out_value.is_none()) {
+    if (auto dense = DenseBlock::match_select(cond, x, y, get_num_threads()))
+      return run_dense(*dense, x.info()->data_type(), dtype);
     ShapeOut shape;
     const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
     rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(), shape)

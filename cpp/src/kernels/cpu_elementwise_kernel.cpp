@@ -132,8 +132,9 @@ void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,
     plan.add(parameter_view(parameters_.offset(), parameters_.axis(), window));
   }
   plan.finish();
-  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), Program::kShortRow,
-                         output_.total_size()};
+  // One op has few calls and tails to pay for in each row, so it is seldom worth joining them.
+  constexpr int64_t kShortRow = 96;
+  const BlockNeeds needs{program_.outputs(), ~program_.outputs(), kShortRow, output_.total_size()};
   BlockLoop(plan, needs, program_.isa()).run([this](const ukernels::Block& block) {
     program_.run(block);
   });

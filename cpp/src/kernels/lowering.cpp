@@ -25,9 +25,7 @@ Value compare_across_signs(Program& program, Op op, Value a, Value b) {
 
 }  // namespace
 
-bool lowers_to_own_loop(Op op, DataType type) {
-  return op != Op::kChoose && !is_half(type) && !(op == Op::kInvert && type == DataType::BOOL);
-}
+bool lowers_to_own_loop(Op op, DataType type) { return op != Op::kChoose && !is_half(type); }
 
 Value lower_op(Program& program, Op op, const OpTypes& types, const Value* arguments) {
   const OpInfo& info = info_of(op);
@@ -35,7 +33,6 @@ Value lower_op(Program& program, Op op, const OpTypes& types, const Value* argum
       is_integer(program.type_of(arguments[0])) && is_integer(program.type_of(arguments[1]))) {
     return compare_across_signs(program, op, arguments[0], arguments[1]);
   }
-  if (op == Op::kInvert && types.argument == DataType::BOOL) op = Op::kLogicalNot;
 
   if (is_half(types.argument) && (op == Op::kAbs || op == Op::kNegative)) {
     const Value mask = program.constant(op == Op::kAbs ? 0x7FFF : 0x8000, DataType::U16);

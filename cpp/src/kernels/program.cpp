@@ -49,6 +49,7 @@ double read_scalar(const std::byte* element, DataType type) {
 }
 
 ukernels::Loop Program::loop_for(Isa isa, Op op, DataType type) {
+  if (op == Op::kInvert && type == DataType::BOOL) op = Op::kLogicalNot;
   const ukernels::LoopTable* table =
       info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);
   return table->loops[static_cast<size_t>(op)][slot_of(type)];

@@ -58,7 +58,9 @@ void gather(CopyTile tile) {  // NOLINT(misc-no-recursion)
 
   if (tile.from.row_stride < 0) tile = with_rows_reversed(tile);
   const bool transposes = tile.from.row_stride == kSize;
-  if (step == 2 * kSize || step == 3 * kSize || step == 4 * kSize) {
+  // Each row is a call, which a few vectors do not repay.
+  const bool is_long = transposes || tile.cols >= 4 * kLanes;
+  if (is_long && (step == 2 * kSize || step == 3 * kSize || step == 4 * kSize)) {
     const int64_t together = transposes ? step / kSize : 1;
     for (int64_t row = 0; row < tile.rows; row += together) {
       const CopyTile part = part_of(tile, row, 0, together, tile.cols);
