@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <new>
+#include <tuple>
 
 namespace lanewise::graph {
 namespace {
@@ -17,8 +18,10 @@ size_t end_of(const Lease& lease) {
 }  // namespace
 
 size_t place_leases(std::vector<Lease*> leases) {
-  std::stable_sort(leases.begin(), leases.end(),
-                   [](const Lease* a, const Lease* b) { return a->first < b->first; });
+  // Among those that start together, the largest is the hardest to place.
+  std::sort(leases.begin(), leases.end(), [](const Lease* a, const Lease* b) {
+    return std::tie(a->first, b->bytes, a->last) < std::tie(b->first, a->bytes, b->last);
+  });
   size_t total = 0;
   std::vector<const Lease*> held;  // By their offsets.
   for (Lease* next : leases) {

@@ -23,7 +23,7 @@ TensorDesc checked(TensorDesc desc) {
   return desc;
 }
 
-const TensorDesc& unquantized(const TensorDesc& desc) {
+TensorDesc unquantized(const TensorDesc& desc) {
   if (is_numeric(desc.data_type)) return desc;
   throw Error(invalid_type(kName, "expected a value that is not quantized, got ", desc));
 }
@@ -108,7 +108,7 @@ Id Graph::view(Id base, const Selection& selection) {
 }
 
 Id Graph::update(Id base, Id value, const Selection& selection) {
-  const TensorDesc& whole = unquantized(desc(base));
+  const TensorDesc whole = unquantized(desc(base));
   if (desc(value) != whole.with_shape(selection.shape)) {
     throw Error(invalid_value(kName, "expected to write ", whole.with_shape(selection.shape),
                               ", got ", desc(value)));

@@ -34,8 +34,9 @@ class Grouper {
   std::vector<Tiling> run() {
     // What is handed on is stored as well as loaded.
     const auto gain = [](const Uses& uses) { return uses.bytes * (uses.is_written ? 2 : 1); };
-    std::stable_sort(uses_.begin(), uses_.end(),
-                     [&](const Uses& a, const Uses& b) { return gain(a) > gain(b); });
+    std::sort(uses_.begin(), uses_.end(), [&](const Uses& a, const Uses& b) {
+      return gain(a) != gain(b) ? gain(a) > gain(b) : a.steps < b.steps;
+    });
     for (const Uses& uses : uses_) {
       if (!uses.is_written && uses.bytes <= kLargestTileBytes) continue;
       for (size_t i = 1; i < uses.steps.size(); ++i) {

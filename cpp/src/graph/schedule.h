@@ -57,7 +57,7 @@ struct CallWork {
   std::vector<TensorDesc> descs;
 };
 
-struct Step {
+struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these does not throw.
   bool is_tiled() const { return !std::holds_alternative<CallWork>(work); }
   bool writes(size_t access) const { return access < write_count; }
 

@@ -49,9 +49,11 @@ class Tiler {
       TileAxis common{steps_[0]->shape[axis], 1, follow(axis)};
       if (is_independent(common)) axes_.push_back(std::move(common));
     }
-    std::stable_sort(axes_.begin(), axes_.end(), [this](const TileAxis& a, const TileAxis& b) {
-      return spacing(a) > spacing(b);
-    });
+    const auto rank = [this](const TileAxis& axis) {
+      return std::pair(-spacing(axis), axis.step_axes[0]);
+    };
+    std::sort(axes_.begin(), axes_.end(),
+              [&](const TileAxis& a, const TileAxis& b) { return rank(a) < rank(b); });
   }
 
   /// Whether the tiles that it chooses fit.

@@ -1,0 +1,100 @@
+// The primitives that work element by element, which stay deferred.
+
+#include <utility>
+
+#include "graph/site.h"
+#include "lanewise/tensor.h"
+
+namespace lanewise::graph {
+namespace {
+
+/// A shape that has `extent` along one of `rank` axes.
+TensorShape along(size_t axis, size_t rank, int64_t extent) {
+  TensorShape shape = TensorShape::filled(rank, 1);
+  shape[axis] = extent;
+  return shape;
+}
+
+/// A vector, as an operand that runs along one axis of this vertex.
+Deferred vector_along(const Site& at, Deferred& vector, size_t axis) {
+  return at.builder.view(vector,
+                         everything(along(axis, at.shape().size(), count_of(vector.shape))));
+}
+
+template <class T>
+Deferred parameters(const Site& at, std::vector<T> values, DataType data_type,
+                    std::optional<size_t> axis) {
+  const auto count = static_cast<int64_t>(values.size());
+  Tensor tensor(
+      TensorInfo(axis ? along(*axis, at.shape().size(), count) : TensorShape(), data_type));
+  if (count == 0) return {tensor.info()->tensor_shape(), data_type, {}, {}, {}};
+  tensor.import_memory(values.data(), values.size() * sizeof(T));
+  return at.builder.constant(MakeValue(tensor));
+}
+
+Deferred with_parameters(const Site& at, const QuantizationInfo& quantization,
+                         const Builder::Combine& combine) {
+  Deferred scale = parameters(at, quantization.scale(), DataType::F32, quantization.axis());
+  Deferred zero_point = parameters(at, quantization.offset(), DataType::S32, quantization.axis());
+  return at.builder.combine({&at.operand(0), &scale, &zero_point}, at.shape(), at.type(), combine);
+}
+
+}  // namespace
+
+Deferred lower(const Site& at, const ElementwiseInfo& info) {
+  if (const auto written = layer_norm_ending_in(at.graph, at.vertex)) {
+    if (auto standardized = standardize(at, *written)) return std::move(*standardized);
+  }
+  std::vector<Deferred*> operands;
+  operands.reserve(kMaxArity);
+  for (size_t index = 0; index < at.vertex.inputs.size(); ++index)
+    operands.push_back(&at.operand(index));
+  Deferred parameter;
+  if (info.parameter) {
+    parameter = at.builder.scalar(*info.parameter, compute_type_for(at.type()));
+    operands.push_back(&parameter);
+  }
+  return at.builder.apply(info.op, operands, at.shape());
+}
+
+Deferred lower(const Site& at, const Cast& cast) {
+  return at.builder.cast(at.operand(0), at.type(), cast.policy);
+}
+Deferred lower(const Site& at, const Rearrange& rearrange) {
+  return at.builder.view(at.operand(0), rearrange.selection);
+}
+
+Deferred lower(const Site& at, ChooseRows /*op*/) {
+  Deferred condition = vector_along(at, at.operand(0), 0);
+  return at.builder.apply(Op::kChoose, {&condition, &at.operand(1), &at.operand(2)}, at.shape());
+}
+
+Deferred lower(const Site& at, Quantize /*op*/) {
+  return with_parameters(at, at.vertex.desc.quantization, [&at](const std::vector<TermId>& in) {
+    return at.terms().quantize(at.terms().cast(in[0], at.operand(0).type), in[1], in[2], at.type());
+  });
+}
+
+Deferred lower(const Site& at, Dequantize /*op*/) {
+  return with_parameters(
+      at, at.graph.desc(at.vertex.inputs[0]).quantization, [&at](const std::vector<TermId>& in) {
+        return at.terms().cast(at.terms().dequantize(in[0], in[1], in[2]), at.type());
+      });
+}
+
+Deferred lower(const Site& at, const AddMulAdd& info) {
+  const DataType wide = compute_type_for(at.type());
+  Deferred sum = at.builder.apply(Op::kAdd, {&at.operand(0), &at.operand(1)}, at.shape());
+  Deferred mul = vector_along(at, at.operand(2), info.axis);
+  Deferred add = vector_along(at, at.operand(3), info.axis);
+  Deferred result = at.builder.combine(
+      {&sum, &mul, &add}, at.shape(), at.type(), [&](const std::vector<TermId>& in) {
+        const TermId scaled = at.terms().apply(Op::kMultiply, wide, {in[0], in[1]});
+        return at.terms().activate(info.activation,
+                                   at.terms().apply(Op::kAdd, wide, {scaled, in[2]}));
+      });
+  at.outputs = {result, sum};
+  return result;
+}
+
+}  // namespace lanewise::graph
