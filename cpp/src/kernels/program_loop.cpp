@@ -89,8 +89,10 @@ ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_
   for (size_t k = 0; k < operands.size(); ++k) {
     const bool runs_on = plan.rows() == 1 || plan.row_stride(k) == plan.cols() * plan.col_stride(k);
     const bool is_far = operands[k].buffer_bytes >= kFarBytes && (streamed >> k & 1) == 0;
-    if (is_far && runs_on && plan.col_stride(k) == plan.element_size(k))
-      routine.prefetch(staging.place_of(k));
+    if (!is_far || !runs_on || plan.col_stride(k) != plan.element_size(k)) continue;
+    const bool is_input = (program.outputs() >> k & 1) == 0;
+    routine.prefetch(staging.place_of(k),
+                     is_input && operands[k].buffer_bytes >= ukernels::kStreamingBytes);
   }
 }
 

@@ -21,8 +21,9 @@ class Routine {
   Routine(const Formula& formula, const Schedule& schedule, const Staging& staging,
           const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
 
-  /// Has the next block of a dense operand fetched while a maths function leaves memory idle.
-  void prefetch(const ukernels::Place& operand);
+  /// Has a dense operand fetched ahead: while a maths function leaves memory idle, if there is
+  /// one. Otherwise a chain does it, which pays only for an input that is beyond the caches.
+  void prefetch(const ukernels::Place& operand, bool is_read_from_memory);
 
   /// What kConstantBase stands for.
   const std::byte* constants() const { return constants_.data(); }

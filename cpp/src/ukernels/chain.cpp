@@ -21,6 +21,10 @@ using namespace simd;
 constexpr int kMostVectors = 8;
 static_assert(kMostVectors * kVectorBytes <= kSpillBytes);
 
+// A step is so many instructions that the processor cannot look ahead to the next one's loads.
+constexpr int64_t kPrefetchDistance = 2048;
+constexpr size_t kMostPrefetched = 8;
+
 constexpr bool takes_splat(LinkOp op) {
   return op < LinkOp::kAtLeast ? static_cast<int>(op) % 2 == 1 : op <= LinkOp::kMultiplyByParts;
 }
@@ -204,6 +208,8 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
   // The links that differ from row to row, which constants, spills and repeated rows do not.
   uint16_t moving[kMaxLinks];
   size_t moving_count = 0;
+  const Cursor* far[kMostPrefetched];
+  size_t far_count = 0;
   const Cursor* streamed = nullptr;
   for (size_t i = 0; i < count; ++i) {
     const Link& link = links[i];
@@ -211,6 +217,7 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
                   bases[link.place.base] + link.place.offset, link.place.col_stride, link.op,
                   streams && link.is_streaming};
     if (cursors[i].streams) streamed = &cursors[i];
+    if (link.prefetches && far_count < kMostPrefetched) far[far_count++] = &cursors[i];
     if (rows > 1 && link.place.row_stride != 0) moving[moving_count++] = i;
   }
   const bool aligns = streamed != nullptr && cols >= 4 * kStep;
@@ -221,7 +228,13 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
       col = -reinterpret_cast<uintptr_t>(streamed->row) % kCacheLineBytes / sizeof(T);
       run_briefly<T>(cursors, 0, col);
     }
-    for (; col + kStep <= cols; col += kStep) Full::run(cursors, col, 0);
+    for (; col + kStep <= cols; col += kStep) {
+      for (size_t i = 0; i < far_count; ++i) {
+        for (int line = 0; line < kMostVectors * kVectorBytes; line += kCacheLineBytes)
+          prefetch(far[i]->row, (col * far[i]->col_stride) + kPrefetchDistance + line);
+      }
+      Full::run(cursors, col, 0);
+    }
     run_briefly<T>(cursors, col, cols);
     if (--rows == 0) break;
     for (size_t i = 0; i < moving_count; ++i)

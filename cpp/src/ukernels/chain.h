@@ -122,6 +122,7 @@ struct Link {
   LinkOp op;
   Place place;
   bool is_streaming = false;  ///< A kStream or kStoreLast that may bypass the caches.
+  bool prefetches = false;    ///< Its place is dense, and beyond the caches.
   uint8_t entry = 0;          ///< In kEntries.
 };
 
