@@ -35,10 +35,10 @@ constexpr const char* kVersion2Mounts =
     "30 22 0:26 / /cg rw,nosuid shared:9 - cgroup2 cgroup2 rw,nsdelegate\n";
 
 TEST_CASE("an x86 ISA needs its feature bits, and registers that the system saves") {
-  // SSE3, SSSE3, FMA, SSE4.1, SSE4.2, OSXSAVE, AVX and F16C; AVX2; AVX-512 F, DQ, BW and VL.
-  constexpr uint32_t kLeaf1 = 0x38181201;
+  // SSE3, SSSE3, FMA, SSE4.1, SSE4.2, POPCNT, OSXSAVE, AVX and F16C.
+  constexpr uint32_t kLeaf1 = 0x38981201;
   constexpr uint32_t kAvx2 = 0x20;
-  constexpr uint32_t kAvx512 = 0xC0030020;
+  constexpr uint32_t kAvx512 = 0xC0030020;  // With F, DQ, BW and VL.
   CHECK(widest_isa({kLeaf1, kAvx512, 0xE7}) == Isa::AVX512);
   CHECK(widest_isa({kLeaf1, kAvx512, 0x07}) == Isa::AVX2);
   CHECK(widest_isa({kLeaf1, kAvx512, 0x03}) == Isa::SSE);
@@ -48,7 +48,7 @@ TEST_CASE("an x86 ISA needs its feature bits, and registers that the system save
   for (const int bit : {16, 17, 30, 31}) {
     CHECK(widest_isa({kLeaf1, kAvx512 ^ (1U << bit), 0xE7}) == Isa::AVX2);
   }
-  for (const int bit : {12, 27, 28, 29}) {
+  for (const int bit : {12, 20, 23, 27, 28, 29}) {
     CHECK(widest_isa({kLeaf1 ^ (1U << bit), kAvx512, 0xE7}) == Isa::SSE);
   }
   CHECK(widest_isa({0x201, 0, 0}) == Isa::SCALAR);
@@ -90,6 +90,41 @@ TEST_CASE("cgroup v1 limits are found where a container mounts its own group") {
                    {"/memory/in/memory.limit_in_bytes", "8192\n"}});
   CHECK(limits.cpus == 3U);
   CHECK(limits.memory_bytes == 8192U);
+}
+
+TEST_CASE("memory.high counts as a limit") {
+  CHECK(limits_with({{"/proc/self/cgroup", "0::/a\n"},
+                     {"/proc/self/mountinfo", kVersion2Mounts},
+                     {"/cg/a/memory.max", "8192\n"},
+                     {"/cg/a/memory.high", "4096\n"}})
+            .memory_bytes == 4096U);
+}
+
+TEST_CASE("mountinfo's escapes are decoded, and those of the cgroup file are not escapes") {
+  CHECK(limits_with({{"/proc/self/cgroup", "0::/a\\x2db.slice/in\n"},
+                     {"/proc/self/mountinfo",
+                      "30 22 0:26 /a\\134x2db.slice /c\\040g rw - cgroup2 none rw\n"},
+                     {"/c g/in/cpu.max", "200000 100000\n"}})
+            .cpus == 2U);
+}
+
+TEST_CASE("a mounted cgroup limits the process only if it is the process's or an ancestor") {
+  const auto is_limited = [](const std::string& mounted, const std::string& group) {
+    const std::string mounts = "30 22 0:26 " + mounted + " /cg rw - cgroup2 none rw\n";
+    return limits_with({{"/proc/self/cgroup", ("0::" + group + "\n").c_str()},
+                        {"/proc/self/mountinfo", mounts.c_str()},
+                        {"/cg/cpu.max", "100000 100000\n"}})
+        .cpus.has_value();
+  };
+  CHECK(is_limited("/", "/"));
+  CHECK(is_limited("/box", "/box"));
+  CHECK(is_limited("/box", "/box/in"));
+  CHECK(is_limited("/../..", "/in"));
+  CHECK(is_limited("/..", "/../other"));
+  CHECK_FALSE(is_limited("/box", "/boxer"));
+  CHECK_FALSE(is_limited("/box/in", "/box"));
+  CHECK_FALSE(is_limited("/", "/../other"));
+  CHECK_FALSE(is_limited("/../other", "/"));
 }
 
 TEST_CASE("missing, unlimited and malformed cgroup files set no limit") {

@@ -16,6 +16,7 @@ constexpr uint32_t kSsse3 = 1U << 9;
 constexpr uint32_t kFma = 1U << 12;
 constexpr uint32_t kSse41 = 1U << 19;
 constexpr uint32_t kSse42 = 1U << 20;
+constexpr uint32_t kPopcnt = 1U << 23;
 constexpr uint32_t kOsXsave = 1U << 27;
 constexpr uint32_t kAvx = 1U << 28;
 constexpr uint32_t kF16c = 1U << 29;
@@ -32,7 +33,8 @@ constexpr bool has_all(uint64_t bits, uint64_t wanted) { return (bits & wanted) 
 
 Isa widest_isa(const X86Features& features) {
   if (!has_all(features.leaf1_ecx, kSse3 | kSsse3 | kSse41)) return Isa::SCALAR;
-  if (!has_all(features.leaf1_ecx, kSse42 | kOsXsave | kAvx | kFma | kF16c) ||
+  // -mavx2 lets the compiler use SSE4.2 and POPCNT too, and a hypervisor may hide either.
+  if (!has_all(features.leaf1_ecx, kSse42 | kPopcnt | kOsXsave | kAvx | kFma | kF16c) ||
       !has_all(features.leaf7_ebx, kAvx2) || !has_all(features.xcr0, kYmmState)) {
     return Isa::SSE;
   }

@@ -56,6 +56,32 @@ std::optional<uint64_t> read_count(const std::string& path, size_t nth = 0) {
   return nth < words.size() ? parse_count(words[nth]) : std::nullopt;
 }
 
+/// A path of mountinfo, which writes a space, a tab, a newline and a backslash as `\ooo`.
+std::string unescaped(std::string path) {
+  for (size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at) {
+    const std::string digits = path.substr(at + 1, 3);
+    if (digits.size() == 3 && digits.find_first_not_of("01234567") == std::string::npos) {
+      path.replace(at, 4, 1, static_cast<char>(std::stoi(digits, nullptr, 8)));
+    }
+  }
+  return path;
+}
+
+/// The names that lead from a mounted group down to `group`; nothing unless it is an ancestor.
+std::optional<Words> path_between(const std::string& mounted, const std::string& group) {
+  const Words from = split(mounted, "/");
+  const Words to = split(group, "/");
+  // In a cgroup namespace, paths start at its root, and ".." leads out of it by unknown names.
+  const auto leads_out = [](const Words& names) {
+    return std::count(names.begin(), names.end(), "..");
+  };
+  if (leads_out(from) > leads_out(to))
+    return from.back() == ".." ? std::optional(Words()) : std::nullopt;
+  const auto [from_end, rest] = std::mismatch(from.begin(), from.end(), to.begin(), to.end());
+  if (from_end != from.end() || leads_out(from) < leads_out(to)) return std::nullopt;
+  return Words(rest, to.end());
+}
+
 /// The folders of this process's cgroup and its ancestors, as far up as they are mounted.
 /// An empty `controller` means the v2 hierarchy.
 Words cgroup_folders(const std::string& root, std::string_view controller) {
@@ -79,12 +105,10 @@ Words cgroup_folders(const std::string& root, std::string_view controller) {
       continue;
     }
     // A container often mounts only its own part of the hierarchy.
-    const std::string mounted = fields[3] == "/" ? "/" : fields[3] + "/";
-    folders.push_back(root + fields[4]);
-    if (group->compare(0, mounted.size(), mounted) != 0) continue;
-    for (const std::string& name : split(group->substr(mounted.size()), "/")) {
-      folders.push_back(folders.back() + "/" + name);
-    }
+    const std::optional<Words> names = path_between(unescaped(fields[3]), *group);
+    if (!names) continue;
+    folders.push_back(root + unescaped(fields[4]));
+    for (const std::string& name : *names) folders.push_back(folders.back() + "/" + name);
   }
   return folders;
 }
@@ -122,6 +146,8 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
     tighten(limits.cpus,
             cores(read_count(folder + "/cpu.max"), read_count(folder + "/cpu.max", 1)));
     tighten(limits.memory_bytes, read_count(folder + "/memory.max"));
+    // Past this one, the process is throttled rather than killed.
+    tighten(limits.memory_bytes, read_count(folder + "/memory.high"));
   }
   for (const std::string& folder : cgroup_folders(root, "cpu")) {
     tighten(limits.cpus, cores(read_count(folder + "/cpu.cfs_quota_us"),
