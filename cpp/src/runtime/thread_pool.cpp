@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runtime/first_exception.h"
+#include "runtime/signals.h"
 
 namespace lanewise {
 namespace {
@@ -102,6 +103,7 @@ void ThreadPool::run(size_t count, size_t threads, const Task& task) {
 
 void ThreadPool::start_workers(size_t count) {
   if (workers_.size() >= count || count == refused_count_) return;
+  [[maybe_unused]] const ScopedBlockedSignals blocked;
   try {
     workers_.reserve(count);
     while (workers_.size() < count) {
