@@ -179,3 +179,37 @@ def test_where_makes_no_full_size_temporary():
 def test_bad_options(call, kind, cause):
     with pytest.raises(kind, match=cause):
         call()
+
+
+@pytest.mark.parametrize("name", ["leaky_relu", "elu"])
+def test_a_parameter_must_be_finite_in_the_type_computed_in(name):
+    function, parameter = getattr(lw, name), {"leaky_relu": "slope", "elu": "alpha"}[name]
+    primitive = lw.Primitive(name.title().replace("_", ""), {parameter: -1e39})
+    for call in (lambda x: function(x, -1e39), primitive):
+        assert call(np.float64([0, 2])).tolist() == [0, 2]
+        for dtype in (np.float32, np.float16, np.int8):
+            with pytest.raises(ValueError, match=f"{parameter} to be finite in float32"):
+                call(np.zeros(2, dtype))
+    assert function(np.float16([0, 2]), 3e38).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("name", ["leaky_relu", "elu", "swish", "linear", "tanh"])
+def test_so_must_that_of_an_activation(name):
+    def activated(x):
+        activation = getattr(lw.Activation, name)(1e39)
+        return lw.add_mul_add(x, x, [1], [0], activation=activation)
+
+    assert activated(np.float64([0])) == 0
+    with pytest.raises(ValueError, match="finite in float32"):
+        activated(np.float32([0]))
+
+
+@pytest.mark.parametrize("flags", [bool, np.float32])
+def test_where_writes_only_0_and_1_but_select_keeps_each_byte(isa, flags):
+    cond = filled([1, 0, 0, 1], flags)
+    x, y = (filled(codes, np.uint8).view(bool) for codes in ([2, 0, 255], [128, 0, 1, 7, 0]))
+    chosen = np.where(cond, x.view(np.uint8), y.view(np.uint8))
+    assert_same_bytes(lw.where(cond, x, y), chosen != 0)
+    assert_same_bytes(lw.Primitive("Where")(cond, x, y), chosen != 0)
+    assert_same_bytes(lw.where(cond[:1], x[:1], y), np.ones(len(y), bool))
+    assert_same_bytes(lw.select(cond != 0, x, y), chosen.view(bool))

@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 import lanewise as lw
 from lanewise import _native
-from support import FLOAT_TYPES, NUMERIC_TYPES, broadcasting_to, laid_out, random_values, shapes
+from support import (
+    FLOAT_TYPES,
+    NUMERIC_TYPES,
+    assert_same_bits,
+    broadcasting_to,
+    laid_out,
+    random_values,
+    shapes,
+)
 from test_built_in_primitives import SMALL, check
 
 SATURATE = {"saturate": st.booleans()}
@@ -82,3 +90,14 @@ def test_python_scalars_are_weak(dtype, scalar):
 def test_inference_refuses(name, attrs, error, cause):
     with pytest.raises(error, match=cause):
         lw.Primitive(name, attrs).infer(lw.TensorDesc((None,), "float32"))
+
+
+def test_an_integer_that_does_not_fit_counts_as_it_does_for_the_function():
+    x = np.uint8([0, 200])
+    assert lw.Primitive("Less")(x, 300).tolist() == [True, True]
+    assert lw.Primitive("Equal")(-56, x).tolist() == [False, False]
+    assert lw.Primitive("Divide")(x, 400).tolist() == [0, 0.5]
+    assert_same_bits(lw.Primitive("Clip")(x, 5, 300), np.uint8([5, 200]))
+    assert lw.Primitive("Divide").infer(lw.TensorDesc((None,), "u1"), -1)[0].dtype == np.float64
+    with pytest.raises(OverflowError, match=r"\[add\] .*uint8"):
+        lw.Primitive("Add")(x, 300)

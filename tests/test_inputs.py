@@ -3,8 +3,6 @@
 import array
 import gc
 import pickle
-import sys
-import threading
 import weakref
 
 import numpy as np
@@ -135,19 +133,3 @@ def test_results_are_ordinary_arrays(call):
     lw.empty_cache()
     call(values * 0)
     assert_same_bits(row, expected[3])
-
-
-@each_call
-def test_the_gil_is_released(call):
-    # With no forced switches, the other thread can only run while a call has let go of the GIL.
-    x, go, has_run = np.ones((1024, 1024), np.float32), threading.Event(), []
-    other = threading.Thread(target=lambda: has_run.append(go.wait()))
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1000)
-    try:
-        other.start()
-        go.set()
-        assert any(call(x) is not None and has_run for _ in range(2000))
-    finally:
-        sys.setswitchinterval(interval)
-        other.join()

@@ -80,6 +80,40 @@ def test_exit_while_daemon_threads_run():
     assert run(code) == "True"
 
 
+def test_exit_while_daemon_threads_convert_their_inputs():
+    code = """
+        def forever(call):
+            while True:
+                call()
+
+        swapped, rows = x.astype(">f4"), [[1.0] * 50] * 50
+        for call in (
+            lambda: lw.abs(swapped),
+            lambda: lw.abs(rows),
+            lambda: lw.abs(x[1:], out=x[:-1]),
+            lambda: lw.where(True, x, 1j),
+            lambda: lw.take(x, [1] * 1000),
+            lambda: lw.rms_norm(x[0], 2.0),
+            lambda: lw.Primitive("Add")(swapped, 1),
+        ):
+            threading.Thread(target=forever, args=[call], daemon=True).start()
+        time.sleep(0.05)
+        print("done")
+    """
+    assert run(code) == "done"
+
+
+def test_workers_leave_signals_to_the_program():
+    code = """
+        assert is_right()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        os.kill(os.getpid(), signal.SIGTERM)
+        assert is_right()
+        print(signal.sigwait([signal.SIGTERM]).name, signal.pthread_sigmask(signal.SIG_BLOCK, []))
+    """
+    assert run(code) == "SIGTERM {<Signals.SIGTERM: 15>}"
+
+
 def test_idle_workers_go_to_sleep():
     code = """
         def states():
@@ -141,6 +175,7 @@ def test_memory_levels_off_over_new_shapes_and_constants():
                 row = flat[: 20_000 + size]
                 lw.add_mul_add(row, row, row, row, activation=lw.Activation.clip(0, size))
                 lw.where(True, flat[: size // 10], size)
+                lw.Primitive("LeakyRelu", {"slope": size})(flat[: size // 10])
 
         lw.set_cache_limit(4 << 20)
         calls(range(5_000))

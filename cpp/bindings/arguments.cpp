@@ -58,11 +58,21 @@ PerAxis<int64_t> integers_from(Name name, py::handle values) {
 DataType numeric_type_from(Name name, py::handle dtype) {
   if (PyUnicode_Check(dtype.ptr()) && text(dtype) == "bfloat16") return DataType::BFLOAT16;
   PyArray_Descr* descr = nullptr;
-  if (PyArray_DescrConverter2(dtype.ptr(), &descr) == 0) PyErr_Clear();
-  const DataType type = descr != nullptr ? data_type_of(checked(descr)) : DataType::BYTES;
-  if (type != DataType::BYTES) return type;
+  if (PyArray_DescrConverter2(dtype.ptr(), &descr) == 0) {
+    // Whatever says that it is no dtype gives way to our own message.
+    if (PyErr_ExceptionMatches(PyExc_Exception) == 0 ||
+        PyErr_ExceptionMatches(PyExc_MemoryError) != 0)
+      throw py::error_already_set();
+    PyErr_Clear();
+  }
+  if (descr == nullptr) {
+    throw Error(invalid_type(name.op, "expected a data type for ", name.argument, ", got ",
+                             text(py::repr(dtype))));
+  }
+  const py::object found = checked(descr);
+  if (const DataType type = data_type_of(found); type != DataType::BYTES) return type;
   throw Error(invalid_type(name.op, "expected a native bool, integer or float type for ",
-                           name.argument, ", got ", text(dtype)));
+                           name.argument, ", got ", text(found)));
 }
 
 bool is_true(py::handle value) {

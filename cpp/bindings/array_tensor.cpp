@@ -7,7 +7,9 @@
 #include "core/quantization.h"
 #include "core/result_order.h"
 #include "dtypes.h"
+#include "gil.h"
 #include "kernels/program.h"
+#include "python_calls.h"
 #include "result_memory.h"
 
 namespace lanewise::python {
@@ -16,9 +18,9 @@ namespace {
 py::object view_as_ndarray(Name name, py::handle value) {
   if (PyArray_IsScalar(value.ptr(), Number))
     return checked(PyArray_FromScalar(value.ptr(), nullptr));
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> function;
-  const auto find = [] { return py::module_::import("lanewise._convert").attr("as_ndarray"); };
-  return function.call_once_and_store_result(find).get_stored()(name.op, name.argument, value);
+  static Imported cache;
+  return call_python(imported(cache, "lanewise._convert", "as_ndarray"), py::str(name.op),
+                     py::str(name.argument), value);
 }
 
 size_t element_size_of(py::handle dtype) { return PyDataType_ELSIZE(as_descr(dtype)); }
@@ -54,7 +56,7 @@ py::object numeric_array(Name name, py::handle value) {
 
 py::object converted(py::object array, py::handle dtype) {
   if (are_same_dtype(dtype_of(array), dtype)) return array;
-  return array.attr("astype")(dtype);
+  return call_python(array.attr("astype"), dtype);
 }
 
 void ArrayTensor::hold(py::object array) {
@@ -94,6 +96,8 @@ void ArrayTensor::hold_output(Name name, py::handle out, py::handle dtype) {
                               " to be writable, got a read-only array"));
   }
   plain_array(name, out);
+  // NumPy warns of a write to some views, such as those of `broadcast_arrays`.
+  if (PyArray_FailUnlessWriteable(as_array(out), name.argument) < 0) throw py::error_already_set();
   hold(py::reinterpret_borrow<py::object>(out));
 }
 
@@ -119,7 +123,8 @@ void ArrayTensor::set_quantization(py::handle spec) {
 void ArrayTensor::protect_from(const ArrayTensor& output, bool may_alias_exactly) {
   if (!share_bytes(*this, output) || (may_alias_exactly && alias_exactly(*this, output))) return;
   const DataType type = info_.data_type();
-  hold(checked(PyArray_NewCopy(as_array(array_), NPY_KEEPORDER)));
+  hold(checked(
+      sleeping_if_unwound([this] { return PyArray_NewCopy(as_array(array_), NPY_KEEPORDER); })));
   info_.init(info_.tensor_shape(), type, info_.strides_in_bytes(), info_.element_size());
 }
 

@@ -5,18 +5,15 @@
 
 #include "core/promotion.h"
 #include "core/quantization.h"
+#include "python_calls.h"
 
 namespace lanewise::python {
 namespace {
 
 py::handle bfloat16_dtype() {
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> dtype;
-  return dtype
-      .call_once_and_store_result([] {
-        return py::module_::import("numpy").attr("dtype")(
-            py::module_::import("ml_dtypes").attr("bfloat16"));
-      })
-      .get_stored();
+  static Imported scalar_type;
+  // NumPy never frees a registered type's dtype.
+  return checked(PyArray_DescrFromTypeObject(imported(scalar_type, "ml_dtypes", "bfloat16").ptr()));
 }
 
 }  // namespace

@@ -141,8 +141,10 @@ py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
                const ITensorInfo* infos[kMaxArity] = {};
                for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();
                kernel.configure_op(op, infos, out.info());
-               if (CpuExponentCheckKernel::is_needed(op, *infos[arity - 1], *out.info()))
-                 check_exponents(inputs[1]);
+               if (!CpuExponentCheckKernel::is_needed(op, *infos[arity - 1], *out.info())) return;
+               // First, so that a result that cannot fit is refused without a scan as long.
+               out.allocate(dtype_for(types.result));
+               check_exponents(inputs[1]);
              });
 }
 

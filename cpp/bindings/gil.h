@@ -36,6 +36,7 @@ void without_gil(Work work) {
 }
 
 /// Runs a kernel's whole window: on the default scheduler and without the GIL, unless it is small.
-void run_kernel(ICPPKernel& kernel, ITensorPack& pack);
+/// A kernel that reads many elements for each one of its window passes how many it reads in all.
+void run_kernel(ICPPKernel& kernel, ITensorPack& pack, int64_t elements_read = 0);
 
 }  // namespace lanewise::python

@@ -7,6 +7,7 @@
 #include "gil.h"
 #include "kernels/cpu_normalize_kernel.h"
 #include "lanewise/tensor.h"
+#include "python_calls.h"
 
 namespace lanewise::python {
 namespace {
@@ -35,8 +36,9 @@ class OptionalInput {
   }
   void adopt_if_weak(py::handle dtype) {
     if (!is_weak_) return;
-    const py::object as_weak = py::module_::import("lanewise._normalize").attr("_weak_scalar");
-    tensor_.hold(as_weak(tensor_.array(), dtype));
+    static Imported cache;
+    tensor_.hold(call_python(imported(cache, "lanewise._normalize", "_weak_scalar"),
+                             tensor_.array(), dtype));
   }
 
  private:
@@ -74,14 +76,14 @@ py::object normalize(const NormalizationInfo& info, py::handle x_value, py::hand
   ITensorPack pack{
       {ACL_SRC_0, &x}, {ACL_SRC_1, weight.tensor()}, {ACL_SRC_2, bias.tensor()}, {ACL_DST, &out}};
   if (kernel.phase_count() == 1) {
-    run_kernel(kernel, pack);
+    run_kernel(kernel, pack, x.info()->num_elements());
   } else {
     Tensor scratch(kernel.scratch_info());
     scratch.allocate();
     pack.add_tensor(ACL_INT, &scratch);
     for (int phase = 0; phase < kernel.phase_count(); ++phase) {
       kernel.set_phase(phase);
-      run_kernel(kernel, pack);
+      run_kernel(kernel, pack, x.info()->num_elements());
     }
   }
   return out.array();

@@ -68,6 +68,9 @@ void hold_weak(Op op, size_t index, py::handle value, DataType type, ArrayTensor
     PyErr_Clear();
     throw_overflow({public_name(op), argument_name(op, index)}, type);
   }
+  if (!promotes(op, index)) {
+    check_parameter(public_name(op), argument_name(op, index), real, type).throw_if_error();
+  }
   tensor.hold_real(real, type);
 }
 

@@ -22,4 +22,12 @@ py::object call_with_array(py::handle function, PyObject* const* arguments, size
       [&] { return PyObject_Vectorcall(function.ptr(), arguments, count, nullptr); }));
 }
 
+py::handle imported(Imported& cache, const char* module, const char* name) {
+  if (PyObject* known = cache) return known;
+  const py::object found =
+      checked(sleeping_if_unwound([module] { return PyImport_ImportModule(module); }));
+  // Two threads may both get here, and find the same object.
+  return cache = py::object(found.attr(name)).release().ptr();
+}
+
 }  // namespace lanewise::python

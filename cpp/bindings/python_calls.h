@@ -2,6 +2,8 @@
 
 // Calling Python from C++ that may outlive the interpreter, or run without the GIL.
 
+#include <atomic>
+
 #include "numpy_api.h"
 
 namespace lanewise::python {
@@ -27,5 +29,11 @@ py::object call_python(py::handle function, const Handles&... arguments) {
   PyObject* const pointers[] = {arguments.ptr()...};
   return call_with_array(function, pointers, sizeof...(arguments));
 }
+
+using Imported = std::atomic<PyObject*>;
+
+/// An attribute of a module, kept for ever in `cache`, which is static. pybind11's call-once would
+/// let go of the GIL in a way that aborts a daemon thread at exit.
+py::handle imported(Imported& cache, const char* module, const char* name);
 
 }  // namespace lanewise::python

@@ -11,20 +11,6 @@
 namespace lanewise::python {
 namespace {
 
-DataType dtype_from(const char* op, py::handle value) {
-  PyArray_Descr* descr = nullptr;
-  if (PyArray_DescrConverter(value.ptr(), &descr) == NPY_FAIL) {
-    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw py::error_already_set();
-    PyErr_Clear();
-    throw Error(invalid_type(op, "expected a data type for dtype, got ", text(py::repr(value))));
-  }
-  const py::object dtype = checked(descr);
-  const DataType type = data_type_of(dtype);
-  if (type != DataType::BYTES) return type;
-  throw Error(invalid_type(op, "expected a native bool, integer or float type for dtype, got ",
-                           text(dtype)));
-}
-
 double ddof_from(const char* op, py::handle value) {
   const double ddof = PyFloat_AsDouble(value.ptr());
   if (ddof != -1 || PyErr_Occurred() == nullptr) return ddof;
@@ -44,7 +30,8 @@ ReductionInfo info_from(Reduction reduction, py::handle axis, py::handle keepdim
                          : PerAxis<int64_t>{integer_from({op, "axis"}, axis)};
   }
   info.keepdims = is_true(keepdims);
-  if (takes_dtype(reduction) && !option.is_none()) info.dtype = dtype_from(op, option);
+  if (takes_dtype(reduction) && !option.is_none())
+    info.dtype = numeric_type_from({op, "dtype"}, option);
   if (takes_ddof(reduction)) info.ddof = ddof_from(op, option);
   return info;
 }
@@ -68,7 +55,8 @@ void describe_result(const ReductionInfo& info, const ITensorInfo& x, py::handle
 
 void run(CpuReductionKernel& kernel, ITensorPack& pack) {
   const SharedReduction shared = kernel.shared_between(get_num_threads());
-  if (shared.steps.empty()) return run_kernel(kernel, pack);
+  if (shared.steps.empty())
+    return run_kernel(kernel, pack, pack.get_tensor(ACL_SRC)->info()->num_elements());
   Tensor scratch(shared.scratch);
   scratch.allocate();
   pack.add_tensor(ACL_INT, &scratch);

@@ -11,6 +11,7 @@
 #include "lanewise/cpu_select_kernel.h"
 #include "lanewise/scheduler.h"
 #include "operands.h"
+#include "python_calls.h"
 
 namespace lanewise::python {
 namespace {
@@ -95,8 +96,9 @@ py::object where(py::handle cond_value, py::handle x_value, py::handle y_value, 
     }
   } else {
     // Strings, dates, complex numbers and the like are promoted by NumPy.
+    static Imported cache;
     const py::tuple promoted =
-        py::module_::import("lanewise._convert").attr("promote_choices")(x, y);
+        call_python(imported(cache, "lanewise._convert", "promote_choices"), x, y);
     inputs[0].hold(converted(numeric_array({kOp, "cond"}, cond), dtype_for(DataType::BOOL)));
     inputs[1].hold(plain_array({kOp, "x"}, promoted[0]));
     inputs[2].hold(plain_array({kOp, "y"}, promoted[1]));

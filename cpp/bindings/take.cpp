@@ -3,6 +3,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/cpu_take_kernel.h"
+#include "python_calls.h"
 
 namespace lanewise::python {
 namespace {
@@ -11,8 +12,9 @@ constexpr const char* kTake = "take";
 
 py::object index_array(py::handle value) {
   if (PyArray_Check(value.ptr())) return numeric_array({kTake, "indices"}, value);
+  static Imported cache;
   return numeric_array({kTake, "indices"},
-                       py::module_::import("lanewise._take").attr("_as_indices")(value));
+                       call_python(imported(cache, "lanewise._take", "_as_indices"), value));
 }
 
 py::object take(py::handle table_value, py::handle indices_value, py::handle axis_value,

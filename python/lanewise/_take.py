@@ -21,7 +21,9 @@ def _as_indices(value: object) -> Array:
         return indices.astype(np.intp)
     if indices.dtype == object and all(type(index) is int for index in indices.flat):
         widest = max(indices.flat, key=abs, default=0)
-        raise IndexError(f"[take] expected indices that fit 64 bits, got index {widest}")
+        # Python refuses to print a very long integer.
+        got = f"index {widest}" if widest.bit_length() < 256 else "a far larger one"
+        raise IndexError(f"[take] expected indices that fit 64 bits, got {got}")
     return indices
 
 

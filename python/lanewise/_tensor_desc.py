@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
 import numpy as np
@@ -35,9 +36,9 @@ def _extent(value: Any) -> int | None:
 def _shape(value: object) -> tuple[int | None, ...]:
     if not isinstance(value, Iterable) or isinstance(value, str):
         raise TypeError(f"[{_OP}] expected a tuple or None for shape, got {type(value).__name__}")
-    shape = tuple(map(_extent, value))
+    shape = tuple(map(_extent, islice(value, _MAX_RANK + 1)))
     if len(shape) > _MAX_RANK:
-        raise ValueError(f"[{_OP}] expected a rank of at most {_MAX_RANK}, got {len(shape)}")
+        raise ValueError(f"[{_OP}] expected a rank of at most {_MAX_RANK}, got a higher one")
     return shape
 
 

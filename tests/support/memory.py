@@ -45,3 +45,9 @@ def peak_allocation(call):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def process_memory(field):
+    """Return the bytes in a line of /proc/self/status, such as "VmRSS"."""
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) * 1024 for line in status if line.startswith(field))

@@ -1,6 +1,7 @@
 #include "core/elementwise_types.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/errors.h"
 
@@ -36,6 +37,11 @@ const char* argument_name(Op op, size_t index) {
 Status check_numeric(const char* op, const char* name, DataType type) {
   if (is_numeric(type)) return {};
   return invalid_type(op, "expected ", name, " of a bool, integer or float type, got ", type);
+}
+
+Status check_parameter(const char* op, const char* name, double value, DataType computed_in) {
+  if (std::isfinite(computed_in == DataType::F64 ? value : static_cast<float>(value))) return {};
+  return invalid_value(op, "expected ", name, " to be finite in ", computed_in, ", got ", value);
 }
 
 Status check_dequantize_types(DataType codes, DataType result) {

@@ -24,6 +24,11 @@ LANEWISE_INTERNAL const char* argument_name(Op op, size_t index);
 /// Refuses a type other than bool, an integer or a float.
 Status check_numeric(const char* op, const char* name, DataType type);
 
+/// Refuses an activation's parameter that is not finite once rounded to `computed_in`: its product
+/// with zero would be NaN.
+LANEWISE_INTERNAL Status check_parameter(const char* op, const char* name, double value,
+                                         DataType computed_in);
+
 Status check_dequantize_types(DataType codes, DataType result);
 
 /// Applies the op's type rule to the types of its inputs.

@@ -1,7 +1,6 @@
 // What CpuAddMulAddKernel accepts.
 
-#include <cmath>
-
+#include "core/elementwise_types.h"
 #include "core/errors.h"
 #include "core/quantization.h"
 #include "core/shape_rules.h"
@@ -17,14 +16,18 @@ using Function = ActivationLayerInfo::ActivationFunction;
 
 constexpr const char* kOp = "add_mul_add";
 
-Status check_activation(const ActivationLayerInfo& activation) {
+Status check_activation(const ActivationLayerInfo& activation, DataType computed_in) {
   const auto bounds = bounds_of(activation);
   if (!bounds) {
     const bool is_known =
         activation.activation() > Function::IDENTITY && activation.activation() <= Function::GELU;
-    if (is_known && std::isfinite(activation.a()) && std::isfinite(activation.b())) return {};
-    return invalid_value(kOp, "expected a known activation with finite parameters, got a = ",
-                         activation.a(), " and b = ", activation.b());
+    if (!is_known) {
+      return invalid_value(kOp, "expected a known activation, got number ",
+                           static_cast<int>(activation.activation()));
+    }
+    constexpr const char* kName = "the activation's parameters";
+    LANEWISE_RETURN_ON_ERROR(check_parameter(kOp, kName, activation.a(), computed_in));
+    return check_parameter(kOp, kName, activation.b(), computed_in);
   }
   if (bounds->low <= bounds->high) return {};
   return invalid_value(kOp, "expected the activation's lower bound to be at most its upper, got ",
@@ -84,7 +87,7 @@ Status CpuAddMulAddKernel::validate(const ITensorInfo* input1, const ITensorInfo
   if (policy != ConvertPolicy::SATURATE) {
     return invalid_value(kOp, "expected the policy SATURATE, got WRAP");
   }
-  return check_activation(act_info);
+  return check_activation(act_info, coefficient_type_for(type));
 }
 
 }  // namespace lanewise

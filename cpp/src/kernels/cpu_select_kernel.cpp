@@ -87,7 +87,9 @@ void CpuSelectKernel::run_op(ITensorPack& tensors, const Window& window,
 
   const BlockNeeds needs{1U << SelectTable::kOut, ~(1U << SelectTable::kOut), 32 >> log2_word,
                          output_.total_size()};
-  BlockLoop(plan, needs, isa_).run(ukernels::selects_for(isa_)->by_log2_size[log2_word]);
+  const SelectTable& table = *ukernels::selects_for(isa_);
+  const bool gives_truths = shapes_ != SelectShapes::Strict && x_.data_type() == DataType::BOOL;
+  BlockLoop(plan, needs, isa_).run(gives_truths ? table.truths : table.by_log2_size[log2_word]);
 }
 
 size_t CpuSelectKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {

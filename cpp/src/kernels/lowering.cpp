@@ -47,7 +47,11 @@ Value lower_op(Program& program, Op op, const OpTypes& types, const Value* argum
     const Value condition =
         program.cast(widens ? arguments[0] : program.cast(arguments[0], DataType::BOOL), flags);
     const Value x = program.cast(arguments[1], types.argument);
-    return program.apply(op, condition, x, program.cast(arguments[2], types.argument));
+    const Value chosen =
+        program.apply(op, condition, x, program.cast(arguments[2], types.argument));
+    // A true input may be any byte but zero.
+    return types.argument == DataType::BOOL ? program.apply(Op::kLogicalOr, chosen, chosen)
+                                            : chosen;
   }
 
   // An input that fits a half type is as exact in float32, so it goes there directly.

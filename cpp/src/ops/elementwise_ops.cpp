@@ -46,7 +46,12 @@ Status infer(Op op, Inference& call) {
   OpTypes types{};
   LANEWISE_RETURN_ON_ERROR(resolve_types(op, inputs, types));
   variant_of(op, call, types.result);
-  if (has_parameter(op)) call.resolve(argument_name(op, 1), parameter_of(op, call));
+  if (has_parameter(op)) {
+    const double parameter = parameter_of(op, call);
+    LANEWISE_RETURN_ON_ERROR(check_parameter(public_name(op), argument_name(op, 1), parameter,
+                                             compute_type_for(types.result)));
+    call.resolve(argument_name(op, 1), parameter);
+  }
 
   ShapeOut shape = TensorShape{};
   bool is_rank_known = true;

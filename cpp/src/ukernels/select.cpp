@@ -7,7 +7,7 @@ namespace {
 
 using namespace simd;
 
-template <class T, bool XIsSplat, bool YIsSplat>
+template <class T, bool IsBool, bool XIsSplat, bool YIsSplat>
 void select_rows(const Block& block) {
   using V = Vec<T>;
   const int64_t cols = block.cols;
@@ -20,8 +20,10 @@ void select_rows(const Block& block) {
     const std::byte* condition = start(SelectTable::kCondition);
     const RowWriter out(start(SelectTable::kOut), streams);
     const auto fill = [&](auto compute) LANEWISE_INLINE_LAMBDA {
-      map_row<V::kLanes, 4>(cols, compute,
-                            [out](auto at, V v) LANEWISE_INLINE_LAMBDA { out.write(at, v); });
+      map_row<V::kLanes, 4>(cols, compute, [out](auto at, V v) LANEWISE_INLINE_LAMBDA {
+        if constexpr (IsBool) v = select(v == V(0), v, V(1));
+        out.write(at, v);
+      });
     };
 
     if (block.operands[SelectTable::kCondition].is_splat) {
@@ -44,19 +46,20 @@ void select_rows(const Block& block) {
   }
 }
 
-template <class T>
+template <class T, bool IsBool = false>
 void select_block(const Block& block) {
   const bool x_is_splat = block.operands[SelectTable::kX].is_splat;
   const bool y_is_splat = block.operands[SelectTable::kY].is_splat;
-  if (x_is_splat && y_is_splat) return select_rows<T, true, true>(block);
-  if (x_is_splat) return select_rows<T, true, false>(block);
-  if (y_is_splat) return select_rows<T, false, true>(block);
-  select_rows<T, false, false>(block);
+  if (x_is_splat && y_is_splat) return select_rows<T, IsBool, true, true>(block);
+  if (x_is_splat) return select_rows<T, IsBool, true, false>(block);
+  if (y_is_splat) return select_rows<T, IsBool, false, true>(block);
+  select_rows<T, IsBool, false, false>(block);
 }
 
 }  // namespace
 
-constexpr SelectTable selects = {{select_block<uint8_t>, select_block<uint16_t>,
-                                  select_block<uint32_t>, select_block<uint64_t>}};
+constexpr SelectTable selects = {
+    {select_block<uint8_t>, select_block<uint16_t>, select_block<uint32_t>, select_block<uint64_t>},
+    select_block<uint8_t, true>};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

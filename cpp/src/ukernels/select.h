@@ -11,6 +11,8 @@ struct SelectTable {
 
   /// For elements of 1, 2, 4 and 8 bytes.
   void (*by_log2_size[4])(const Block&);
+  /// For bools: writes 1 for any byte but zero.
+  void (*truths)(const Block&);
 };
 
 LANEWISE_DECLARE_TABLE(SelectTable, selects)

@@ -118,25 +118,6 @@ T activate(T x, const ActivationLayerInfo& activation) {
   }
 }
 
-/// For each element of `shape`, its index along one axis.
-std::vector<int64_t> indices_along(const TensorShape& shape, size_t axis) {
-  Strides strides = Strides::filled(shape.size(), 0);
-  strides[axis] = 1;
-  return offsets_in(Window::of(shape), strides);
-}
-
-/// For each element of `shape`, the C-order index of the element that broadcasts to it.
-std::vector<int64_t> broadcast_indices(const Array& array, const TensorShape& shape) {
-  const TensorShape& own = array.info()->tensor_shape();
-  Strides strides = Strides::filled(shape.size(), 0);
-  int64_t stride = 1;
-  for (size_t back = 1; back <= own.size(); ++back) {
-    if (own[own.size() - back] != 1) strides[shape.size() - back] = stride;
-    stride *= own[own.size() - back];
-  }
-  return offsets_in(Window::of(shape), strides);
-}
-
 template <class T>
 AddMulAddValues add_mul_add(const Values& x1, const Values& x2, const Values& mul,
                             const Values& add, const std::vector<int64_t>& channels,
@@ -153,6 +134,23 @@ AddMulAddValues add_mul_add(const Values& x1, const Values& x2, const Values& mu
 }
 
 }  // namespace
+
+std::vector<int64_t> indices_along(const TensorShape& shape, size_t axis) {
+  Strides strides = Strides::filled(shape.size(), 0);
+  strides[axis] = 1;
+  return offsets_in(Window::of(shape), strides);
+}
+
+std::vector<int64_t> broadcast_indices(const Array& array, const TensorShape& shape) {
+  const TensorShape& own = array.info()->tensor_shape();
+  Strides strides = Strides::filled(shape.size(), 0);
+  int64_t stride = 1;
+  for (size_t back = 1; back <= own.size(); ++back) {
+    if (own[own.size() - back] != 1) strides[shape.size() - back] = stride;
+    stride *= own[own.size() - back];
+  }
+  return offsets_in(Window::of(shape), strides);
+}
 
 double decode(const ITensorInfo& info, const uint8_t* element) {
   switch (info.data_type()) {
@@ -219,6 +217,8 @@ Bytes reference_select(const Array& condition, const Array& x, const Array& y,
   for (size_t i = 0; i < flag_at.size(); ++i) {
     const uint8_t* chosen = flags[flag_at[i]] != 0 ? &xs[x_at[i] * size] : &ys[y_at[i] * size];
     std::memcpy(&result[i * size], chosen, size);
+    if (shapes != SelectShapes::Strict && x.info()->data_type() == DataType::BOOL)
+      result[i] = *chosen != 0;
   }
   return result;
 }

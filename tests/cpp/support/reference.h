@@ -13,6 +13,11 @@ namespace lanewise::test {
 
 using Values = std::vector<double>;
 
+/// For each element of `shape`, its index along one axis.
+std::vector<int64_t> indices_along(const TensorShape& shape, size_t axis);
+/// For each element of `shape`, the C-order index of the element that broadcasts to it.
+std::vector<int64_t> broadcast_indices(const Array& array, const TensorShape& shape);
+
 /// The value of one element of a float or quantized tensor.
 double decode(const ITensorInfo& info, const uint8_t* element);
 Values values_of(const Array& array);
