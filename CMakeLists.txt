@@ -18,6 +18,7 @@ option(LANEWISE_BUILD_ONCE "Make a clean build quicker, and rebuilding slower" O
 option(LANEWISE_PYTHON "Build the Python extension, and install in the layout of the wheel" OFF)
 option(LANEWISE_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(LANEWISE_SANITIZE "Build with ASan and UBSan, for the C++ tests" OFF)
+option(LANEWISE_SANITIZE_THREADS "Build with ThreadSanitizer, for lanewise_thread_tests" OFF)
 option(LANEWISE_WERROR "Treat warnings as errors" OFF)
 
 if(is_top_level AND NOT CMAKE_BUILD_TYPE)

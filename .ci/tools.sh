@@ -7,7 +7,7 @@ has_avx512() {
 install_packages() {
   local packages=(
     g++ "g++-${foreign/_/-}-linux-gnu" binutils cmake ninja-build ccache doctest-dev qemu-user
-    git pkgconf python3-dev python3-venv
+    clang libclang-rt-14-dev git pkgconf python3-dev python3-venv
   )
   local needs_bochs=false apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   if [[ $host == x86_64 ]] && ! has_avx512; then

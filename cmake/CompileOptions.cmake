@@ -19,6 +19,9 @@ function(lanewise_compile_options target)
   endif()
   if(LANEWISE_SANITIZE)
     lanewise_sanitize(${target})
+  elseif(LANEWISE_SANITIZE_THREADS AND NOT target MATCHES "^lanewise_(scalar|sse|avx.*|neon)$")
+    # Micro-kernels hold no state, so they stay as the release build has them.
+    target_compile_options(${target} PRIVATE -fsanitize=thread -O0 -g1)
   endif()
 endfunction()
 
@@ -39,4 +42,6 @@ endfunction()
 
 if(LANEWISE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
+elseif(LANEWISE_SANITIZE_THREADS)
+  add_link_options(-fsanitize=thread)
 endif()

@@ -46,8 +46,32 @@ stage_sanitizers() {
   UBSAN_OPTIONS=print_stacktrace=1 timeout 20m "$out/sanitizers/tests/cpp/lanewise_tests" --effort=30
 }
 
+stage_threads() {
+  build threads "$host" lanewise_thread_tests \
+    -DLANEWISE_TESTS=ON -DLANEWISE_SANITIZE_THREADS=ON -DLANEWISE_BUILD_ONCE=ON
+  # GCC 12's runtime can start no thread after a fork, and needs addresses that are not too random.
+  local fixed_addresses=(setarch -R)
+  "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
+  TSAN_OPTIONS=halt_on_error=1 timeout 20m "${fixed_addresses[@]}" \
+    "$out/threads/tests/cpp/lanewise_thread_tests" --test-suite-exclude=process
+}
+
+# With FUZZ_SECONDS, runs for that long from a new seed, and keeps its corpus for the next time.
+stage_fuzz() {
+  build sanitizers "$host" lanewise_private -DLANEWISE_TESTS=ON -DLANEWISE_SANITIZE=ON
+  CXX=clang++ cmake -S tests/fuzz -B "$out/fuzz" --log-level=WARNING \
+    -DLANEWISE_ARCHIVE="$out/sanitizers/cpp/src/liblanewise_private.a" >/dev/null
+  cmake --build "$out/fuzz" -- --quiet
+  local options=(-seed=1 -runs=20000)
+  if [[ -v FUZZ_SECONDS ]]; then
+    mkdir -p "$out/fuzz/corpus"
+    options=("$out/fuzz/corpus" -max_total_time="$FUZZ_SECONDS" -entropic_scale_per_exec_time=1)
+  fi
+  "$out/fuzz/lanewise_fuzz" "${options[@]}" -max_len=256 -len_control=0 -timeout=120 \
+    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$out/fuzz/"
+}
+
 stage_clang() {
-  command -v clang++ >/dev/null || fail "the clang stage needs clang++"
   use_tools
   CXX=clang++ build clang "$host" all -DLANEWISE_TESTS=ON -DLANEWISE_PYTHON=ON \
     -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DLANEWISE_BUILD_ONCE=ON \

@@ -11,8 +11,10 @@ target_compile_options(lanewise_baseline PRIVATE
 # Planning runs once for each signature. At full optimisation it would take a fifth of the build.
 file(GLOB planning_sources CONFIGURE_DEPENDS graph/*.cpp)
 list(FILTER planning_sources EXCLUDE REGEX "/(tiled_pass|tasks)\\.cpp$")
-set_source_files_properties(${planning_sources} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-Os> SKIP_PRECOMPILE_HEADERS ON)
+if(NOT LANEWISE_SANITIZE AND NOT LANEWISE_SANITIZE_THREADS)
+  set_source_files_properties(${planning_sources} PROPERTIES
+    COMPILE_OPTIONS $<$<CONFIG:Release>:-Os> SKIP_PRECOMPILE_HEADERS ON)
+endif()
 if(LANEWISE_BUILD_ONCE)
   target_precompile_headers(lanewise_baseline PRIVATE
     <algorithm> <atomic> <functional> <memory> <mutex> <optional> <unordered_map>

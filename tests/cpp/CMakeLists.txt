@@ -27,3 +27,11 @@ add_test(NAME lanewise_tests COMMAND lanewise_tests)
 # For emulators, which then need no libraries of their own.
 add_executable(lanewise_tests_static EXCLUDE_FROM_ALL)
 target_link_libraries(lanewise_tests_static PRIVATE lanewise_test_objects -static)
+
+# Only the tests that have threads, for ThreadSanitizer.
+add_executable(lanewise_thread_tests EXCLUDE_FROM_ALL
+  main.cpp concurrency_test.cpp thread_pool_test.cpp support/testing.cpp)
+lanewise_compile_options(lanewise_thread_tests)
+target_include_directories(lanewise_thread_tests PRIVATE .)
+target_compile_definitions(lanewise_thread_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(lanewise_thread_tests PRIVATE lanewise_private doctest::doctest)

@@ -14,7 +14,7 @@ namespace {
 
 constexpr uint8_t kMark = 0xA5;
 // ASan sees reads as well as writes, but only beyond the allocation.
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(LANEWISE_FUZZING)
 constexpr size_t kMargin = 0;
 #else
 constexpr size_t kMargin = 128;
@@ -28,6 +28,7 @@ TensorInfo strided_info(const TensorShape& shape, DataType type, const Strides& 
 }
 
 std::vector<int64_t> offsets_in(const Window& window, const Strides& strides, int64_t base) {
+  if (window.num_iterations_total() == 0) return {};
   std::vector<int64_t> offsets{base};
   for (size_t axis = 0; axis < window.num_dimensions(); ++axis) {
     const Window::Dimension range = window[axis];

@@ -41,6 +41,8 @@ class Array final : public ITensor {
 
   /// Every byte, those of no element included.
   Bytes storage() const { return {begin_, begin_ + size_}; }
+  /// Where `buffer()` lies in `storage()`.
+  size_t lead() const { return lead_; }
   void restore(const Bytes& storage);
   /// Where each element of a window lies in `storage()`.
   std::vector<int64_t> offsets(const Window& window) const;

@@ -1,0 +1,35 @@
+# The libFuzzer target: a project of its own, since it needs Clang. `.ci/run fuzz` builds it.
+cmake_minimum_required(VERSION 3.20...4.0)
+project(lanewise_fuzz LANGUAGES CXX)
+
+# Micro-kernels are slow to compile, so they come from another build. The linker takes nothing else
+# from this archive, since the objects below define the rest.
+set(LANEWISE_ARCHIVE "" CACHE FILEPATH "liblanewise_private.a, from a build of the same sources")
+
+set(CMAKE_CXX_STANDARD 17)
+set(root ${PROJECT_SOURCE_DIR}/../..)
+include_directories(${root}/cpp/include ${root}/cpp/src ${root}/tests/cpp)
+add_compile_options(-O1 -gline-tables-only -ffp-contract=off -Wall -Wextra -Werror)
+# Lets ccache keep what is compiled with a precompiled header.
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+
+list(APPEND folders core kernels runtime ir ops)
+list(TRANSFORM folders REPLACE ".+" "${root}/cpp/src/\\0/*.cpp")
+file(GLOB baseline_sources CONFIGURE_DEPENDS ${folders})
+add_library(baseline OBJECT ${baseline_sources})
+# Tracing comparisons would cost most of the time, and the draws already favour the edges.
+target_compile_options(baseline PRIVATE
+  -fsanitize=address,signed-integer-overflow,shift,integer-divide-by-zero,bounds,pointer-overflow
+  -fsanitize=float-cast-overflow,fuzzer-no-link -fno-sanitize-coverage=trace-cmp
+  -fno-sanitize-recover=all)
+target_precompile_headers(baseline PRIVATE
+  <algorithm> <cmath> <functional> <memory> <optional> <string> <unordered_map> <vector>)
+
+list(APPEND support array numbers op_reference random reference)
+list(TRANSFORM support REPLACE ".+" "${root}/tests/cpp/support/\\0.cpp")
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(lanewise_fuzz ${sources} ${support})
+target_compile_definitions(lanewise_fuzz PRIVATE LANEWISE_FUZZING)
+target_precompile_headers(lanewise_fuzz PRIVATE <algorithm> <cmath> <deque> <lanewise/lanewise.h>)
+target_link_libraries(lanewise_fuzz PRIVATE baseline ${LANEWISE_ARCHIVE} ${CMAKE_DL_LIBS})
+target_link_options(lanewise_fuzz PRIVATE -fsanitize=fuzzer,address,undefined)
