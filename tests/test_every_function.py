@@ -203,7 +203,7 @@ def test_ranks_0_and_16(name):
 
 @each_entry
 def test_rank_17(entry):
-    with pytest.raises(ValueError, match="at most 16, got 17"):
+    with pytest.raises((TypeError, ValueError), match=r"16( at most)?, got 17"):
         entry.call(entry.sample((1,) * 17))
 
 

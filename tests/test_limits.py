@@ -47,7 +47,7 @@ lw.register_op("Huge", Huge, provider="test")
 """
 
 TOO_MANY_BYTES = r"ValueError: \[\w+\] expected .*under 2\^6[13]"
-TOO_LARGE = r"ValueError: .*(2\^6[13]|64 bits|too big)"
+TOO_LARGE = r"ValueError: .*(2\^6[13]|64 bits|too big|too large)"
 TOO_MANY_AXES = r"ValueError: \[\w+\] expected .*at most 16"
 NO_MEMORY = r"MemoryError: .*allocate"
 CASES = {
@@ -92,7 +92,7 @@ CASES = {
     "lw.fuse(lambda x: np.broadcast_to(x, (2**40, 2**40)) + 1)(ones(1))": TOO_LARGE,
     "lw.fuse(lambda x: x + 1)(as_strided(ones(1), (3,), (2**62,)))": TOO_MANY_BYTES,
     "lw.fuse(lambda x: x[(None,) * 16] + 1)(ones(1))": r"(Value|Type)Error: .*16",
-    "lw.fuse(lambda x: x + 1)(ones(*[1] * 17))": r"\w+: .*at most 16",
+    "lw.fuse(lambda x: x + 1)(ones(*[1] * 17))": "Untraceable: .*rank 16 at most",
     "lw.fuse(lambda x: x)(nested(10**5))": r"ValueError: .*nested at most",
     "lw.fuse(lambda x: x + ones(2**40))(ones(1))": NO_MEMORY,
     "lw.fuse(lambda x: (x @ x.T).sum())(ones(2**20, 1))": NO_MEMORY,

@@ -1,4 +1,5 @@
 #include <exception>
+#include <new>
 
 #include "areas.h"
 #include "lanewise/status.h"
@@ -33,6 +34,8 @@ void bind_errors(py::module_& /*module*/) {
       if (thrown) std::rethrow_exception(thrown);
     } catch (const Error& error) {
       py::set_error(exception_type(error.status().error_code()), error.what());
+    } catch (const std::bad_alloc&) {
+      py::set_error(PyExc_MemoryError, "cannot allocate memory for a copy or a temporary");
     }
   });
 }
