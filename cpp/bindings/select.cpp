@@ -24,8 +24,11 @@ py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, Ar
       py::reinterpret_borrow<py::object>(x.array() ? x.dtype() : dtype_for(x.info()->data_type()));
   ArrayTensor out;
   if (out_value.is_none()) {
-    if (auto dense = DenseBlock::match_select(cond, x, y, get_num_threads()))
-      return run_dense(*dense, x.info()->data_type(), dtype);
+    // The short cut keeps each byte, but `where` writes only 0 and 1.
+    if (shapes == SelectShapes::Strict || x.info()->data_type() != DataType::BOOL) {
+      if (auto dense = DenseBlock::match_select(cond, x, y, get_num_threads()))
+        return run_dense(*dense, x.info()->data_type(), dtype);
+    }
     ShapeOut shape;
     const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
     rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(), shape)
