@@ -49,7 +49,7 @@ int64_t kept_run_bytes(const Builder& builder, const Deferred& value, AxisSet ax
     if (contains(axes, axis) && value.shape[axis] > 1) inside = kept;
   }
   const int64_t size = size_of(builder, value);
-  return std::min(inside, kLongRunBytes / size) * size;
+  return std::min(inside, kPageRunBytes / size) * size;
 }
 
 /// `count` chunks of `length` positions along an axis, from `start`. A new axis runs along each.
@@ -85,7 +85,7 @@ bool groups_fit_a_tile(const Builder& builder, const Deferred& value, AxisSet ax
 }
 
 bool groups_suit_a_tile(const Builder& builder, const Deferred& value, AxisSet axes) {
-  const int64_t run = kept_run_bytes(builder, value, axes);
+  const int64_t run = std::min(kept_run_bytes(builder, value, axes), kLongRunBytes);
   return count_along(value.shape, axes) <=
          (run < kShortRunBytes ? kLargestTileBytes : kTileBytes) / run;
 }

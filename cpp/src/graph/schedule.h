@@ -17,7 +17,8 @@ namespace lanewise::graph {
 // A tile's intermediates must stay in L2. Tiles that fit L1 lose more between steps than they gain.
 inline constexpr int64_t kTileBytes = int64_t{64} * 1024;
 inline constexpr int64_t kLargestTileBytes = int64_t{256} * 1024;
-// A tile should take this much of a row at a time, for the prefetchers' sake; or at least that.
+// For the prefetchers' sake, a tile takes the first of these runs of a row that it has room for.
+inline constexpr int64_t kPageRunBytes = 4096;
 inline constexpr int64_t kLongRunBytes = 1024;
 inline constexpr int64_t kShortRunBytes = 256;
 

@@ -60,9 +60,9 @@ class Tiler {
   bool choose_tiles() {
     for (TileAxis& axis : axes_) axis.tile = axis.extent;
     const int64_t whole_bytes = tile_bytes();
-    for (const int64_t run_bytes : {kLongRunBytes, kShortRunBytes}) {
+    for (const int64_t run_bytes : {kPageRunBytes, kLongRunBytes, kShortRunBytes}) {
       cut(whole_bytes, run_bytes);
-      if (tile_bytes() <= kLargestTileBytes) return true;
+      if (tile_bytes() <= (run_bytes > kLongRunBytes ? kTileBytes : kLargestTileBytes)) return true;
     }
     return false;
   }
