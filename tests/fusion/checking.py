@@ -59,12 +59,13 @@ class _Check:
     def first_call(self):
         results = self.call(self.scope)
         expected = self.compare(results, self.scope, "")
-        transposes = {s.target for s in self.program.statements if s.is_transpose}
+        # A later one may undo the first.
+        transpose = next((s.target for s in self.program.statements if s.is_transpose), None)
         for name, result in results.items():
             assert type(result) is type(expected[name]), name
             if isinstance(result, np.ndarray):
                 assert result.flags.writeable, name
-                assert result.flags.c_contiguous or name not in transposes, name
+                assert result.flags.c_contiguous or name != transpose, name
                 assert not any(
                     np.may_share_memory(result, self.scope[a]) for a in self.program.arrays
                 )

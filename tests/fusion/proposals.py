@@ -303,10 +303,11 @@ def transpose(g):
     x = g.pick(lambda value: value.ndim > 1)
     rank = g[x].ndim
     order = tuple(g.rng.sample(range(rank), rank))
+    order = order[::-1] if order == tuple(range(rank)) else order
     pair = f"{order[0]}, {order[1] - rank}"
     forms = [f"{x}.T", f"{x}.transpose{order}", f"{x}.swapaxes({pair})"]
     forms += [f"np.moveaxis({x}, {pair})", f"lw.transpose({x}, {order})"]
-    return Statement(g.target, g.rng.choice(forms), is_transpose=order != tuple(range(rank)))
+    return Statement(g.target, g.rng.choice(forms), is_transpose=True)
 
 
 @_weight(5)
