@@ -14,7 +14,7 @@ from fusion.program import Layout, names_in
 from support import assert_same_bits
 
 # A write is refused where only the memory order would tell whether a reshape is a view.
-_DEPENDS_ON_LAYOUT = re.compile("may or may not share its memory|what may be a view")
+_DEPENDS_ON_LAYOUT = re.compile("may or may not share|what may be a view")
 
 
 class Unfair(Exception):

@@ -171,7 +171,7 @@ class Oracle:
         result[x >= info.max], result[x <= info.min] = info.max, info.min
         return result
 
-    def bits(self, x):
+    def without_nan(self, x):
         if is_float(x.dtype) and np.isnan(x).any():
             raise Undecided("NaN payloads are free")
         return x

@@ -347,7 +347,8 @@ def other_view(g):
 @_weight(2)
 def reinterpretation(g):
     x, dtype = g.pick(), spelled(g.rng.choice(NUMERIC_TYPES[1:]))
-    source, reference = (f"{g.target} = {text}.view({dtype})" for text in (x, f"ref.bits({x})"))
+    source = f"{g.target} = {x}.view({dtype})"
+    reference = f"{g.target} = ref.without_nan(ref.without_nan({x}).view({dtype}))"
     return Statement(g.target, source, reference, is_script=True)
 
 
