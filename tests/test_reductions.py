@@ -217,6 +217,20 @@ def test_nan_at_every_place(isa, dtype):
                 assert getattr(lw, op)(matrix, axis).tolist() == list(range(length))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_column_searches_among_ties_and_rare_specials(isa, dtype):
+    rng = np.random.default_rng(0)
+    for cols in (3, 9, 17, 31, 67, 130):
+        for share in (0.002, 0.02, 0.2):
+            # A gap after each row keeps narrow rows from being folded.
+            x = rng.choice([-0.0, 0.0, -1.0, -2.0], (43, cols + 1)).astype(dtype)[:, :cols]
+            is_special = rng.random(x.shape) < share
+            x[is_special] = rng.choice([np.nan, np.inf, -np.inf], is_special.sum())
+            assert_same_bits(lw.argmax(x, 0), x.argmax(0))
+            np.negative(x, out=x)
+            assert_same_bits(lw.argmin(x, 0), x.argmin(0))
+
+
 def test_infinities(isa):
     x = np.full((37, 37), -np.inf, np.float32)
     for axis in (0, 1, None):

@@ -1,6 +1,7 @@
 #include "ukernels/reduce.h"
 
-#include "ukernels/reduce/indices.h"
+#include "ukernels/reduce/column_indices.h"
+#include "ukernels/reduce/row_indices.h"
 #include "ukernels/reduce/totals.h"
 #include "ukernels/reduce/values.h"
 

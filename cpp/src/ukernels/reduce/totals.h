@@ -2,7 +2,7 @@
 
 // Merging 8-byte totals, and turning them into results.
 
-#include "ukernels/reduce/indices.h"
+#include "ukernels/reduce/ops.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {

@@ -1,72 +1,13 @@
 #pragma once
 
-// The loops of reductions that give an index. None branches on the data, unless it holds NaN.
+// Searches along rows. None branches on the data, unless it holds NaN.
 
 #include "simd/flag_bits.h"
-#include "simd/in_register.h"
+#include "ukernels/reduce/found.h"
 #include "ukernels/reduce/values.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
-
-template <class T>
-using IndexOf = Unsigned<sizeof(T)>;
-
-/// The least term that each lane has met, and where.
-template <class T>
-struct Found {
-  Vec<T> term;
-  Vec<IndexOf<T>> index;
-};
-
-template <class T>
-LANEWISE_INLINE Vec<IndexOf<T>> index_vector(int64_t index) {
-  return Vec<IndexOf<T>>(static_cast<IndexOf<T>>(index));
-}
-
-template <class T>
-LANEWISE_INLINE Found<T> meet(Found<T> found, Vec<T> term, int64_t index) {
-  const auto wins = displaces(term, found.term);
-  return {select(wins, term, found.term), select(wins, index_vector<T>(index), found.index)};
-}
-
-/// A knock-out among `Count` numbers, in which the earlier wins a tie. Indices count from `First`.
-template <bool SeeksGreatest, int First, int Count, class T>
-LANEWISE_INLINE Found<T> knock_out(const Vec<T>* numbers) {
-  if constexpr (Count == 1) {
-    return {numbers[First], index_vector<T>(0)};
-  } else {
-    const Found<T> a = knock_out<SeeksGreatest, First, Count / 2>(numbers);
-    const Found<T> b = knock_out<SeeksGreatest, First + (Count / 2), Count / 2>(numbers);
-    const auto b_wins = SeeksGreatest ? a.term < b.term : b.term < a.term;
-    const auto b_index = b.index + (Count / 2);
-    return {SeeksGreatest ? fast_max(a.term, b.term) : fast_min(a.term, b.term),
-            Count == 2 ? keep_if(b_wins, b_index) : select(b_wins, b_index, a.index)};
-  }
-}
-
-/// Meets a whole group of elements, at less cost. False, with nothing changed, if one may be NaN.
-template <bool SeeksGreatest, class T, class Element>
-LANEWISE_INLINE bool meet_numbers(Found<T>& found, const Least<T>& op, Element element_at,
-                                  int64_t first_index) {
-  // Floats compare as they are, which saves flipping each.
-  constexpr bool kIsFloat = std::is_floating_point_v<T>;
-  Vec<T> numbers[kReductionGroup];
-  for (int n = 0; n < kReductionGroup; ++n) {
-    numbers[n] = kIsFloat ? in_register(element_at(n)) : op.term(element_at(n));
-  }
-  const Found<T> winner = knock_out<SeeksGreatest, 0, kReductionGroup>(numbers);
-  if constexpr (kIsFloat) {
-    // A sum is the cheapest witness of a NaN. Opposite infinities only cost a second look.
-    const auto sum = combine_pairwise<Sum<T>, kReductionGroup>(
-        [&](int n) LANEWISE_INLINE_LAMBDA { return numbers[n]; });
-    if (__builtin_expect(any(is_nan(sum)), 0)) return false;
-  }
-  const Vec<T> term = kIsFloat ? op.term(winner.term) : winner.term;
-  found = {fast_min(term, found.term),
-           select(term < found.term, winner.index + index_vector<T>(first_index), found.index)};
-  return true;
-}
 
 template <class Index, class Step>
 LANEWISE_INLINE void store_as_int64(std::byte* row, Step at, Vec<Index> indices) {
@@ -259,44 +200,6 @@ inline void truths_along(const ReductionBlock& given) {
     store_scalar(block.values + row, static_cast<int8_t>(word == 0 ? 1 - sought : sought));
     store_scalar(block.indices + (row * sizeof(index)), index);
   }
-}
-
-template <class T, bool IsWhole, bool SeeksGreatest = false>
-LANEWISE_INLINE void search_group(const ReductionBlock& group) {
-  const Least<T> op(group);
-  const auto read = [&](auto at) LANEWISE_INLINE_LAMBDA {
-    if (group.rows_before == 0) return Found<T>{Least<T>::identity(), index_vector<T>(0)};
-    return Found<T>{op.flipped(load<T>(group.values, at)), load<IndexOf<T>>(group.indices, at)};
-  };
-  walk_group<T, IsWhole>(group, read, [&](auto at, Found<T> found) LANEWISE_INLINE_LAMBDA {
-    const auto element = [&](int64_t row) LANEWISE_INLINE_LAMBDA {
-      return load<T>(group.data + (row * group.stride), at);
-    };
-    if (!IsWhole || !kIs<decltype(at), Whole> ||
-        !meet_numbers<SeeksGreatest>(found, op, element, group.rows_before)) {
-#pragma GCC unroll 1
-      for (int64_t row = 0; row < (IsWhole ? kReductionGroup : group.rows); ++row) {
-        found = meet(found, op.term(element(row)), group.rows_before + row);
-      }
-    }
-    store(group.values, at, op.finish(found.term));
-    store(group.indices, at, found.index);
-  });
-}
-
-template <class T, bool SeeksGreatest>
-ReductionBlock search_whole_groups(const ReductionBlock& block) {
-  return for_each_whole_group(block, [](const ReductionBlock& group) LANEWISE_INLINE_LAMBDA {
-    search_group<T, true, SeeksGreatest>(group);
-  });
-}
-
-template <class T>
-void indices_across(const ReductionBlock& block) {
-  constexpr bool kIsFloat = std::is_floating_point_v<T>;
-  const ReductionBlock rest = block.flip != 0 ? search_whole_groups<T, kIsFloat>(block)
-                                              : search_whole_groups<T, false>(block);
-  if (rest.rows > 0) search_group<T, false>(rest);
 }
 
 }  // namespace
