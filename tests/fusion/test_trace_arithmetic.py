@@ -15,6 +15,8 @@ OPERATORS = "add sub mul truediv floordiv mod pow lshift rshift and_ or_ xor lt 
 
 @pytest.mark.parametrize("name", OPERATORS.split())
 def test_operators_give_numpys_types_values_and_errors(name):
+    if name == "pow" and (np.ones(1, bool) ** np.float32(2)).dtype != np.float32:
+        pytest.skip("this NumPy's short cut for squares ignores the exponent's type")
     function = getattr(operator, name)
     in_place = getattr(operator, "i" + name.rstrip("_"), function)
     arrays = [np.array([1, 2, 3], t) for t in "?Bilf"]
@@ -62,7 +64,7 @@ def test_operators_give_numpys_types_values_and_errors(name):
     lambda x, y, n: (n.sum(), n.sum(0, np.int8), n.max(-1, keepdims=True), x.min((0, 1))),
     lambda x, y, n: (x.argmax(), x.argmin(0), x.argmax(keepdims=True), n.any(1), np.all(x)),
     lambda x, y, n: (n.sum(where=x > 0, initial=3), x.max(1, where=n > 0, initial=-9)),
-    lambda x, y, n: (np.ptp(n, 1), np.count_nonzero(n), np.count_nonzero(x > 0, axis=0)),
+    lambda x, y, n: (np.ptp(n, 1), np.intp(np.count_nonzero(n)), np.count_nonzero(x > 0, axis=0)),
     lambda x, y, n: (x.max() - 1, x[0, 0] * y, round(x.max(), 1), x.max().astype(int)),
     lambda x, y, n: (np.cumsum(n, 1), n.prod(0), np.sort(x), x.argsort(), np.median(x, axis=0)),
     lambda x, y, n: (np.percentile(x, [5, 95]), np.interp(x, [-1, 1], [0, 9]), np.digitize(x, [0])),

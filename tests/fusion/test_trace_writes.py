@@ -223,3 +223,13 @@ def test_a_write_that_untraced_code_would_miss_is_refused():
 
     with pytest.raises(TypeError, match="holds a view"):
         lw.fuse(function)(X)
+
+
+def test_a_masked_write_through_a_half_view_keeps_the_other_bits():
+    def clear_low_halves(x):
+        y = x.copy()
+        halves = y.view(np.float16)
+        halves[halves <= -3] = 0
+        return y
+
+    check(clear_low_halves, np.arange(2**16, dtype=np.uint16).view(np.uint32))

@@ -102,7 +102,10 @@ std::optional<TermId> Terms::power_by_multiplying(TermId base, TermId exponent) 
 }
 
 TermId Terms::apply(Op op, DataType argument_type, std::vector<TermId> arguments) {
-  const DataType type = compute_type_for(argument_type);
+  // A choice between stored halves copies their bits, which a view may read as something else.
+  const bool moves_bits = op == Op::kChoose && type_of(arguments[1]) == argument_type &&
+                          type_of(arguments[2]) == argument_type;
+  const DataType type = moves_bits ? argument_type : compute_type_for(argument_type);
   const auto is_whole = [this](TermId term) { return is_integer(type_of(term)); };
   // No type holds both uint64 and int64, so lowering compares them as they are.
   const bool compares_across_signs = info_of(op).rule == TypeRule::kPredicate &&
