@@ -2,15 +2,25 @@ find_package(Threads REQUIRED)
 
 file(GLOB baseline_sources CONFIGURE_DEPENDS
   core/*.cpp kernels/*.cpp runtime/*.cpp ir/*.cpp ops/*.cpp graph/*.cpp)
-add_library(lanewise_baseline OBJECT ${baseline_sources})
+
+# Planning runs once for each signature, and compiled as the rest is it would take a fifth of the
+# build. So it is optimised for size and, unless a tool wants each file, compiled as one.
+file(GLOB planning_sources CONFIGURE_DEPENDS graph/*.cpp)
+list(FILTER planning_sources EXCLUDE REGEX "/(tiled_pass|tasks)\\.cpp$")
+list(REMOVE_ITEM baseline_sources ${planning_sources})
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  list(TRANSFORM planning_sources REPLACE "^.*/(graph/[^/]+)$" "#include \"\\1\"\n")
+  string(JOIN "" includes ${planning_sources})
+  set(planning_sources ${CMAKE_CURRENT_BINARY_DIR}/planning.cpp)
+  file(CONFIGURE OUTPUT ${planning_sources} CONTENT "${includes}")
+endif()
+
+add_library(lanewise_baseline OBJECT ${planning_sources} ${baseline_sources})
 lanewise_compile_options(lanewise_baseline)
 target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)
 # Calls between our own exported functions need not go through the PLT, and may be inlined.
 target_compile_options(lanewise_baseline PRIVATE
   $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
-# Planning runs once for each signature. At full optimisation it would take a fifth of the build.
-file(GLOB planning_sources CONFIGURE_DEPENDS graph/*.cpp)
-list(FILTER planning_sources EXCLUDE REGEX "/(tiled_pass|tasks)\\.cpp$")
 if(NOT LANEWISE_SANITIZE AND NOT LANEWISE_SANITIZE_THREADS)
   set_source_files_properties(${planning_sources} PROPERTIES
     COMPILE_OPTIONS $<$<CONFIG:Release>:-Os> SKIP_PRECOMPILE_HEADERS ON)

@@ -12,8 +12,6 @@
 namespace lanewise::graph {
 namespace {
 
-constexpr const char* kName = "fuse";
-
 /// Throws Error for a type that no value may have, or a size that no tensor may.
 TensorDesc checked(TensorDesc desc) {
   if (!is_numeric(storage_type(desc.data_type))) {

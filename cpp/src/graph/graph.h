@@ -15,6 +15,9 @@
 
 namespace lanewise::graph {
 
+/// What messages call it.
+inline constexpr const char* kName = "fuse";
+
 /// A value of a graph. It comes after the values that it is made of.
 using Id = uint32_t;
 

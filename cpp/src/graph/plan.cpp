@@ -16,8 +16,6 @@
 namespace lanewise::graph {
 namespace {
 
-constexpr const char* kName = "fuse";
-
 TensorInfo with_strides(const TensorDesc& desc, const Strides& strides) {
   TensorInfo info;
   info.init(*desc.shape, desc.data_type, strides);
