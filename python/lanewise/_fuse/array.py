@@ -133,6 +133,8 @@ class TracedArray(NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self.__class__, name):
             raise AttributeError(f"'numpy.ndarray' object has no attribute '{name}'")
+        if name == "resize":
+            raise refusal("ndarray.resize", "it changes a shape in place; use np.resize")
         if callable(getattr(np.ndarray, name, None)):
             return _method(name).__get__(self)
         if self.is_live:
@@ -215,6 +217,20 @@ class TracedScalar(TracedArray):
     @property  # type: ignore[misc]
     def __class__(self) -> type[Any]:
         return self.dtype.type
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("__iter__", "__len__"):  # By these, code tells a scalar from an array.
+            raise AttributeError(name)
+        return object.__getattribute__(self, name)
+
+    __iter__ = None  # type: ignore[assignment]
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, list | tuple):
+            raise refusal("the repetition of a list or tuple", _DEPENDS_ON_VALUES)
+        return super().__mul__(other)
+
+    __rmul__ = __mul__
 
     def _not_in_place(self, other: Any) -> Any:
         return NotImplemented

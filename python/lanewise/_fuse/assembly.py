@@ -16,7 +16,9 @@ from lanewise._fuse.indexing import take
 from lanewise._fuse.selection import Selection, Shape
 from lanewise._fuse.storage import numeric
 from lanewise._fuse.values import (
+    WEAK_TYPES,
     as_assigned,
+    as_mask,
     assign,
     broadcast,
     common_type,
@@ -56,6 +58,11 @@ def concatenate(
     arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind"
 ) -> TracedArray:
     """Trace `np.concatenate`."""
+    if axis is None and dtype is None:  # Only here are Python numbers weak.
+        nothing = np.empty(0, common_type(*map(operand, arrays)))
+        arrays = [
+            np.concatenate([nothing, x], None) if type(x) in WEAK_TYPES else x for x in arrays
+        ]
     parts = [_flat(x) if axis is None else lift(x) for x in arrays]
     if any(part.ndim == 0 for part in parts):
         raise ValueError("zero-dimensional arrays cannot be concatenated")
@@ -116,7 +123,7 @@ def _column_stack(tup: Any) -> Any:
 
 @traces(np.append)
 def _append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return concatenate((arr, values), axis)
+    return concatenate((lift(arr), lift(values)), axis)
 
 
 @traces(np.delete)
@@ -324,4 +331,6 @@ def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -
     is_array = isinstance(source, TracedArray)
     np.copyto(np.empty((), target.dtype), np.zeros((), source.dtype) if is_array else src, casting)
     source = broadcast(as_assigned(source, target.dtype), target.shape)
-    assign(target, source if where is True else np.where(where, source, target), "numpy.copyto")
+    if where is not True:
+        source = np.where(as_mask(where, "numpy.copyto"), source, target)
+    assign(target, source, "numpy.copyto")

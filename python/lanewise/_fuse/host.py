@@ -128,6 +128,8 @@ def record(
 def call(function: Any, args: Any, kwargs: dict[str, Any], name: str = "") -> Any:
     """Record a call. One run on sample values tells the shapes and types of its results."""
     name = name or name_of(function)
+    # This option only permits a write, and a step's inputs are read-only.
+    kwargs = {key: value for key, value in kwargs.items() if key != "overwrite_input"}
     run, live = _split(function, args, kwargs)
     samples = [_sample(array, function) for array in live]
     try:

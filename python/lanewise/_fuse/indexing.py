@@ -270,8 +270,11 @@ def _putmask(a: Any, mask: Any, values: Any) -> None:
 
 
 def _modifying(function: Any) -> Any:
-    name = name_of(function)
-    return lambda target, *args, **kwargs: host.modify(function, target, args, kwargs, name)
+    def handler(*args: Any, **kwargs: Any) -> None:
+        target, *rest = args or [kwargs.pop("a" if "a" in kwargs else "arr")]
+        host.modify(function, target, rest, kwargs, name_of(function))
+
+    return handler
 
 
 for _function in (np.fill_diagonal, np.put, np.put_along_axis, np.ndarray.put, np.ndarray.sort):

@@ -11,7 +11,7 @@ import numpy as np
 
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.recording import this_thread
-from lanewise._fuse.selection import Selection
+from lanewise._fuse.selection import Selection, whole
 from lanewise._fuse.storage import Local, is_numeric
 from lanewise._fuse.values import map_nested
 from lanewise._types import Array
@@ -52,6 +52,9 @@ def call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             if np.may_share_memory(result, real):
                 is_ours = isinstance(value, TracedArray) and value.dtype == result.dtype
                 return _as_view(result, value.storage) if is_ours else result
+        if result.flags.fnc and result.flags.writeable and result.base is None:
+            shape, strides, _ = whole(result.shape[::-1])
+            return TracedArray(Local(result.T.copy()), Selection(shape[::-1], strides[::-1]))
         if not result.flags.c_contiguous or not result.flags.writeable:
             return result
         if result.base is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._fuse.array import TracedArray
@@ -12,7 +13,7 @@ from lanewise._fuse.recording import Untraceable, name_of, refusal, user_line
 from lanewise._fuse.values import is_float, map_nested
 
 _ELEMENTWISE = (np.around, np.clip, np.nan_to_num, np.round, np.where)
-_TOTALS = (np.all, np.any, np.mean, np.sum)
+_TOTALS = (np.all, np.any, np.mean, np.std, np.sum, np.var)
 
 
 class Masked(NDArrayOperatorsMixin):
@@ -27,6 +28,10 @@ class Masked(NDArrayOperatorsMixin):
         self.axis = axis
         #: Where the mask was applied.
         self.line = line or user_line()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[Any]:
+        return np.ndarray
 
     @property
     def dtype(self) -> Any:
@@ -62,8 +67,9 @@ class Masked(NDArrayOperatorsMixin):
             raise self.refusal(call)
         return other
 
-    def _map(self, function: Any, args: Any, kwargs: Any, options: Any) -> Masked:
-        call = name_of(function)
+    def map(self, function: Any, args: Any, kwargs: Any, options: Any, call: str = "") -> Masked:
+        """Apply an elementwise function to arguments among which this is."""
+        call = call or name_of(function)
         args, kwargs = map_nested(lambda x: self.aligned(x, call), (tuple(args), kwargs))
         return Masked(function(*args, **kwargs, **options), self.mask, self.axis, self.line)
 
@@ -75,23 +81,33 @@ class Masked(NDArrayOperatorsMixin):
         if not is_plain or may_fail or "where" in options or type(out) not in (Masked, type(None)):
             raise self.refusal(name_of(ufunc))
         if out is None:
-            return self._map(ufunc, inputs, {}, options)
-        self._map(ufunc, inputs, {"out": out}, options)
+            return self.map(ufunc, inputs, {}, options)
+        self.map(ufunc, inputs, {"out": out}, options)
         return out
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in _ELEMENTWISE and (function is not np.where or len(args) == 3):
-            return self._map(function, args, kwargs, {})
-        if function in _TOTALS and len(args) == 1 and not kwargs:
-            return function(self.full, where=self.spread_mask())
+            return self.map(function, args, kwargs, {})
+        if function in _TOTALS and len(args) in (1, 2) and {*kwargs} <= {"axis", "ddof", "dtype"}:
+            return self._total(function, *args[1:], **kwargs)
         raise self.refusal(name_of(function))
 
-    def astype(self, dtype: Any) -> Masked:
+    def _total(self, function: Any, axis: Any = None, **options: Any) -> Any:
+        """Reduce over axes among which is the one of unknown length."""
+        if axis is not None:
+            axes = normalize_axis_tuple(axis, self.ndim)
+            if self.axis not in axes:
+                raise self.refusal(name_of(function))
+            others = (self.mask.ndim + a - (a > self.axis) for a in axes if a != self.axis)
+            axis = (*range(self.mask.ndim), *others)
+        return function(self.full, axis, where=self.spread_mask(), **options)
+
+    def astype(self, *args: Any, **kwargs: Any) -> Masked:
         """As for an array."""
-        return Masked(self.full.astype(dtype), self.mask, self.axis, self.line)
+        return Masked(self.full.astype(*args, **kwargs), self.mask, self.axis, self.line)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("all", "any", "clip", "mean", "round", "sum"):
+        if name in ("all", "any", "clip", "mean", "round", "std", "sum", "var"):
             return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"'numpy.ndarray' object has no attribute '{name}'")

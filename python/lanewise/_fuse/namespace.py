@@ -138,9 +138,12 @@ def _call_helper(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _call_numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     # NumPy does not look into the list in np.mean([a, b]).
-    if any(type(x) in (list, tuple) and holds_live(x) for x in args):
-        return TracedArray.dispatch(function, args, kwargs)
-    return function(*args, **kwargs)
+    if not any(type(x) in (list, tuple) and holds_live(x) for x in args):
+        return function(*args, **kwargs)
+    if isinstance(getattr(function, "__self__", function), np.ufunc):
+        # The ufunc itself puts its options into the one form that the handlers take.
+        return function(*(lift(x) if holds_live([x]) else x for x in args), **kwargs)
+    return TracedArray.dispatch(function, args, kwargs)
 
 
 def _when_called(value: Any) -> Any:

@@ -15,6 +15,7 @@ from lanewise import _native
 from lanewise._activation import _FUNCTIONS as _ACTIVATIONS
 from lanewise._fuse import known, views
 from lanewise._fuse.array import TracedArray
+from lanewise._fuse.masked import Masked
 from lanewise._fuse.recording import recording, refusal, this_thread
 from lanewise._fuse.storage import numeric
 from lanewise._fuse.ufuncs import primitive_name
@@ -288,6 +289,12 @@ def _retry(name: str, args: tuple[Any, ...], error: BaseException) -> Any:
         return known.call(getattr(_native, name), args, {}) if is_ours else NotImplemented
     if trace.refusals and trace.refusals[-1] in (error, error.__cause__):
         trace.refusals.pop()
+    masked = next((x for x in args if type(x) is Masked), None)
+    # A negative integer exponent among the elements left out would be an error.
+    if masked is not None and name in ("unary", "binary") and args[0] != "power":
+        if args[-1] is not None and type(args[-1]) is not Masked:
+            raise masked.refusal(f"lanewise.{args[0]} with out=")
+        return masked.map(_handlers[name], args, {}, {}, f"lanewise.{args[0]}")
     return _handlers[name](*args)
 
 

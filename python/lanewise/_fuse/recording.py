@@ -6,6 +6,7 @@ import linecache
 import os
 import sys
 import threading
+from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import Any
 
@@ -64,6 +65,16 @@ def user_line() -> str:
         if not frame.f_code.co_filename.startswith(_OUR_FOLDERS):
             frames.append((frame.f_code.co_filename, frame.f_lineno))
         frame = frame.f_back
+    return _innermost(frames)
+
+
+def failed_line(error: Exception) -> str:
+    """Describe the line that `user_line` would have where this was raised."""
+    frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+    return _innermost([f for f in reversed(frames) if not f[0].startswith(_OUR_FOLDERS)])
+
+
+def _innermost(frames: list[tuple[str, int]]) -> str:
     own = [f for f in frames if "-packages" not in f[0] and not f[0].startswith(_STANDARD_FOLDER)]
     if not frames:
         return "the function's arguments or results"

@@ -18,6 +18,7 @@ from lanewise._fuse.values import (
     FLOAT64,
     apply,
     as_assigned,
+    as_mask,
     cast,
     common_type,
     is_float,
@@ -45,7 +46,7 @@ def _or_else(array: TracedArray, where: Any, neutral: Any) -> TracedArray:
     """Replace the elements that `where` leaves out."""
     if where is True:
         return array
-    mask = np.broadcast_to(lift(where), array.shape)
+    mask = np.broadcast_to(as_mask(where, "a reduction"), array.shape)
     return apply("Where", mask, array, as_assigned(neutral, array.dtype))
 
 

@@ -20,7 +20,7 @@ from lanewise._fuse import (  # noqa: F401
 from lanewise._fuse.array import TracedArray, TracedScalar
 from lanewise._fuse.masked import Masked
 from lanewise._fuse.namespace import intercepting
-from lanewise._fuse.recording import Recording, Untraceable, this_thread
+from lanewise._fuse.recording import Recording, Untraceable, failed_line, refusal, this_thread
 from lanewise._fuse.selection import Selection
 from lanewise._fuse.storage import Memory, Storage, numeric
 from lanewise._fuse.values import lift
@@ -60,6 +60,9 @@ class Trace(Recording):
         try:
             result = intercepting(function)(*args, **kwargs)
         except Exception as error:
+            if not self.refusals and _is_about_a_stand_in(error):
+                reason = f"it needs a real array ({error})"
+                raise refusal("this use of an array", reason, failed_line(error)) from error
             # NumPy replaces some errors with its own.
             if not self.refusals or isinstance(error, Untraceable):
                 raise
@@ -76,6 +79,13 @@ class Trace(Recording):
         if array.selection != array.storage.whole:
             output = self.graph.contiguous(output)
         return output, isinstance(value, np.generic)
+
+
+def _is_about_a_stand_in(error: Exception) -> bool:
+    """Whether Python or compiled code has rejected one by its type, which no hook can catch."""
+    if isinstance(error, Untraceable) or not isinstance(error, TypeError | AttributeError):
+        return False
+    return any(kind.__name__ in str(error) for kind in (TracedArray, TracedScalar))
 
 
 def is_traced(value: object) -> bool:

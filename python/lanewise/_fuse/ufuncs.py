@@ -24,6 +24,7 @@ from lanewise._fuse.values import (
     WEAK_TYPES,
     apply,
     as_assigned,
+    as_mask,
     assign,
     broadcast,
     cast,
@@ -154,10 +155,7 @@ def _store(result: TracedArray, out: Any, where: Any, call: str) -> Any:
     if len(result.shape) > len(out.shape):
         raise ValueError(f"[{call}] expected out of shape {result.shape}, got {out.shape}")
     if where is not True:
-        mask = lift(where)
-        if mask.dtype != bool and isinstance(where, np.ndarray):
-            raise TypeError(f"[{call}] expected where to be of type bool, got {mask.dtype}")
-        result = apply("Where", mask, as_assigned(result, out.dtype), out)
+        result = apply("Where", as_mask(where, call), as_assigned(result, out.dtype), out)
     assign(out, result, call)
     return out
 
@@ -190,6 +188,10 @@ def call_ufunc(
         types = tuple(numeric(loop_type, name_of(ufunc)) for loop_type in types)
     if dtype is None and types[-1] == FLOAT64:
         note_widening(name_of(ufunc), operands, FLOAT64)
+    if ufunc is np.power and where is not True and not is_float(types[1]):
+        # A negative exponent among the elements left out is no error.
+        exponent = apply("Where", lift(where), cast(operands[1], types[1]), cast(0, types[1]))
+        inputs, operands[1] = (inputs[0], exponent), exponent
 
     results = _compute(ufunc, inputs, operands, types)
     for i, (result, target) in enumerate(zip(results, outs, strict=True)):

@@ -180,12 +180,22 @@ def as_assigned(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     """Convert the right-hand side of an assignment to an array of this type."""
     if isinstance(value, TracedArray | np.ndarray) and not isinstance(value, np.generic):
         return cast(lift(value), dtype)
-    if holds_live([value]):
+    if is_live(value):
         return cast(lift(value), dtype)
+    if holds_live([value]):  # The items never pass through a common type, which could round them.
+        return lift([as_assigned(item, dtype) for item in value])
     data = np.empty(np.shape(value), dtype)
     with np.errstate(all="ignore"):
         data[...] = value
     return lift(data)
+
+
+def as_mask(where: Any, call: str) -> TracedArray:
+    """Convert a `where=` option. An array must be of type bool already."""
+    mask = lift(where)
+    if mask.dtype != bool and isinstance(where, np.ndarray):
+        raise TypeError(f"[{call}] expected where to be of type bool, got {mask.dtype}")
+    return cast(mask, np.dtype(bool))
 
 
 def writable(target: Any, call: str) -> TracedArray:

@@ -15,7 +15,7 @@ from lanewise._fuse.dispatch import traces
 from lanewise._fuse.recording import recording, refusal
 from lanewise._fuse.selection import Selection, Shape, only_splits_axes, selection_of, whole
 from lanewise._fuse.storage import Storage, numeric, reinterpreted, view_id
-from lanewise._fuse.values import apply, is_half, is_live, lift, map_nested, scalar_if_0d
+from lanewise._fuse.values import apply, holds_live, is_half, lift, map_nested, scalar_if_0d
 
 # NumPy works these out on a stand-in. Each gives one view of its first argument, or several.
 _VIEWS = """array_split broadcast_to diagonal dsplit expand_dims flip fliplr flipud hsplit
@@ -62,7 +62,7 @@ for _function in (
 
 def _each(function: Callable[..., Any]) -> Callable[..., Any]:
     def handler(*arrays: Any) -> Any:
-        results = [view(lift(x), function) if is_live(x) else function(x) for x in arrays]
+        results = [view(lift(x), function) if holds_live([x]) else function(x) for x in arrays]
         return results[0] if len(results) == 1 else tuple(results)
 
     return handler
@@ -206,7 +206,10 @@ def _array(
     ndmin: int = 0,
     device: Any = None,
 ) -> Any:
-    array = values.copy(object) if isinstance(object, TracedScalar) else lift(object)
+    if dtype is not None and isinstance(object, list | tuple):
+        array = values.as_assigned(object, numeric(dtype, "a conversion"))
+    else:
+        array = values.copy(object) if isinstance(object, TracedScalar) else lift(object)
     wanted = array.dtype if dtype is None else numeric(dtype, "a conversion")
     if copy is False and (array is not object or wanted != array.dtype):
         raise ValueError("Unable to avoid copy while creating an array as requested.")
@@ -288,6 +291,7 @@ def _asking(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 # Questions about shapes and types.
-_QUESTIONS = "can_cast common_type iscomplexobj isrealobj ndim result_type shape size"
+_QUESTIONS = """can_cast common_type diag_indices_from iscomplexobj isrealobj ndim result_type shape
+    size tril_indices_from triu_indices_from"""
 for _name in _QUESTIONS.split():
     traces(getattr(np, _name))(_asking(getattr(np, _name)))
