@@ -133,3 +133,60 @@ def test_a_write_to_an_argument_is_refused(write):
     with pytest.raises(TypeError, match="argument"):
         lw.fuse(write)(x)
     assert (x == 2).all()
+
+
+class Ticket(lw.KernelInterface):
+    issued = 0
+
+    def infer(self, inputs, primitive):
+        return [inputs[0]]
+
+    def compute(self, inputs, outputs, primitive):
+        Ticket.issued += 1
+        outputs[0][...] = Ticket.issued
+
+
+lw.register_op("Ticket", Ticket, provider="fusion_steps")
+
+
+@pytest.mark.parametrize("side", [64, 512])
+def test_custom_operators_keep_their_order_when_passes_are_joined(side):
+    ticket = lw.Primitive("Ticket")
+
+    def draw_twice(x):
+        first, second = ticket((x * 2).sum(1, keepdims=True)), ticket(x[:, :1])
+        return second[0, 0] - first[0, 0], (x * second).sum(1)
+
+    assert lw.fuse(draw_twice)(np.ones((side, side), np.float32))[0] == 1
+
+
+def _write_sparsely(x):
+    x[0, ::9] = 0
+    return x
+
+
+@pytest.mark.parametrize("size", [16, 20000])
+@pytest.mark.parametrize(
+    "use",
+    [lambda x: x @ x.T, lambda x: x.view(np.uint16), _write_sparsely, lambda x: x],
+    ids=["call", "view", "write", "result"],
+)
+def test_storing_a_half_value_does_not_change_it_for_its_other_users(use, size):
+    def finds_its_peak(a):
+        x = a * a
+        peak, chosen = x.max(), np.where(a > 0, x, 0)
+        return use(x), (x == peak).any(), (chosen == x.max()).any()
+
+    assert lw.fuse(finds_its_peak)(np.full((1, size), 1.1, np.float16))[1:] == (True, True)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float16, np.float64])
+def test_a_chain_of_choices_may_outgrow_a_program(dtype):
+    def choose_often(condition, a, b):
+        for _ in range(101):
+            condition = np.where(condition, a, b)
+        return condition
+
+    flags = np.array([1, 0], dtype)
+    arguments = flags, flags[::-1], flags
+    np.testing.assert_array_equal(lw.fuse(choose_often)(*arguments), choose_often(*arguments))

@@ -97,13 +97,15 @@ Deferred Builder::cast(Deferred& value, DataType type, ConvertPolicy policy) {
 
 Deferred Builder::view(Deferred& base, const Selection& selection) {
   if (auto direct = viewed(terms_, base, selection)) return std::move(*direct);
-  keep_in(base, dense_place_for(base, base.home ? base.type : computed_type(base)));
+  keep_in(base, dense_place_for(base, computed_type(base)));
   return *viewed(terms_, base, selection);
 }
 
 Deferred Builder::update(Deferred& base, const Deferred& value, const Selection& selection) {
   if (auto direct = updated(terms_, base, value, selection)) return std::move(*direct);
-  const Access whole = temporary(base.shape, base.type);
+  const DataType type =
+      computed_type(base) != base.type ? computed_type(base) : computed_type(value);
+  const Access whole = temporary(base.shape, type);
   Access part{whole.buffer, whole.type, selection.offset * whole.element_size(), selection.strides};
   for (size_t axis = 0; axis < selection.shape.size(); ++axis) {
     part.strides[axis] *= selection.shape[axis] > 1 ? whole.element_size() : 0;
@@ -150,8 +152,7 @@ Access Builder::keep_in(Deferred& value, const Access& place) {
 
 Access Builder::keep(Deferred& value) {
   if (const Access* access = stored(value)) return *access;
-  const DataType type = value.home ? value.type : computed_type(value);
-  return keep_in(value, place_for(value.home, value.shape, type, order_of(value)));
+  return keep_in(value, place_for(value.home, value.shape, computed_type(value), order_of(value)));
 }
 
 Access Builder::keep_exactly(Deferred& value, bool in_c_order) {
@@ -160,8 +161,10 @@ Access Builder::keep_exactly(Deferred& value, bool in_c_order) {
       (!in_c_order || is_in_c_order(*access, value.shape))) {
     return *access;
   }
-  return keep_in(value, in_c_order
-                            ? dense_place_for(value, value.type)
+  // All other users of an unrounded value must go on seeing the same elements.
+  Deferred copy = value;
+  return keep_in(computed_type(value) == value.type ? value : copy,
+                 in_c_order ? dense_place_for(value, value.type)
                             : place_for(value.home, value.shape, value.type, order_of(value)));
 }
 

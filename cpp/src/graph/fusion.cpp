@@ -14,7 +14,7 @@ constexpr double kCostOfAStep = 4096;
 bool is_worth_keeping(const Site& at, const Deferred& value) {
   if (at.demand.repeats == 0) return false;
   const double wasted = (at.demand.repeats - 1) * static_cast<double>(at.builder.cost_of(value));
-  return wasted > (value.home ? 0 : kCostOfKeeping) &&
+  return wasted > (value.home && !is_half(value.type) ? 0 : kCostOfKeeping) &&
          wasted * static_cast<double>(count_of(value.shape)) > kCostOfAStep;
 }
 

@@ -14,7 +14,8 @@ namespace {
 constexpr size_t kMostValues = 96;
 // More streams than this defeat the prefetchers.
 constexpr size_t kMostOperands = 16;
-// The most values that lowering makes of one term.
+// The most values that lowering makes of a choice, and of any one term.
+constexpr size_t kChoiceValues = 3;
 constexpr size_t kCompoundValues = 9;
 constexpr int64_t kDivisionCost = 3;
 constexpr int64_t kMathsCost = 12;
@@ -176,7 +177,7 @@ Terms::Size Terms::size_of(const std::vector<TermId>& roots) const {
     if (const auto* compute = std::get_if<Compute>(&term.op)) {
       size.cost += cost_of(compute->op, compute->argument_type);
       if (type_of(term.inputs.back()) != compute->argument_type) values = kCompoundValues;
-      if (compute->op == Op::kChoose) values = 2;
+      if (compute->op == Op::kChoose) values = kChoiceValues;
     } else if (std::holds_alternative<ActivationLayerInfo>(term.op)) {
       size.cost += kMathsCost;
       values = kCompoundValues;
