@@ -26,12 +26,13 @@ function(lanewise_compile_options target)
 endfunction()
 
 # Micro-kernels are slow to instrument, so one ISA of each architecture stands for the rest.
+# So are the tests, which are not what is being checked.
 function(lanewise_sanitize target)
   if(target MATCHES "^lanewise_(avx2|neon)$")
     # These checks would keep every inlined lambda's captures in memory.
     set(options -O1 -fno-sanitize-address-use-after-scope
       -fno-sanitize=null,alignment,object-size,pointer-overflow)
-  elseif(target MATCHES "^lanewise_(scalar|sse|avx512)$")
+  elseif(target MATCHES "^lanewise_(scalar|sse|avx512|test_objects)$")
     return()
   else()
     set(options -O0 -g1)

@@ -50,7 +50,7 @@ stage_installs() (
   python -m build --sdist --no-isolation -o "$scratch" "$scratch/project" >/dev/null
 
   # pip's folders have random names. Leave them out of the compiler's command lines, so that these
-  # builds take their objects from ccache; the python stage builds without such help.
+  # builds take their objects from ccache.
   export TMPDIR=$scratch CCACHE_BASEDIR=$scratch
   CMAKE_ARGS="-DLANEWISE_WERROR=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"
   CMAKE_ARGS+=" -Dpybind11_DIR=$(python -m pybind11 --cmakedir)"

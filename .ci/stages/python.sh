@@ -14,7 +14,9 @@ stage_python() {
     fail "README.md has no test command in a sh block"
   copy_project "$copy"
   echo "$command"
-  (cd "$copy" && CCACHE_BASEDIR=$copy CMAKE_ARGS=-DLANEWISE_WERROR=ON timeout 40m bash -c "$command")
+  # Without its precompiled header, the library's objects come from ccache.
+  (cd "$copy" && CCACHE_BASEDIR=$copy timeout 40m \
+    env CMAKE_ARGS="-DLANEWISE_WERROR=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON" bash -c "$command")
   # Then the tests that skipped for want of a library. pip reads the installed package's extras.
   "$copy/.venv/bin/pip" install -q --no-compile "lanewise[ecosystem,docs]"
   (cd "$copy" && LANEWISE_NO_SKIPS=1 PYTHONDONTWRITEBYTECODE= timeout 20m .venv/bin/python -m pytest \

@@ -22,6 +22,11 @@ target_link_libraries(lanewise_test_objects PUBLIC lanewise_private doctest::doc
 
 add_executable(lanewise_tests)
 target_link_libraries(lanewise_tests PRIVATE lanewise_test_objects)
+if(LANEWISE_SANITIZE)
+  # Of an inline function that the tests have too, the linker must meet the instrumented copy first.
+  target_link_options(lanewise_tests PRIVATE
+    "LINKER:--whole-archive,$<TARGET_FILE:lanewise_private>,--no-whole-archive")
+endif()
 add_test(NAME lanewise_tests COMMAND lanewise_tests)
 
 # For emulators, which then need no libraries of their own.

@@ -45,7 +45,7 @@ void exp_floats(const Span& span) {
         [&x](int i) LANEWISE_INLINE_LAMBDA { return as<int32_t>(abs(x[i])); });
     if (rarely(largest > as<int32_t>(Vec<float>(kLargestUsual)))) {
 #pragma GCC unroll 4
-      for (int i = 0; i < kCount; ++i) x[i] = exp(x[i]);
+      for (int i = 0; i < kCount; ++i) x[i] = exp(x[i]);  // NOLINT(*-loop-convert): unrolled.
     } else {
       exp_of_usual(x);
     }
