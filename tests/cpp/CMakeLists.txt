@@ -23,6 +23,8 @@ target_link_libraries(lanewise_test_objects PUBLIC lanewise_private doctest::doc
 add_executable(lanewise_tests)
 target_link_libraries(lanewise_tests PRIVATE lanewise_test_objects)
 if(LANEWISE_SANITIZE)
+  # This file would otherwise replace ASan's operator new.
+  set_property(SOURCE support/allocations.cpp APPEND PROPERTY COMPILE_OPTIONS -fsanitize=address)
   # Of an inline function that the tests have too, the linker must meet the instrumented copy first.
   target_link_options(lanewise_tests PRIVATE
     "LINKER:--whole-archive,$<TARGET_FILE:lanewise_private>,--no-whole-archive")
