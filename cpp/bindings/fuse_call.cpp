@@ -178,7 +178,7 @@ py::object build_result(py::handle form, const ObjectList& outputs, const Object
   py::tuple parts(size_of(forms));
   for (size_t i = 0; i < size_of(forms); ++i)
     parts[i] = build_result(item_of(forms, i), outputs, objects);
-  if (make.ptr() == reinterpret_cast<PyObject*>(&PyTuple_Type)) return std::move(parts);
+  if (make.ptr() == reinterpret_cast<PyObject*>(&PyTuple_Type)) return parts;
   return call_python(make, parts);
 }
 

@@ -170,7 +170,7 @@ py::object weak_operands(py::handle primitive, py::handle inputs) {
   for (size_t i = 0; i < count; ++i) {
     if (types[i] == DataType::UNKNOWN) arrays[py::int_(i)] = array_of(scalars[i]);
   }
-  return std::move(arrays);
+  return arrays;
 }
 
 }  // namespace

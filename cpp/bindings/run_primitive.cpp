@@ -52,7 +52,7 @@ py::object infer_primitive(py::handle primitive, py::handle arguments) {
   if (inferred->outputs.empty()) node.check(inferred->status);
   py::list operands;
   for (const TensorDesc& output : inferred->outputs) operands.append(operand_of(output));
-  return std::move(operands);
+  return operands;
 }
 
 void hold_given(ArrayTensor& tensor, Name name, py::handle out, const TensorDesc& desc) {
