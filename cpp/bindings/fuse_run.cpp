@@ -84,16 +84,14 @@ void run_plan(const PlanPtr& plan, py::handle host_functions, const ObjectList& 
   run(&host);
 }
 
-/// Whether the plan acts as if it read every input first, and wrote nothing if it fails.
-bool can_write_directly(const graph::Plan& plan, const ObjectList& inputs, const ObjectList& outs) {
-  if (plan.may_fail()) return false;
+/// Whether no output overlaps an input.
+bool can_write_directly(const ObjectList& inputs, const ObjectList& outs) {
   for (size_t output = 0; output < outs.size(); ++output) {
     if (outs[output].is_none()) continue;
     const ArrayTensor out = tensor_of(outs[output]);
     for (size_t input = 0; input < inputs.size(); ++input) {
       const ArrayTensor in = tensor_of(inputs[input]);
-      if (share_bytes(in, out) && !(alias_exactly(in, out) && plan.may_overwrite(input, output)))
-        return false;
+      if (share_bytes(in, out)) return false;
     }
   }
   return true;
@@ -140,7 +138,7 @@ void run_graph(PlannedGraph& graph, py::handle host_functions, const Signature& 
                const ObjectList& outs, ObjectList& results) {
   const PlanPtr plan = graph.plan_for(call.strides(), outs);
   ObjectList outputs;
-  if (outs.size() == 0 || can_write_directly(*plan, call.arrays(), outs)) {
+  if (outs.size() == 0 || can_write_directly(call.arrays(), outs)) {
     run_plan(plan, host_functions, call.arrays(), outs, outputs);
   } else {
     run_and_copy(graph, host_functions, call, outs, outputs);

@@ -14,8 +14,8 @@ using graph::Selection;
 using Item = GraphModel::Item;
 
 /// Slices, reversals and a permutation, perhaps of a reshape: no element twice.
-Selection random_selection(Random& random, const TensorShape& base) {
-  Selection selection = everything(random.one_in(3) ? random.reshaped(base) : base);
+Selection random_selection(Random& random, const TensorShape& base, bool may_reshape = true) {
+  Selection selection = everything(may_reshape && random.one_in(3) ? random.reshaped(base) : base);
   for (size_t axis = 0; axis < selection.shape.size(); ++axis) {
     int64_t& extent = selection.shape[axis];
     if (extent == 0 || random.one_in(2)) continue;
@@ -79,7 +79,43 @@ class RandomGraph {
     model_.check(outputs);
   }
 
+  /// Adds inputs that are the same shape as the first, to be overwritten.
+  void add_targets(size_t count) {
+    while (items_.size() < count) items_.push_back(model_.input(items_[0].shape));
+  }
+
+  /// Writes to each of the first `count` inputs something that depends on them.
+  void check_in_place(size_t count) {
+    std::vector<GraphModel::Write> writes;
+    const TensorShape shape = items_[0].shape;
+    const Selection part = random_selection(random_, shape, false);
+    for (size_t input = 0; input < count; ++input) {
+      const Selection selection = random_.one_in(2) ? everything(shape) : part;
+      Item value = any_item();
+      if (value.shape != shape) value = items_[random_.bits() % count];
+      value = model_.view(value, random_.one_in(4) ? moved(selection, shape) : selection);
+      for (int64_t left = random_.between(0, 2); left > 0; --left) value = combined(value);
+      items_.push_back(value);
+      writes.push_back({value, input, selection, !random_.one_in(6)});
+    }
+    std::vector<Item> outputs;
+    while (random_.one_in(2)) outputs.push_back(any_item());
+    model_.check(outputs, writes);
+  }
+
  private:
+  /// As many elements of the same base, from its start or else backward.
+  Selection moved(Selection selection, const TensorShape& base) {
+    if (random_.one_in(2)) {
+      selection.offset = graph::count_of(base) - 1 - selection.offset;
+      for (int64_t& stride : selection.strides) stride = -stride;
+      return selection;
+    }
+    selection.offset = 0;
+    for (int64_t& stride : selection.strides) stride = std::abs(stride);
+    return selection;
+  }
+
   Item any_item() { return items_[random_.bits() % items_.size()]; }
 
   Item combined(const Item& x) {
@@ -114,6 +150,15 @@ void check_random_graph(Random& random, const TensorShape& shape) {
   graph.check();
 }
 
+void check_random_writes(Random& random, const TensorShape& shape) {
+  if (graph::count_of(shape) == 0) return;
+  RandomGraph graph(random, shape);
+  const size_t targets = random.between(1, 3);
+  graph.add_targets(targets);
+  for (int64_t left = random.between(0, 6); left > 0; --left) graph.grow();
+  graph.check_in_place(targets);
+}
+
 bool starts_with(const std::string& text, const std::string& start) {
   return text.rfind(start, 0) == 0;
 }
@@ -137,6 +182,97 @@ TEST_CASE("plans of many tiles and chunks match a plain evaluation" *
         random, random.pick<TensorShape>(
                     {{150001}, {523, 301}, {3, 40007}, {40007, 3}, {6, 90, 12, 22}, {2, 70000}}));
   }
+}
+
+TEST_CASE("small random plans read their inputs before they overwrite them") {
+  on_each_isa([] {
+    for (int seed = 0; seed < scaled(300); ++seed) {
+      CAPTURE(seed);
+      Random random(seed);
+      check_random_writes(random, random.shape(2000));
+    }
+  });
+}
+
+TEST_CASE("plans of many tiles read their inputs before they overwrite them" *
+          doctest::test_suite("large")) {
+  for (int seed = 0; seed < scaled(100); ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    check_random_writes(random, random.pick<TensorShape>(
+                                    {{150001}, {400, 400}, {3, 40007}, {40007, 3}, {60, 50, 50}}));
+  }
+}
+
+TEST_CASE("writes in place need a temporary only where tiles would disturb each other") {
+  const TensorShape shape{400, 500};
+  const Selection all = everything(shape);
+  const auto plan_of = [&](const auto& writes_for) {
+    Random random(4);
+    GraphModel model(random);
+    const Item a = model.dense_input(shape);
+    const Item b = model.dense_input(shape);
+    return model.check({}, writes_for(model, a, b));
+  };
+  using Writes = std::vector<GraphModel::Write>;
+  const auto is_one_pass = [&](const auto& writes_for) {
+    return starts_with(plan_of(writes_for), "1 pass, no temporaries");
+  };
+  CHECK(is_one_pass([&](GraphModel& model, const Item& a, const Item& b) {
+    return Writes{{model.binary("Add", a, b), 0, all}, {model.binary("Multiply", a, b), 1, all}};
+  }));
+  CHECK(is_one_pass([&](GraphModel& /*model*/, const Item& a, const Item& b) {
+    return Writes{{b, 0, all}, {a, 1, all}};
+  }));
+  CHECK(is_one_pass([&](GraphModel& model, const Item& a, const Item& /*b*/) {
+    return Writes{{model.binary("Add", a, model.reduce("Sum", a, {1})), 0, all}};
+  }));
+  // Along rows, and then across them.
+  CHECK(is_one_pass([&](GraphModel& model, const Item& a, const Item& /*b*/) {
+    return Writes{{model.view(a, {{400, 499}, {500, 1}, 0}), 0, {{400, 499}, {500, 1}, 1}}};
+  }));
+  CHECK(starts_with(
+      plan_of([&](GraphModel& model, const Item& a, const Item& /*b*/) {
+        return Writes{{model.view(a, {{399, 499}, {500, 1}, 0}), 0, {{399, 499}, {500, 1}, 501}}};
+      }),
+      "2 passes, 1 temporary"));
+  const std::string scaled = plan_of([&](GraphModel& model, const Item& a, const Item& /*b*/) {
+    return Writes{{model.binary("Add", a, model.reduce("Max", a, {0, 1})), 0, all}};
+  });
+  CHECK(scaled.find("800000 bytes") == std::string::npos);
+  CHECK(starts_with(plan_of([&](GraphModel& /*model*/, const Item& a, const Item& /*b*/) {
+                      return Writes{{a, 0, all}};
+                    }),
+                    "no passes"));
+}
+
+TEST_CASE("explain gives each pass the origins of what it computes") {
+  graph::Graph graph;
+  const graph::Id x = graph.input({1000, 1000}, DataType::F32);
+  const auto apply = [&](uint32_t origin, const char* name, const std::vector<graph::Id>& inputs) {
+    graph.set_origin(origin);
+    return graph.apply(Primitive(name), inputs)[0];
+  };
+  const graph::Id peak = apply(5, "Max", {x});
+  const graph::Id quotient = apply(9, "Divide", {x, peak});
+  graph.set_outputs({apply(7, "Add", {quotient, apply(8, "Divide", {x, peak})})});
+  const graph::Plan plan(graph::simplify(graph), {{4000, 4}}, {std::nullopt});
+  std::vector<std::vector<uint32_t>> asked;
+  const std::string text = plan.explain([&](const std::vector<uint32_t>& origins) {
+    asked.push_back(origins);
+    return " (here)";
+  });
+  CHECK(asked == std::vector<std::vector<uint32_t>>{{5}, {7, 9}});
+  CHECK(text.find("tiles (here)\n") != std::string::npos);
+}
+
+TEST_CASE("the memory of a plan counts its constants") {
+  graph::Graph graph;
+  const Array table(TensorInfo({100000}, DataType::U8));
+  graph.set_outputs({graph.constant(table)});
+  const size_t bytes = graph::Plan(graph, {}, {std::nullopt}).memory_bytes();
+  CHECK(bytes > 100000);
+  CHECK(bytes < 200000);
 }
 
 TEST_CASE("a reduction that is broadcast back makes one pass and no temporary") {

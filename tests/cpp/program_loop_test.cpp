@@ -63,9 +63,12 @@ class Operands {
     add(type, strides, count, size * shape_[shape_.size() - 1]);
   }
 
-  void repeat_first() {
-    types_.push_back(types_[0]);
-    operands_.push_back(operands_[0]);
+  /// Adds an input that has exactly the bytes of an output.
+  void repeat(size_t output) {
+    types_.push_back(types_[output]);
+    operands_.push_back(operands_[output]);
+    operands_.back().overwritten = 0;
+    operands_[output].overwritten |= 1U << (operands_.size() - 1);
   }
 
   void pretend_to_be_large() {
@@ -232,7 +235,8 @@ void check_random_case(Random& random, Placement placement) {
   if (random.one_in(6)) {
     operands.add_random(random.pick({DataType::U8, DataType::S8, DataType::BOOL}), 1, true);
   } else {
-    if (outputs == 1 && random.one_in(4)) operands.repeat_first();
+    for (int64_t left = random.pick({0, 0, 1, 4}); left > 0; --left)
+      operands.repeat(random.bits() % outputs);
     for (int64_t left = random.between(0, 4); left > 0; --left)
       operands.add_random(type(), 4, true);
   }

@@ -100,24 +100,27 @@ bool overlaps_itself(const ITensorInfo& info) {
   return false;
 }
 
-bool share_bytes(const ITensor& a, const ITensor& b) {
-  const ITensorInfo& a_info = *a.info();
-  const ITensorInfo& b_info = *b.info();
-  const auto a_start = reinterpret_cast<uintptr_t>(a.buffer());
-  const auto b_start = reinterpret_cast<uintptr_t>(b.buffer());
-  const uintptr_t b_end = b_start + b_info.total_size();
-  if (std::max(a_start, b_start) >= std::min(a_start + a_info.total_size(), b_end)) return false;
+bool share_bytes(const ITensorInfo& a, const ITensorInfo& b, int64_t distance) {
+  const int64_t b_end = distance + static_cast<int64_t>(b.total_size());
+  if (std::max<int64_t>(0, distance) >= std::min(static_cast<int64_t>(a.total_size()), b_end))
+    return false;
 
   // Counting up from a's first byte and down from b's last, the two must be able to meet.
   OffsetSearch search;
-  for (const ITensorInfo* info : {&a_info, &b_info}) {
+  for (const ITensorInfo* info : {&a, &b}) {
     for (size_t axis = 0; axis < info->num_dimensions(); ++axis) {
       search.add(info->strides_in_bytes()[axis], info->tensor_shape()[axis] - 1);
     }
   }
-  const auto distance = static_cast<int64_t>(b_end - 1 - a_start);
-  const auto slack = static_cast<int64_t>(a_info.element_size() + b_info.element_size()) - 2;
-  return search.reaches(distance - slack, distance);
+  const auto slack = static_cast<int64_t>(a.element_size() + b.element_size()) - 2;
+  return search.reaches(b_end - 1 - slack, b_end - 1);
+}
+
+bool share_bytes(const ITensor& a, const ITensor& b) {
+  const auto address = [](const ITensor& tensor) {
+    return reinterpret_cast<uintptr_t>(tensor.buffer());
+  };
+  return share_bytes(*a.info(), *b.info(), static_cast<int64_t>(address(b) - address(a)));
 }
 
 bool alias_exactly(const ITensor& a, const ITensor& b) {

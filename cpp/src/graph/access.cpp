@@ -1,5 +1,6 @@
 #include "graph/access.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/quantization.h"
@@ -19,6 +20,13 @@ int64_t Access::bytes_for(const TensorShape& shape) const {
   int64_t bytes = element_size();
   for (size_t axis = 0; axis < shape.size(); ++axis) bytes *= strides[axis] != 0 ? shape[axis] : 1;
   return bytes;
+}
+
+int64_t Access::lowest_offset(const TensorShape& shape) const {
+  int64_t lowest = offset;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    lowest += std::min<int64_t>(strides[axis], 0) * (shape[axis] - 1);
+  return lowest;
 }
 
 TensorInfo Access::info_for(const TensorShape& shape) const {

@@ -18,6 +18,8 @@ struct Access {
   Access through(const AxisMap& map) const;
   /// The bytes of the different elements that it has for this shape.
   int64_t bytes_for(const TensorShape& shape) const;
+  /// The offset of its lowest byte for this shape.
+  int64_t lowest_offset(const TensorShape& shape) const;
   TensorInfo info_for(const TensorShape& shape) const;
 
   bool operator==(const Access& other) const {

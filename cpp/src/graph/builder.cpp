@@ -5,6 +5,7 @@
 #include "core/elementwise_types.h"
 #include "core/quantization.h"
 #include "graph/channels.h"
+#include "graph/in_place.h"
 #include "graph/layouts.h"
 #include "graph/map_steps.h"
 
@@ -18,8 +19,13 @@ bool is_in_c_order(const Access& access, const TensorShape& shape) {
 }  // namespace
 
 Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant) {
-  schedule_.buffers.push_back({kind, info, std::move(constant)});
+  schedule_.buffers.push_back({kind, info, std::move(constant), {}});
   return access_to(schedule_.buffers.size() - 1, info);
+}
+
+void Builder::add_overlap(BufferId input, BufferId output, std::optional<int64_t> offset) {
+  schedule_.buffers[input].aliases.push_back({output, offset});
+  schedule_.buffers[output].aliases.push_back({input, offset});
 }
 
 Access Builder::temporary(const TensorShape& shape, DataType type, const Strides& order) {
@@ -28,7 +34,8 @@ Access Builder::temporary(const TensorShape& shape, DataType type, const Strides
 
 Access Builder::place_for(const std::optional<Access>& home, const TensorShape& shape,
                           DataType type, const Strides& order) {
-  const bool goes_home = home && home->type == type && filled_outputs_.insert(home->buffer).second;
+  const bool goes_home = home && home->type == type && !overlaps_an_input(home->buffer) &&
+                         filled_outputs_.insert(home->buffer).second;
   return goes_home ? *home : temporary(shape, type, order);
 }
 
@@ -184,12 +191,19 @@ void Builder::store(const std::vector<Store>& stores) {
   for (const auto& [value, place] : stores) {
     for (const Piece& piece : value.pieces) {
       const Assignment whole{shape_of(piece.box), terms_.cast(piece.term, place.type),
-                             place.through(axis_map_of(piece.box))};
+                             place.through(axis_map_of(piece.box)),
+                             value.origin.value_or(terms_.origin())};
+      if (changes_nothing(schedule_.buffers, terms_, whole)) continue;
       for (const Assignment& part : by_channel(terms_, schedule_.buffers, whole))
         assignments.push_back(part);
     }
   }
-  for (Step& step : steps_for(terms_, assignments)) add_step(std::move(step));
+  for (Step& step : steps_for(terms_, assignments)) schedule_.steps.push_back(std::move(step));
+}
+
+void Builder::add_step(Step step) {
+  step.origins.push_back(terms_.origin());
+  schedule_.steps.push_back(std::move(step));
 }
 
 Schedule Builder::finish() {
@@ -208,7 +222,9 @@ Schedule Builder::finish() {
     live.push_back(std::move(*step));
   }
   std::reverse(live.begin(), live.end());
-  return {std::move(schedule_.buffers), std::move(live)};
+  schedule_.steps = std::move(live);
+  postpone_early_writes(schedule_);
+  return std::move(schedule_);
 }
 
 }  // namespace lanewise::graph

@@ -23,9 +23,14 @@ class Builder {
   const Terms& terms() const { return terms_; }
 
   Access add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant = nullptr);
+  /// `offset` goes from the input's element (0, ..., 0) to the output's.
+  void add_overlap(BufferId input, BufferId output, std::optional<int64_t> offset);
+  bool overlaps_an_input(BufferId output) const {
+    return !schedule_.buffers[output].aliases.empty();
+  }
   /// Dense, with its axes in the order of these strides, or else in C order.
   Access temporary(const TensorShape& shape, DataType type, const Strides& order = {});
-  /// `home` if that has the type and is not in use yet, and else a temporary.
+  /// `home` if that has the type and is free to be written, and else a temporary.
   Access place_for(const std::optional<Access>& home, const TensorShape& shape, DataType type,
                    const Strides& order = {});
   bool is_filled(BufferId output) const { return filled_outputs_.count(output) != 0; }
@@ -57,7 +62,8 @@ class Builder {
   /// None of the values may load what these stores write, and no two may write one element.
   void store(const std::vector<Store>& stores);
 
-  void add_step(Step step) { schedule_.steps.push_back(std::move(step)); }
+  /// For the vertex that is being lowered.
+  void add_step(Step step);
   /// Without the steps whose results nothing reads.
   Schedule finish();
 

@@ -64,6 +64,10 @@ class CallPass final : public Pass {
             (std::holds_alternative<Apply>(work_.callee) ? "operator " : "call of ") + name()};
   }
 
+  size_t memory_bytes() const override {
+    return sizeof(*this) + (operands_.size() * (sizeof(Operand) + sizeof(TensorDesc)));
+  }
+
  private:
   struct Operand {
     TensorInfo info;

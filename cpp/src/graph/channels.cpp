@@ -51,7 +51,7 @@ std::vector<Assignment> by_channel(Terms& terms, const std::vector<Buffer>& buff
       if (!is_constant(buffers, load)) return terms.load(part);
       return terms.literal(buffers[load.buffer].constant_bytes() + part.offset, part.type);
     });
-    planes.push_back({shape_of(box), term, whole.place.through(map)});
+    planes.push_back({shape_of(box), term, whole.place.through(map), whole.origin});
   }
   return planes;
 }

@@ -20,6 +20,6 @@ struct Compiled {
   size_t workspace_bytes = 0;
 };
 
-std::string explain(const Compiled& plan);
+std::string explain(const Compiled& plan, const SourceText& sources);
 
 }  // namespace lanewise::graph

@@ -27,6 +27,8 @@ struct Deferred {
   std::optional<Access> home;
   /// All that later values use of it, if that is not most of it.
   std::optional<Box> needed;
+  /// That of its vertex, if it has one.
+  std::optional<uint32_t> origin = std::nullopt;
 };
 
 /// The terms of several values over one box.

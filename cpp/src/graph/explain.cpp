@@ -47,14 +47,26 @@ class Names {
   std::vector<BufferId> between_passes_;
 };
 
+std::vector<uint32_t> origins_of(const Schedule& schedule, const Tiling& pass) {
+  std::vector<uint32_t> origins;
+  for (const size_t place : pass.steps) {
+    const std::vector<uint32_t>& own = schedule.steps[place].origins;
+    origins.insert(origins.end(), own.begin(), own.end());
+  }
+  std::sort(origins.begin(), origins.end());
+  origins.erase(std::unique(origins.begin(), origins.end()), origins.end());
+  return origins;
+}
+
 }  // namespace
 
-std::string explain(const Compiled& plan) {
+std::string explain(const Compiled& plan, const SourceText& sources) {
   Names names(plan);
   std::string body;
   for (size_t pass = 0; pass < plan.passes.size(); ++pass) {
     const std::vector<std::string> lines = plan.passes[pass]->describe();
     body += "\npass " + text_of(pass + 1) + ": " + lines[0];
+    if (sources) body += sources(origins_of(plan.schedule, plan.tilings[pass]));
     for (size_t index = 1; index < lines.size(); ++index) {
       const Step& step = plan.schedule.steps[plan.tilings[pass].steps[index - 1]];
       body += "\n  " + names.of(step, 0, step.write_count);

@@ -72,11 +72,14 @@ std::vector<Access> add_buffers(Builder& builder, Buffer::Kind kind,
 }  // namespace
 
 Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
-              const std::vector<TensorInfo>& outputs) {
+              const std::vector<TensorInfo>& outputs, const std::vector<Overlap>& overlaps) {
   Builder builder;
   Reducer reducer(builder);
   const std::vector<Access> sources = add_buffers(builder, Buffer::Kind::kInput, inputs);
   const std::vector<Access> places = add_buffers(builder, Buffer::Kind::kOutput, outputs);
+  for (const Overlap& overlap : overlaps)
+    builder.add_overlap(sources[overlap.input].buffer, places[overlap.output].buffer,
+                        overlap.offset);
   std::vector<Operation> operations;
   operations.reserve(graph.size());
   for (Id id = 0; id < graph.size(); ++id) operations.push_back(operation_of(graph, graph[id]));
@@ -87,7 +90,9 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
   for (Id id = 0; id < graph.size(); ++id) {
     const Site at{graph,   graph[id], operations[id], demands[id],
                   builder, reducer,   values,         outputs_of[id]};
+    builder.terms().set_origin(at.vertex.origin);
     Deferred& value = values[id] = std::visit(VertexVisitor{at, sources, outputs_of}, at.vertex.op);
+    value.origin = at.vertex.origin;
     value.home = at.demand.home;
     value.needed = at.demand.needed;
     if (is_worth_keeping(at, value)) builder.keep_needed(value);
@@ -98,9 +103,13 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
   }
 
   std::vector<Builder::Store> stores;
-  for (size_t index = 0; index < places.size(); ++index) {
-    if (!builder.is_filled(places[index].buffer))
-      stores.emplace_back(values[graph.outputs()[index]], places[index]);
+  // The later an input is overwritten, the fewer of its readers are still to come.
+  for (const bool overwrites : {false, true}) {
+    for (size_t index = 0; index < places.size(); ++index) {
+      const BufferId output = places[index].buffer;
+      if (!builder.is_filled(output) && builder.overlaps_an_input(output) == overwrites)
+        stores.emplace_back(values[graph.outputs()[index]], places[index]);
+    }
   }
   builder.store(stores);
   return builder.finish();

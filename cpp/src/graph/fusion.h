@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/plan.h"
 #include "graph/schedule.h"
 
 namespace lanewise::graph {
@@ -12,6 +13,6 @@ namespace lanewise::graph {
 /// Values stay deferred for as long as they can. One is put in memory only if a reduction or a call
 /// reads it, if it would be computed several times at some cost, or if it outgrows a program.
 Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
-              const std::vector<TensorInfo>& outputs);
+              const std::vector<TensorInfo>& outputs, const std::vector<Overlap>& overlaps);
 
 }  // namespace lanewise::graph

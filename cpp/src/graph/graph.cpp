@@ -51,6 +51,7 @@ const TensorDesc& Graph::desc(Id id) const {
 Id Graph::add(Vertex vertex) {
   const auto id = static_cast<Id>(size());
   if (std::holds_alternative<Input>(vertex.op)) inputs_.push_back(id);
+  vertex.origin = origin_;
   vertices_.push_back(std::move(vertex));
   return id;
 }

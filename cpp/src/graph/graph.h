@@ -71,6 +71,8 @@ struct Vertex {
       op;
   std::vector<Id> inputs;
   TensorDesc desc;
+  /// The host's number for the source line that made it, which only `Plan::explain` looks at.
+  uint32_t origin = 0;
 };
 
 /// A function of tensors with known shapes, in which no value ever changes.
@@ -95,7 +97,9 @@ class LANEWISE_INTERNAL Graph {
   /// With elements of another size, the last axis grows or shrinks.
   Id reinterpret(Id value, DataType type, const QuantizationInfo& quantization = {});
 
-  /// Adds a vertex as it is, for passes that copy one graph into another.
+  /// Every vertex that is added from now on gets this origin.
+  void set_origin(uint32_t origin) { origin_ = origin; }
+  /// Adds a vertex unchecked, for passes that copy one graph into another.
   Id add(Vertex vertex);
   /// A value may be listed twice, or be an input: each output still gets memory of its own.
   void set_outputs(std::vector<Id> outputs);
@@ -113,6 +117,7 @@ class LANEWISE_INTERNAL Graph {
   std::vector<Vertex> vertices_;
   std::vector<Id> inputs_;
   std::vector<Id> outputs_;
+  uint32_t origin_ = 0;
 };
 
 }  // namespace lanewise::graph

@@ -83,6 +83,11 @@ class Grouper {
       if (apply != nullptr && apply->node.op().is_custom()) visit(schedule_.buffers.size());
       for (size_t k = 0; k < (only_writes ? step.write_count : step.accesses.size()); ++k)
         visit(step.accesses[k].buffer);
+      // To read an input is to hold back the writes of the outputs that overlap it.
+      for (size_t k = step.write_count; only_writes && k < step.accesses.size(); ++k) {
+        for (const Alias& alias : schedule_.buffers[step.accesses[k].buffer].aliases)
+          visit(alias.buffer);
+      }
     }
   }
 

@@ -16,6 +16,8 @@ struct Group {
   TensorShape shape;
   std::vector<TermId> roots;
   std::vector<Access> places;
+  /// Of the roots that compute nothing.
+  std::vector<uint32_t> origins;
 };
 
 bool are_interleaved(const Access& a, const Access& b) {
@@ -48,7 +50,9 @@ bool gains_by_joining(const Terms& terms, const Group& group, const Assignment& 
 }
 
 Step step_for(const Terms& terms, const Group& group) {
-  Step step{CopyWork{}, group.shape, 0, group.places, group.places.size()};
+  Step step{CopyWork{},   group.shape,         0,
+            group.places, group.places.size(), terms.origins_of(group.roots)};
+  step.origins.insert(step.origins.end(), group.origins.begin(), group.origins.end());
   for (const Access& load : terms.loads_of(group.roots)) step.accesses.push_back(load);
   // A program writes a bool as 0 or 1, whatever it was.
   const bool is_copy = group.roots.size() == 1 && terms.access_of(group.roots[0]) != nullptr &&
@@ -67,9 +71,10 @@ std::vector<Step> steps_for(const Terms& terms, const std::vector<Assignment>& a
     auto group = std::find_if(first, groups.end(), [&](const Group& each) {
       return gains_by_joining(terms, each, next);
     });
-    if (group == groups.end()) group = groups.insert(group, {next.shape, {}, {}});
+    if (group == groups.end()) group = groups.insert(group, {next.shape, {}, {}, {}});
     group->roots.push_back(next.term);
     group->places.push_back(next.place);
+    if (terms.is_leaf(next.term)) group->origins.push_back(next.origin);
   }
   std::vector<Step> steps;
   steps.reserve(groups.size());
@@ -87,20 +92,22 @@ bool suits_summing_step(const Terms& terms, const Assignment& sums) {
 }
 
 Step summing_step_for(const Terms& terms, const Assignment& sums, AxisSet axes) {
-  Step step = step_for(terms, {sums.shape, {sums.term}, {sums.place}});
+  Step step = step_for(terms, {sums.shape, {sums.term}, {sums.place}, {}});
   std::get<MapWork>(step.work).result = ProgramLoop::Result::kSummed;
   step.whole_axes = axes;
   return step;
 }
 
 std::vector<ProgramLoop::Operand> loop_operands(const std::vector<Access>& accesses,
-                                                const std::vector<size_t>& buffer_bytes) {
+                                                const std::vector<size_t>& buffer_bytes,
+                                                const std::vector<uint32_t>& overwritten) {
   std::vector<ProgramLoop::Operand> operands;
   operands.reserve(accesses.size());
   for (const Access& access : accesses) {
     operands.push_back({access.element_size(), access.strides, access.buffer, access.offset,
                         buffer_bytes[operands.size()]});
   }
+  for (size_t k = 0; k < overwritten.size(); ++k) operands[k].overwritten = overwritten[k];
   return operands;
 }
 

@@ -48,6 +48,8 @@ class Pass {
   virtual void run(const Run& run) const = 0;
   /// How it is cut up, and then what each of its steps calls.
   virtual std::vector<std::string> describe() const = 0;
+  /// Roughly what it holds.
+  virtual size_t memory_bytes() const = 0;
 };
 
 /// Gives a place to the buffers in `Space::kTile` itself. `locations` has one for each buffer.

@@ -61,23 +61,21 @@ void locate_buffers(Compiled& plan) {
   }
 }
 
-/// Reductions and normalisations accept any values.
-bool may_refuse_values(const Step& step) {
-  if (step.is_tiled()) return std::holds_alternative<TakeWork>(step.work);
-  const Apply* apply = step.applied();
-  if (apply == nullptr || apply->node.op().origin != Operator::Origin::kBuiltIn) return true;
-  const Attributes attributes(*apply->node.primitive());
-  return !reduction_of(attributes) && !normalization_of(attributes);
-}
-
 }  // namespace
 
 Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
-           const std::vector<std::optional<Strides>>& outputs) {
+           const std::vector<std::optional<Strides>>& outputs,
+           const std::vector<Overlap>& overlaps) {
   if (inputs.size() != graph.inputs().size() || outputs.size() != graph.outputs().size()) {
     throw Error(invalid_value(kName, "expected strides for ", graph.inputs().size(),
                               " input(s) and ", graph.outputs().size(), " output(s), got ",
                               inputs.size(), " and ", outputs.size()));
+  }
+  for (const Overlap& overlap : overlaps) {
+    if (overlap.input < inputs.size() && overlap.output < outputs.size()) continue;
+    throw Error(invalid_value(kName, "expected an overlap of an input below ", inputs.size(),
+                              " and an output below ", outputs.size(), ", got ", overlap.input,
+                              " and ", overlap.output));
   }
   std::vector<TensorInfo> input_infos;
   input_infos.reserve(inputs.size());
@@ -95,7 +93,7 @@ Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
 
   auto plan = std::make_unique<Compiled>();
   plan->input_count = inputs.size();
-  plan->schedule = fuse(graph, input_infos, outputs_);
+  plan->schedule = fuse(graph, input_infos, outputs_, overlaps);
   plan->tilings = group_into_passes(plan->schedule);
   locate_buffers(*plan);
   for (const Tiling& tiling : plan->tilings) {
@@ -106,10 +104,7 @@ Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
   }
 
   double cost = 0;
-  for (const Step& step : plan->schedule.steps) {
-    cost += step.is_tiled() ? cost_of(step) : HUGE_VAL;
-    may_fail_ = may_fail_ || may_refuse_values(step);
-  }
+  for (const Step& step : plan->schedule.steps) cost += step.is_tiled() ? cost_of(step) : HUGE_VAL;
   is_brief_ = graph::is_brief(cost);
   compiled_ = std::move(plan);
 }
@@ -118,18 +113,17 @@ Plan::~Plan() = default;
 
 size_t Plan::workspace_bytes() const { return compiled_->workspace_bytes; }
 
-bool Plan::may_overwrite(size_t input, size_t output) const {
-  const std::vector<Step>& steps = compiled_->schedule.steps;
-  if (steps.size() != 1 || steps[0].write_count != 1 ||
-      !std::holds_alternative<MapWork>(steps[0].work))
-    return false;
-  const Access& written = steps[0].accesses[0];
-  return written.buffer == compiled_->input_count + output &&
-         std::all_of(steps[0].accesses.begin(), steps[0].accesses.end(), [&](const Access& read) {
-           return read.buffer != input ||
-                  (read.offset == written.offset && read.strides == written.strides &&
-                   read.element_size() == written.element_size());
-         });
+size_t Plan::memory_bytes() const {
+  const Schedule& schedule = compiled_->schedule;
+  size_t bytes = sizeof(Plan) + sizeof(Compiled) + (outputs_.size() * sizeof(TensorInfo));
+  for (const Buffer& buffer : schedule.buffers)
+    bytes += sizeof(Buffer) + sizeof(Location) + (buffer.constant ? buffer.info.total_size() : 0);
+  for (const Step& step : schedule.steps) {
+    bytes += sizeof(Step) + (step.accesses.size() * sizeof(Access));
+    if (std::holds_alternative<MapWork>(step.work)) bytes += sizeof(Program);
+  }
+  for (const auto& pass : compiled_->passes) bytes += pass->memory_bytes();
+  return bytes;
 }
 
 void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler,
@@ -138,6 +132,8 @@ void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& sche
   for (const auto& pass : compiled_->passes) pass->run(run);
 }
 
-std::string Plan::explain() const { return graph::explain(*compiled_); }
+std::string Plan::explain(const SourceText& sources) const {
+  return graph::explain(*compiled_, sources);
+}
 
 }  // namespace lanewise::graph

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,14 +27,28 @@ class Host {
                     const std::vector<ITensor*>& outputs) = 0;
 };
 
+/// An output that shares bytes with an input.
+struct Overlap {
+  size_t input;
+  size_t output;
+  /// The address of the output's element (0, ..., 0) less the input's. Nothing if it is unknown,
+  /// and may change between runs.
+  std::optional<int64_t> offset;
+};
+
+/// Words for some origins of vertices, which are sorted and distinct.
+using SourceText = std::function<std::string(const std::vector<uint32_t>&)>;
+
 /// A graph, fused into passes over memory for given strides and the ISA of the moment.
 ///
 /// It is immutable, needs the graph no longer, and may be run by many threads at once.
 class LANEWISE_INTERNAL Plan {
  public:
   /// Strides are in bytes. An output without any gets dense ones, in NumPy's order K.
+  /// The plan acts as if it read all the inputs before it wrote any output.
   Plan(const Graph& graph, const std::vector<Strides>& inputs,
-       const std::vector<std::optional<Strides>>& outputs);
+       const std::vector<std::optional<Strides>>& outputs,
+       const std::vector<Overlap>& overlaps = {});
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
@@ -40,26 +56,24 @@ class LANEWISE_INTERNAL Plan {
   const std::vector<TensorInfo>& outputs() const { return outputs_; }
   /// For the values that one pass hands to a later one. Often 0.
   size_t workspace_bytes() const;
-  /// Whether `run` may throw for some values, such as an index out of range, after it has written.
-  bool may_fail() const { return may_fail_; }
+  /// Roughly the memory that the plan itself holds.
+  size_t memory_bytes() const;
   /// Whether it is done in a few microseconds, on the caller's thread.
   bool is_brief() const { return is_brief_; }
-  /// Whether this output may lie exactly where this input does, with the same strides.
-  bool may_overwrite(size_t input, size_t output) const;
 
   /// `tensors` has the address of element (0, ..., 0) of each input and then of each output.
-  /// Outputs share no bytes with each other or with inputs, but for `may_overwrite`.
+  /// Outputs share no bytes with each other, nor with inputs but for the overlaps given.
   /// The workspace is aligned to 64 bytes. `host` may be null for a graph without host calls.
   void run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler,
            Host* host) const;
 
   /// The passes, their steps and micro-kernels, and the temporaries, for people to read.
-  std::string explain() const;
+  /// The first line of each pass ends with what `sources` says of the operations that it computes.
+  std::string explain(const SourceText& sources = {}) const;
 
  private:
   std::unique_ptr<const Compiled> compiled_;
   std::vector<TensorInfo> outputs_;
-  bool may_fail_ = false;
   bool is_brief_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -23,6 +24,13 @@ inline constexpr int64_t kPageRunBytes = 4096;
 inline constexpr int64_t kLongRunBytes = 1024;
 inline constexpr int64_t kShortRunBytes = 256;
 
+/// Another buffer that shares bytes with one: an input for an output, and the reverse.
+struct Alias {
+  BufferId buffer;
+  /// From the input's element (0, ..., 0) to the output's, if that is known.
+  std::optional<int64_t> offset;
+};
+
 struct Buffer {
   enum class Kind { kInput, kOutput, kConstant, kTemporary };
 
@@ -33,12 +41,15 @@ struct Buffer {
   Kind kind;
   TensorInfo info;
   ValuePtr constant;
+  std::vector<Alias> aliases;
 };
 
 /// Runs a program.
 struct MapWork {
   std::shared_ptr<const Program> program;
   ProgramLoop::Result result = ProgramLoop::Result::kStored;
+  /// For each output, a bit for each access that reads exactly the bytes that it writes.
+  std::vector<uint32_t> overwritten = {};
 };
 struct CopyWork {};
 struct ReduceWork {
@@ -82,6 +93,8 @@ struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these d
   /// What it writes, and then what it reads.
   std::vector<Access> accesses;
   size_t write_count;
+  /// Of the vertices that it computes, in no order.
+  std::vector<uint32_t> origins = {};
 };
 
 struct Schedule {

@@ -25,6 +25,7 @@ Graph rewrite(const Graph& graph, Add add) {
   for (Id id = 0; id < graph.size(); ++id) {
     Vertex vertex = graph[id];
     for (Id& input : vertex.inputs) input = renumbered[input];
+    copy.set_origin(vertex.origin);
     renumbered[id] = add(copy, id, std::move(vertex));
   }
   std::vector<Id> outputs = graph.outputs();

@@ -40,7 +40,7 @@ class MapTask final : public Task {
  public:
   MapTask(const MapWork& work, const Setting& setting)
       : loop_(*work.program, setting.tile,
-              loop_operands(setting.step.accesses, setting.streamed_bytes),
+              loop_operands(setting.step.accesses, setting.streamed_bytes, work.overwritten),
               count_of(setting.step.shape), work.result) {}
 
   void run(std::byte* const* origins, const std::byte* /*upcoming*/) const override {

@@ -56,6 +56,7 @@ TermId Terms::add(Term term) {
   }
   const auto [entry, is_new] = ids_.try_emplace(key.bytes(), terms_.size());
   if (is_new) {
+    if (!term.origin) term.origin = origin_;
     terms_.push_back(std::move(term));
     met_in_walk_.push_back(0);
   }
@@ -171,6 +172,14 @@ std::vector<Access> Terms::loads_of(const std::vector<TermId>& roots) const {
     if (const Access* access = access_of(part)) loads.push_back(*access);
   }
   return loads;
+}
+
+std::vector<uint32_t> Terms::origins_of(const std::vector<TermId>& roots) const {
+  std::vector<uint32_t> origins;
+  for (const TermId part : parts_of(roots)) {
+    if (!is_leaf(part)) origins.push_back(*terms_[part].origin);
+  }
+  return origins;
 }
 
 Terms::Size Terms::size_of(const std::vector<TermId>& roots) const {

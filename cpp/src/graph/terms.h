@@ -32,6 +32,10 @@ class Terms {
     int64_t cost = 0;
   };
 
+  /// That of the vertex that is being lowered, which new terms get.
+  uint32_t origin() const { return origin_; }
+  void set_origin(uint32_t origin) { origin_ = origin; }
+
   TermId load(const Access& access);
   TermId literal(const std::byte* element, DataType type);
   TermId literal(double value, DataType type);
@@ -47,12 +51,16 @@ class Terms {
   TermId through(TermId term, const AxisMap& map);
 
   DataType type_of(TermId term) const { return terms_[term].type; }
+  /// Whether it is a load or a literal.
+  bool is_leaf(TermId term) const { return terms_[term].inputs.empty(); }
   /// Null unless the term is a load.
   const Access* access_of(TermId term) const { return std::get_if<Access>(&terms_[term].op); }
 
   /// All that the roots are made of, themselves included, each after its own inputs.
   std::vector<TermId> parts_of(const std::vector<TermId>& roots) const;
   std::vector<Access> loads_of(const std::vector<TermId>& roots) const;
+  /// Of the parts that compute something.
+  std::vector<uint32_t> origins_of(const std::vector<TermId>& roots) const;
   Size size_of(const std::vector<TermId>& roots) const;
   /// Its operands are one output for each root, and then `loads_of(roots)`.
   Program program_for(const std::vector<TermId>& roots) const;
@@ -69,6 +77,8 @@ class Terms {
     std::variant<Access, Literal, Cast, Compute, ActivationLayerInfo, Quantize, Dequantize> op;
     DataType type;
     std::vector<TermId> inputs;
+    /// Set when it is added, unless it is a copy of another.
+    std::optional<uint32_t> origin = std::nullopt;
   };
 
   TermId add(Term term);
@@ -76,6 +86,7 @@ class Terms {
   void collect(TermId term, std::vector<TermId>& parts) const;
   static Program::Value emit(Program& program, const Term& term, const Program::Value* inputs);
 
+  uint32_t origin_ = 0;
   std::vector<Term> terms_;
   std::unordered_map<std::string, TermId> ids_;
   // A term has been met in this walk if it has the walk's number.

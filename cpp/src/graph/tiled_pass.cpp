@@ -64,6 +64,15 @@ class TiledPass final : public Pass {
     return lines;
   }
 
+  size_t memory_bytes() const override {
+    // A ProgramLoop's plan, formula and links. Other tasks are smaller, and fewer.
+    constexpr size_t kTaskBytes = 8192;
+    size_t bytes = sizeof(*this);
+    for (const Stage& stage : stages_)
+      bytes += (stage.operands.size() * sizeof(Operand)) + (stage.tasks.size() * kTaskBytes);
+    return bytes;
+  }
+
  private:
   /// Of a tile among the others.
   struct Position {

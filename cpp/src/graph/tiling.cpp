@@ -6,6 +6,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "graph/in_place.h"
+
 namespace lanewise::graph {
 namespace {
 
@@ -32,7 +34,7 @@ bool address_tells_position(const Access& access, const TensorShape& shape, size
 
 class Tiler {
  public:
-  Tiler(const Schedule& schedule, const std::vector<size_t>& places) {
+  Tiler(const Schedule& schedule, const std::vector<size_t>& places) : buffers_(schedule.buffers) {
     std::unordered_map<BufferId, const Step*> first_user;
     std::unordered_set<BufferId> written;
     for (const size_t place : places) {
@@ -44,6 +46,7 @@ class Tiler {
         if (is_shared && written.count(buffer) != 0) handed_on_.insert(buffer);
       }
     }
+    find_conflicts();
     for (size_t axis = 0; axis < steps_[0]->shape.size(); ++axis) {
       if (!can_cut(*steps_[0], axis)) continue;
       TileAxis common{steps_[0]->shape[axis], 1, follow(axis)};
@@ -70,6 +73,52 @@ class Tiler {
   std::vector<TileAxis> take_axes() { return std::move(axes_); }
 
  private:
+  /// A step that overwrites what an earlier one reads: the two steps, and an access of each.
+  struct Conflict {
+    size_t writer;
+    size_t write;
+    size_t reader;
+    size_t read;
+    Hazard hazard;
+  };
+
+  void find_conflicts() {
+    for (size_t writer = 0; writer < steps_.size(); ++writer) {
+      const Step& late = *steps_[writer];
+      for (size_t write = 0; write < late.write_count; ++write) {
+        if (buffers_[late.accesses[write].buffer].aliases.empty()) continue;
+        for (size_t reader = 0; reader < writer; ++reader) {
+          const Step& early = *steps_[reader];
+          for (size_t read = early.write_count; read < early.accesses.size(); ++read) {
+            if (const auto hazard = hazard_between(buffers_, late, write, early, read))
+              conflicts_.push_back({writer, write, reader, read, *hazard});
+          }
+        }
+      }
+    }
+  }
+
+  /// Whether each position of the axis overwrites only what that position has read.
+  bool stays_within_positions(const Conflict& conflict, const TileAxis& common) const {
+    const size_t write_axis = common.step_axes[conflict.writer];
+    const size_t read_axis = common.step_axes[conflict.reader];
+    if (conflict.hazard.is_exact) return write_axis == read_axis;
+    const Step& writer = *steps_[conflict.writer];
+    const Step& reader = *steps_[conflict.reader];
+    Access write = writer.accesses[conflict.write];
+    Access read = reader.accesses[conflict.read];
+    if (!conflict.hazard.offset || write.strides[write_axis] != read.strides[read_axis])
+      return false;
+    // Any origin will do that both count from.
+    write.offset += *conflict.hazard.offset;
+    const int64_t origin =
+        std::min(write.lowest_offset(writer.shape), read.lowest_offset(reader.shape));
+    write.offset -= origin;
+    read.offset -= origin;
+    return address_tells_position(write, writer.shape, write_axis) &&
+           address_tells_position(read, reader.shape, read_axis);
+  }
+
   static bool can_cut(const Step& step, size_t axis) {
     return step.shape[axis] > 1 && !contains(step.whole_axes, axis);
   }
@@ -84,7 +133,10 @@ class Tiler {
     const auto settle = [&](size_t index, size_t axis) {
       axes[index] = axis;
       for (const Access& access : steps_[index]->accesses) {
-        if (access.strides[axis] != 0) strides.try_emplace(access.buffer, access.strides[axis]);
+        if (access.strides[axis] == 0) continue;
+        strides.try_emplace(access.buffer, access.strides[axis]);
+        for (const Alias& alias : buffers_[access.buffer].aliases)
+          strides.try_emplace(alias.buffer, access.strides[axis]);
       }
     };
     const auto try_to_settle = [&](size_t index, bool by_any_buffer) {
@@ -133,7 +185,9 @@ class Tiler {
           return false;
       }
     }
-    return true;
+    return std::all_of(conflicts_.begin(), conflicts_.end(), [&](const Conflict& conflict) {
+      return stays_within_positions(conflict, common);
+    });
   }
 
   /// The least distance that a large operand moves along an axis.
@@ -200,9 +254,11 @@ class Tiler {
     axis.tile = std::min(round_up(even, unit), axis.extent);
   }
 
+  const std::vector<Buffer>& buffers_;
   std::vector<const Step*> steps_;
   /// The buffers that one step writes and another uses.
   std::unordered_set<BufferId> handed_on_;
+  std::vector<Conflict> conflicts_;
   std::vector<TileAxis> axes_;
 };
 

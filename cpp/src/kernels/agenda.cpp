@@ -70,6 +70,7 @@ Agenda::Agenda(Formula& formula, const Staging& staging, uint32_t streamed) {
     classify(formula, staging);
   }
   form_groups(formula);
+  postpone_outputs(formula);
   choose_homes(formula, streamed);
 }
 
@@ -150,6 +151,21 @@ void Agenda::choose_held_inputs(const Formula& formula, Group chain) {
   }
 }
 
+void Agenda::postpone_outputs(const Formula& formula) {
+  uint32_t read_later = 0;
+  for (size_t position = groups.empty() ? 0 : groups.back().end; position-- > 0;) {
+    for (const Formula::Output& output : formula.outputs) {
+      if (output.term == order[position] && (output.overwritten & read_later) != 0)
+        postponed |= 1U << output.operand;
+    }
+    const Term& term = formula.terms[order[position]];
+    for (size_t i = 0; i < term.arity; ++i) {
+      const Term& input = formula.input_of(term, i);
+      if (input.kind == Kind::kInput) read_later |= 1U << input.operand;
+    }
+  }
+}
+
 void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
   // The last position and group at which each term is read from memory; 0 if it never is.
   uint8_t last_position[Program::kMaxValues] = {};
@@ -171,14 +187,15 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
   for (const Formula::Output& output : formula.outputs) {
     const Term& term = formula.terms[output.term];
     Entry& entry = entries[output.term];
-    if (entry.is_chained || term.arity == 0) continue;
+    const bool is_postponed = has(postponed, output.operand);
+    if ((entry.is_chained && !is_postponed) || term.arity == 0) continue;
     const auto is_same = [&](const Formula::Output& other) { return other.term == output.term; };
     const bool is_read_back =
         last_position[output.term] != 0 ||
         std::count_if(formula.outputs.begin(), formula.outputs.end(), is_same) > 1;
     const bool needs_copy =
         (streamed >> output.operand & 1) != 0 && (is_read_back || term.loop == nullptr);
-    if (entry.spread.is_full() && !needs_copy) {
+    if (entry.spread.is_full() && !needs_copy && !is_postponed) {
       entry.home = Home::kOperand;
       entry.index = output.operand;
     } else {
@@ -192,7 +209,8 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
     for (int position = groups[group].begin; position < groups[group].end; ++position) {
       const uint8_t index = order[position];
       Entry& entry = entries[index];
-      if (entry.home == Home::kOperand || (entry.is_chained && last_position[index] == 0)) continue;
+      const bool is_read = last_position[index] != 0 || last_group[index] != 0;
+      if (entry.home == Home::kOperand || (entry.is_chained && !is_read)) continue;
       if (entry.is_chained && last_group[index] == group &&
           spills.has_room(position + 1, kSpills)) {
         entry.home = Home::kSpill;

@@ -44,6 +44,8 @@ struct Agenda {
   Entry entries[Program::kMaxValues];
   uint8_t order[Program::kMaxValues];
   std::vector<Group> groups;
+  /// A bit for each output that is copied last, since what it overwrites is read after its term.
+  uint32_t postponed = 0;
   int64_t spill_count = 0;
   int64_t slot_count = 0;
   int64_t slot_element_size = 0;
@@ -52,6 +54,7 @@ struct Agenda {
   void classify(const Formula& formula, const Staging& staging);
   void form_groups(const Formula& formula);
   void choose_held_inputs(const Formula& formula, Group chain);
+  void postpone_outputs(const Formula& formula);
   void choose_homes(const Formula& formula, uint32_t streamed);
 };
 

@@ -102,6 +102,18 @@ void Formula::sum_output() {
   terms.push_back(sum);
 }
 
+void Formula::copy_inputs(uint32_t operands) {
+  for (Output& output : outputs) {
+    Term copy = terms[output.term];
+    if (copy.kind != Kind::kInput || !has(operands, copy.operand)) continue;
+    copy.kind = Kind::kCast;
+    copy.cast = Program::cast_for(isa, copy.type, copy.type, ConvertPolicy::WRAP);
+    copy.arity = 1;
+    copy.inputs[0] = std::exchange(output.term, terms.size());
+    terms.push_back(copy);
+  }
+}
+
 std::optional<double> Formula::number(const Term& term) {
   if (term.kind != Kind::kConstant) return std::nullopt;
   if (term.type == DataType::F32) return read<float>(term.constant);

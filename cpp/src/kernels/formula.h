@@ -42,12 +42,16 @@ struct Formula {
   struct Output {
     uint8_t operand;
     uint8_t term;
+    /// A bit for each input operand that has exactly its bytes.
+    uint32_t overwritten = 0;
   };
 
   explicit Formula(const Program& program);
 
   /// Has the only output, of float32, summed instead of stored.
   void sum_output();
+  /// Has each output that is merely one of these input operands computed as a copy of it.
+  void copy_inputs(uint32_t operands);
   void drop_unused_terms();
   /// These terms and all that they depend on.
   TermSet parts_of(TermSet roots) const;

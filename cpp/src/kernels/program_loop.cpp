@@ -38,8 +38,16 @@ LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operand
   return plan;
 }
 
-Formula formula_of(const Program& program, int64_t total, ProgramLoop::Result result) {
+Formula formula_of(const Program& program, const std::vector<Operand>& operands, int64_t total,
+                   ProgramLoop::Result result) {
   Formula formula(program);
+  uint32_t overwritten = 0;
+  for (Formula::Output& output : formula.outputs) {
+    output.overwritten = operands[output.operand].overwritten;
+    overwritten |= output.overwritten;
+  }
+  // Inputs are passed on last, when another output would have replaced them.
+  if (formula.outputs.size() > 1) formula.copy_inputs(overwritten);
   tabulate(formula, total);
   if (result == ProgramLoop::Result::kSummed) formula.sum_output();
   return formula;
@@ -82,11 +90,13 @@ ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_
     : shape(loop_shape),
       operands(std::move(given)),
       plan(plan_loop(shape, operands)),
-      formula(formula_of(program, total, result)),
+      formula(formula_of(program, operands, total, result)),
       staging(plan, operands, inputs_of(formula), program.outputs(), program.isa()) {
   if (only_copies()) return;
   for (const Formula::Output& output : formula.outputs) {
-    const bool is_large = operands[output.operand].buffer_bytes >= ukernels::kStreamingBytes;
+    // An output that is also an input has been read into the caches already.
+    const bool is_large = operands[output.operand].buffer_bytes >= ukernels::kStreamingBytes &&
+                          output.overwritten == 0;
     if (is_large && !sums() && !staging.is_staged(output.operand)) streamed |= 1U << output.operand;
   }
   const Agenda agenda(formula, staging, streamed);
@@ -142,9 +152,7 @@ void ProgramLoop::Contents::clear_sums(std::byte* const* origins) const {
 void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   if (sums()) clear_sums(origins);
   const size_t count = operands.size();
-  // An output that is also an input has been read into the caches already.
-  const bool streams =
-      streamed != 0 && std::find(origins + 1, origins + count, origins[0]) == origins + count;
+  const bool streams = streamed != 0;
 
   alignas(kCacheLineBytes) std::byte scratch[kScratchBytes];
   std::byte* bases[kBaseCount];

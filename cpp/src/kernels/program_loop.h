@@ -22,6 +22,8 @@ class ProgramLoop {
     int64_t offset;
     /// Of the whole buffer, of which this loop may cover a part.
     size_t buffer_bytes;
+    /// For an output: a bit for each input operand that has exactly its bytes.
+    uint32_t overwritten = 0;
   };
 
   enum class Result {
@@ -41,8 +43,8 @@ class ProgramLoop {
   ProgramLoop(const Program& program, const TensorShape& shape, std::vector<Operand> operands,
               int64_t total, Result result = Result::kStored);
 
-  /// `origins` has the address of each operand's element (0, ..., 0). If there is only one output,
-  /// it may be an input exactly.
+  /// `origins` has the address of each operand's element (0, ..., 0). An output shares bytes only
+  /// with the inputs that it says it overwrites.
   void run(std::byte* const* origins) const;
 
   /// The micro-kernels that it calls, for people to read.

@@ -76,7 +76,8 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
 
   for (const Formula::Output& output : formula.outputs) {
     const Agenda::Entry& entry = agenda.entries[output.term];
-    if (entry.is_chained || (entry.home == Home::kOperand && entry.index == output.operand))
+    if ((entry.is_chained && !has(agenda.postponed, output.operand)) ||
+        (entry.home == Home::kOperand && entry.index == output.operand))
       continue;
     Step& copy = steps_.emplace_back();
     copy.out = staging.place_of(output.operand);
@@ -107,7 +108,7 @@ void Routine::add_chain(const Formula& formula, const Agenda& agenda, Agenda::Gr
     writer.write(formula.terms[index], entry.held_input, entry.is_carried);
     if (entry.home != Home::kNone) links_.push_back({LinkOp::kStore, places[index]});
     for (const Formula::Output& output : formula.outputs) {
-      if (output.term != index) continue;
+      if (output.term != index || has(agenda.postponed, output.operand)) continue;
       const bool streams = has(streamed, output.operand);
       const LinkOp store = streams ? LinkOp::kStream : LinkOp::kStore;
       links_.push_back({formula.terms[index].is_sum ? LinkOp::kSumLast : store,

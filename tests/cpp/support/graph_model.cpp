@@ -39,11 +39,19 @@ std::byte* origin_of(const Array& array) {
 }  // namespace
 
 Item GraphModel::input(const TensorShape& shape, int32_t highest) {
+  return input(shape,
+               random_.one_in(2) ? TensorInfo(shape, DataType::S32).strides_in_bytes()
+                                 : random_.strides(shape, 4, false),
+               highest);
+}
+
+Item GraphModel::dense_input(const TensorShape& shape) {
+  return input(shape, TensorInfo(shape, DataType::S32).strides_in_bytes(), 99);
+}
+
+Item GraphModel::input(const TensorShape& shape, const Strides& strides, int32_t highest) {
   Item item{graph_.input(shape, DataType::S32), shape, {}};
-  Array& array = inputs_.emplace_back(
-      strided_info(shape, DataType::S32,
-                   random_.one_in(2) ? TensorInfo(shape, DataType::S32).strides_in_bytes()
-                                     : random_.strides(shape, 4, false)));
+  Array& array = inputs_.emplace_back(strided_info(shape, DataType::S32, strides));
   item.elements.resize(array.info()->num_elements());
   for (int32_t& element : item.elements)
     element = static_cast<int32_t>(random_.between(0, highest));
@@ -127,12 +135,16 @@ Item GraphModel::update(const Item& base, const Item& value, const graph::Select
   return result;
 }
 
-std::string GraphModel::check(const std::vector<Item>& outputs) {
+std::string GraphModel::check(const std::vector<Item>& outputs) { return check(outputs, {}); }
+
+std::string GraphModel::check(const std::vector<Item>& outputs, const std::vector<Write>& writes) {
+  std::vector<Bytes> expected_inputs;
   std::vector<Strides> input_strides;
   std::vector<std::byte*> tensors;
   for (const Array& array : inputs_) {
     input_strides.push_back(array.info()->strides_in_bytes());
     tensors.push_back(origin_of(array));
+    expected_inputs.push_back(array.storage());
   }
   std::vector<graph::Id> ids;
   std::vector<std::optional<Strides>> output_strides;
@@ -141,13 +153,36 @@ std::string GraphModel::check(const std::vector<Item>& outputs) {
     output_strides.push_back(
         random_.one_in(3) ? std::optional(random_.strides(item.shape, 4, false)) : std::nullopt);
   }
+  std::vector<graph::Overlap> overlaps;
+  std::vector<std::byte*> written;
+  for (const Write& write : writes) {
+    const Array& array = *std::next(inputs_.begin(), static_cast<int64_t>(write.input));
+    const std::vector<int64_t> offsets = array.offsets(Window::of(array.info()->tensor_shape()));
+    const int32_t* next = write.value.elements.data();
+    for (const int64_t number : numbers_of(write.selection))
+      std::memcpy(&expected_inputs[write.input][offsets[number]], next++, sizeof(int32_t));
+
+    const int64_t first = write.selection.offset;
+    Strides strides = write.selection.strides;
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
+      const bool moves = write.selection.shape[axis] > 1;
+      strides[axis] = moves ? offsets[first + strides[axis]] - offsets[first] : 4;
+    }
+    const int64_t offset = offsets[first] - offsets[0];
+    overlaps.push_back(
+        {write.input, ids.size(), write.is_offset_known ? std::optional(offset) : std::nullopt});
+    ids.push_back(write.value.id);
+    output_strides.emplace_back(strides);
+    written.push_back(origin_of(array) + offset);
+  }
   graph_.set_outputs(ids);
-  const graph::Plan plan(graph::simplify(graph_), input_strides, output_strides);
+  const graph::Plan plan(graph::simplify(graph_), input_strides, output_strides, overlaps);
   INFO(plan.explain());
 
   std::list<Array> results;
-  for (const TensorInfo& info : plan.outputs())
-    tensors.push_back(origin_of(results.emplace_back(info)));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    tensors.push_back(origin_of(results.emplace_back(plan.outputs()[i])));
+  tensors.insert(tensors.end(), written.begin(), written.end());
   Tensor workspace(TensorInfo({static_cast<int64_t>(plan.workspace_bytes())}, DataType::U8));
   workspace.allocate();
   plan.run(tensors.data(), reinterpret_cast<std::byte*>(workspace.buffer()), default_scheduler(),
@@ -159,6 +194,8 @@ std::string GraphModel::check(const std::vector<Item>& outputs) {
     expected.assign(bytes_of(item++->elements));
     CHECK((result.storage() == expected.storage()));
   }
+  auto expected = expected_inputs.begin();
+  for (const Array& array : inputs_) CHECK((array.storage() == *expected++));
   return plan.explain();
 }
 

@@ -26,6 +26,7 @@ class GraphModel {
 
   /// Random elements from 0 to `highest`, with random strides.
   Item input(const TensorShape& shape, int32_t highest = 99);
+  Item dense_input(const TensorShape& shape);
   Item scalar(int32_t value);
   /// "Add", "Multiply", "Maximum" or "Remainder", the last by positive numbers.
   Item binary(const std::string& name, const Item& a, const Item& b);
@@ -40,7 +41,20 @@ class GraphModel {
   /// Returns its explanation.
   std::string check(const std::vector<Item>& outputs);
 
+  /// An output that goes to some elements of an input.
+  struct Write {
+    Item value;
+    size_t input;
+    graph::Selection selection;
+    bool is_offset_known = true;
+  };
+  /// The same with more outputs, which overwrite inputs but not each other. The selections must
+  /// have strides in their inputs' layouts.
+  std::string check(const std::vector<Item>& outputs, const std::vector<Write>& writes);
+
  private:
+  Item input(const TensorShape& shape, const Strides& strides, int32_t highest);
+
   Random& random_;
   graph::Graph graph_;
   std::list<Array> inputs_;
