@@ -39,13 +39,8 @@ Access Builder::place_for(const std::optional<Access>& home, const TensorShape& 
   return goes_home ? *home : temporary(shape, type, order);
 }
 
-Access Builder::dense_place_for(const Deferred& value, DataType type) {
-  const bool suits = value.home && is_in_c_order(*value.home, value.shape);
-  return place_for(suits ? value.home : std::nullopt, value.shape, type);
-}
-
-Deferred Builder::load(const Access& access, const TensorShape& shape, DataType type) {
-  return deferred(shape, type, terms_.load(access));
+Deferred Builder::load(const Access& access, const TensorShape& shape) {
+  return deferred(shape, access.type, terms_.load(access));
 }
 
 Deferred Builder::constant(const ValuePtr& tensor) {
@@ -54,7 +49,7 @@ Deferred Builder::constant(const ValuePtr& tensor) {
   const auto* first = reinterpret_cast<const std::byte*>(tensor->as_tensor().buffer());
   if (info.num_elements() == 1)
     return deferred(info.tensor_shape(), type, terms_.literal(first, type));
-  return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape(), type);
+  return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape());
 }
 
 Deferred Builder::scalar(double value, DataType type) {
@@ -99,28 +94,26 @@ Deferred Builder::apply(Op op, const std::vector<Deferred*>& operands, const Ten
 
 Deferred Builder::cast(Deferred& value, DataType type, ConvertPolicy policy) {
   return combine({&value}, value.shape, type, [&](const std::vector<TermId>& arguments) {
-    return terms_.cast(terms_.cast(arguments[0], value.type), type, policy);
+    return terms_.cast(arguments[0], type, policy);
   });
 }
 
 Deferred Builder::view(Deferred& base, const Selection& selection) {
   if (auto direct = viewed(terms_, base, selection)) return std::move(*direct);
-  keep_in(base, dense_place_for(base, computed_type(base)));
+  keep_dense(base);
   return *viewed(terms_, base, selection);
 }
 
 Deferred Builder::update(Deferred& base, const Deferred& value, const Selection& selection) {
   if (auto direct = updated(terms_, base, value, selection)) return std::move(*direct);
-  const DataType type =
-      computed_type(base) != base.type ? computed_type(base) : computed_type(value);
-  const Access whole = temporary(base.shape, type);
+  const Access whole = temporary(base.shape, base.type);
   Access part{whole.buffer, whole.type, selection.offset * whole.element_size(), selection.strides};
   for (size_t axis = 0; axis < selection.shape.size(); ++axis) {
     part.strides[axis] *= selection.shape[axis] > 1 ? whole.element_size() : 0;
   }
   if (count_of(selection.shape) < count_of(base.shape)) store({{base, whole}});
   store({{value, part}});
-  return load(whole, base.shape, base.type);
+  return load(whole, base.shape);
 }
 
 const Access* Builder::stored(const Deferred& value) const {
@@ -145,35 +138,22 @@ int64_t Builder::cost_of(const Deferred& value) const {
   return cost;
 }
 
-DataType Builder::computed_type(const Deferred& value) const {
-  for (const Piece& piece : value.pieces) {
-    if (terms_.type_of(piece.term) != value.type) return terms_.type_of(piece.term);
-  }
-  return value.type;
-}
-
 Access Builder::keep_in(Deferred& value, const Access& place) {
   store({{value, place}});
-  value.pieces = load(place, value.shape, value.type).pieces;
+  value.pieces = load(place, value.shape).pieces;
   return place;
 }
 
 Access Builder::keep(Deferred& value) {
   if (const Access* access = stored(value)) return *access;
-  return keep_in(value, place_for(value.home, value.shape, computed_type(value), order_of(value)));
+  return keep_in(value, place_for(value.home, value.shape, value.type, order_of(value)));
 }
 
-Access Builder::keep_exactly(Deferred& value, bool in_c_order) {
+Access Builder::keep_dense(Deferred& value) {
   const Access* access = stored(value);
-  if (access != nullptr && access->type == value.type &&
-      (!in_c_order || is_in_c_order(*access, value.shape))) {
-    return *access;
-  }
-  // All other users of an unrounded value must go on seeing the same elements.
-  Deferred copy = value;
-  return keep_in(computed_type(value) == value.type ? value : copy,
-                 in_c_order ? dense_place_for(value, value.type)
-                            : place_for(value.home, value.shape, value.type, order_of(value)));
+  if (access != nullptr && is_in_c_order(*access, value.shape)) return *access;
+  const bool suits = value.home && is_in_c_order(*value.home, value.shape);
+  return keep_in(value, place_for(suits ? value.home : std::nullopt, value.shape, value.type));
 }
 
 void Builder::keep_needed(Deferred& value) {
@@ -190,8 +170,7 @@ void Builder::store(const std::vector<Store>& stores) {
   std::vector<Assignment> assignments;
   for (const auto& [value, place] : stores) {
     for (const Piece& piece : value.pieces) {
-      const Assignment whole{shape_of(piece.box), terms_.cast(piece.term, place.type),
-                             place.through(axis_map_of(piece.box)),
+      const Assignment whole{shape_of(piece.box), piece.term, place.through(axis_map_of(piece.box)),
                              value.origin.value_or(terms_.origin())};
       if (changes_nothing(schedule_.buffers, terms_, whole)) continue;
       for (const Assignment& part : by_channel(terms_, schedule_.buffers, whole))

@@ -35,14 +35,13 @@ class Builder {
                    const Strides& order = {});
   bool is_filled(BufferId output) const { return filled_outputs_.count(output) != 0; }
 
-  Deferred load(const Access& access, const TensorShape& shape, DataType type);
+  Deferred load(const Access& access, const TensorShape& shape);
   Deferred constant(const ValuePtr& tensor);
   Deferred scalar(double value, DataType type);
   /// Broadcasts the operands to `shape`, and combines their terms.
   Deferred combine(const std::vector<Deferred*>& operands, const TensorShape& shape, DataType type,
                    const Combine& combine_terms);
   Deferred apply(Op op, const std::vector<Deferred*>& operands, const TensorShape& shape);
-  /// Rounds to the value's own type first.
   Deferred cast(Deferred& value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
   Deferred view(Deferred& base, const Selection& selection);
   Deferred update(Deferred& base, const Deferred& value, const Selection& selection);
@@ -53,10 +52,10 @@ class Builder {
   Strides order_of(const Deferred& value) const;
   /// What computing an element costs, in additions.
   int64_t cost_of(const Deferred& value) const;
-  /// Puts the value in memory unless it is there, as float32 if it is an unrounded half type.
+  /// Puts the value in memory unless it is there.
   Access keep(Deferred& value);
-  /// The same in its own type and, if asked, dense in C order.
-  Access keep_exactly(Deferred& value, bool in_c_order = false);
+  /// The same, dense and in C order.
+  Access keep_dense(Deferred& value);
   /// Computes only what is needed of it.
   void keep_needed(Deferred& value);
   /// None of the values may load what these stores write, and no two may write one element.
@@ -68,9 +67,7 @@ class Builder {
   Schedule finish();
 
  private:
-  DataType computed_type(const Deferred& value) const;
   Access keep_in(Deferred& value, const Access& place);
-  Access dense_place_for(const Deferred& value, DataType type);
 
   Terms terms_;
   Schedule schedule_;

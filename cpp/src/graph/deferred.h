@@ -19,7 +19,6 @@ struct Piece {
 /// costs anything at run time.
 struct Deferred {
   TensorShape shape;
-  /// For a half type, a piece's term may be float32 that has not been rounded yet.
   DataType type = DataType::UNKNOWN;
   /// Each position is in exactly one. An empty value has none.
   std::vector<Piece> pieces;

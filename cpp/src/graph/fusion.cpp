@@ -14,14 +14,14 @@ constexpr double kCostOfAStep = 4096;
 bool is_worth_keeping(const Site& at, const Deferred& value) {
   if (at.demand.repeats == 0) return false;
   const double wasted = (at.demand.repeats - 1) * static_cast<double>(at.builder.cost_of(value));
-  return wasted > (value.home && !is_half(value.type) ? 0 : kCostOfKeeping) &&
+  return wasted > (value.home ? 0 : kCostOfKeeping) &&
          wasted * static_cast<double>(count_of(value.shape)) > kCostOfAStep;
 }
 
 /// Gives the value of each kind of vertex.
 struct VertexVisitor {
   Deferred operator()(const Input& input) const {
-    return at.builder.load(inputs[input.index], at.shape(), at.type());
+    return at.builder.load(inputs[input.index], at.shape());
   }
   Deferred operator()(const Constant& constant) const {
     return at.builder.constant(constant.tensor);
@@ -49,11 +49,11 @@ struct VertexVisitor {
     if (x.type == at.type()) return x;
     if (x.pieces.empty()) return {at.shape(), at.type(), {}, {}, {}};
     const bool resizes = x.shape != at.shape();
-    Access access = at.builder.keep_exactly(x, resizes);
+    Access access = resizes ? at.builder.keep_dense(x) : at.builder.keep(x);
     access.type = at.type();
     if (resizes)
       access.strides = access_to(access.buffer, TensorInfo(at.shape(), at.type())).strides;
-    return at.builder.load(access, at.shape(), at.type());
+    return at.builder.load(access, at.shape());
   }
 
   const Site& at;

@@ -15,12 +15,15 @@ TensorInfo bytes_in_order(const TensorShape& shape, const Strides& order) {
   return info;
 }
 
-Strides without_reduced_axes(const ReductionInfo& info, const Strides& order) {
+/// The iterator orders all the input's axes, and the result has those that are kept.
+Strides without_reduced_axes(const ReductionInfo& info, const TensorShape& shape,
+                             const Strides& order) {
   AxisSet axes = 0;
   reduced_axes(info, order.size(), axes).throw_if_error();
+  const Strides dense = dense_info(shape, DataType::U8, order).strides_in_bytes();
   Strides kept;
   for (size_t axis = 0; axis < order.size(); ++axis) {
-    if (info.keepdims || !contains(axes, axis)) kept.push_back(order[axis]);
+    if (info.keepdims || !contains(axes, axis)) kept.push_back(dense[axis]);
   }
   return kept;
 }
@@ -37,7 +40,8 @@ Strides order_of(const Graph& graph, const Vertex& vertex, const std::vector<Str
   }
   const Operation operation = operation_of(graph, vertex);
   if (const auto* reduction = std::get_if<ReductionInfo>(&operation))
-    return without_reduced_axes(*reduction, first);
+    return gives_index(reduction->op) ? c_order
+                                      : without_reduced_axes(*reduction, first_shape, first);
   if (is_elementwise(operation)) {
     std::vector<TensorInfo> inputs;
     inputs.reserve(vertex.inputs.size());

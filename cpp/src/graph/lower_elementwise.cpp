@@ -71,7 +71,7 @@ Deferred lower(const Site& at, ChooseRows /*op*/) {
 
 Deferred lower(const Site& at, Quantize /*op*/) {
   return with_parameters(at, at.vertex.desc.quantization, [&at](const std::vector<TermId>& in) {
-    return at.terms().quantize(at.terms().cast(in[0], at.operand(0).type), in[1], in[2], at.type());
+    return at.terms().quantize(in[0], in[1], in[2], at.type());
   });
 }
 
@@ -84,16 +84,19 @@ Deferred lower(const Site& at, Dequantize /*op*/) {
 
 Deferred lower(const Site& at, const AddMulAdd& info) {
   const DataType wide = compute_type_for(at.type());
-  Deferred sum = at.builder.apply(Op::kAdd, {&at.operand(0), &at.operand(1)}, at.shape());
+  // As in the kernel, a half type is rounded only where it is stored.
+  Deferred sum = at.builder.combine(
+      {&at.operand(0), &at.operand(1)}, at.shape(), wide,
+      [&](const std::vector<TermId>& in) { return at.terms().apply(Op::kAdd, wide, in); });
   Deferred mul = vector_along(at, at.operand(2), info.axis);
   Deferred add = vector_along(at, at.operand(3), info.axis);
   Deferred result = at.builder.combine(
       {&sum, &mul, &add}, at.shape(), at.type(), [&](const std::vector<TermId>& in) {
         const TermId scaled = at.terms().apply(Op::kMultiply, wide, {in[0], in[1]});
-        return at.terms().activate(info.activation,
-                                   at.terms().apply(Op::kAdd, wide, {scaled, in[2]}));
+        const TermId shifted = at.terms().apply(Op::kAdd, wide, {scaled, in[2]});
+        return at.terms().cast(at.terms().activate(info.activation, shifted), at.type());
       });
-  at.outputs = {result, sum};
+  at.outputs = {result, at.builder.cast(sum, at.type())};
   return result;
 }
 

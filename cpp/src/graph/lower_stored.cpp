@@ -60,10 +60,10 @@ Deferred call(const Site& at, std::variant<Apply, HostCall> callee,
     const DataType stored = storage_type(output.data_type);
     accesses.push_back(at.builder.place_for(results.empty() ? at.demand.home : std::nullopt,
                                             *output.shape, stored));
-    results.push_back(at.builder.load(accesses.back(), *output.shape, stored));
+    results.push_back(at.builder.load(accesses.back(), *output.shape));
   }
   for (const Id input : at.vertex.inputs) {
-    accesses.push_back(at.builder.keep_exactly(at.values[input]));
+    accesses.push_back(at.builder.keep(at.values[input]));
     work.descs.push_back(at.graph.desc(input).with_shape(at.values[input].shape));
   }
   at.builder.add_step({std::move(work), {}, 0, std::move(accesses), outputs.size()});
@@ -73,8 +73,7 @@ Deferred call(const Site& at, std::variant<Apply, HostCall> callee,
 Deferred lower(const Site& at, const ReductionInfo& info) {
   const AxisSet axes = *grouped_axes(info, at.operand(0).shape.size());
   // What lies in memory has no chain to fuse, and the eager kernel is made for long reductions.
-  const Access* stored = at.builder.stored(at.operand(0));
-  if (stored != nullptr && stored->type == at.operand(0).type && !at.demand.needed &&
+  if (at.builder.stored(at.operand(0)) != nullptr && !at.demand.needed &&
       !groups_suit_a_tile(at.builder, at.operand(0), axes)) {
     return lower(at, Unfused{});
   }
@@ -99,20 +98,15 @@ Deferred lower(const Site& at, const NormalizationInfo& info) {
   return compute_needed(
       at, [&](Deferred& x, const TensorShape& part, const std::optional<Access>& home) {
         std::vector<Access> accesses{{}, at.builder.keep(x)};
-        DataType types[] = {accesses[1].type, DataType::UNKNOWN, DataType::UNKNOWN};
-        for (size_t index = 1; index < at.vertex.inputs.size(); ++index) {
+        for (size_t index = 1; index < at.vertex.inputs.size(); ++index)
           accesses.push_back(on_group_axes(at, at.operand(index), axes));
-          types[index] = accesses.back().type;
-        }
-        DataType computed = DataType::UNKNOWN;
-        normalization_type(info.op, types[0], types[1], types[2], computed).throw_if_error();
         const Access place = accesses[0] =
-            at.builder.place_for(home, part, computed, accesses[1].strides);
+            at.builder.place_for(home, part, at.type(), accesses[1].strides);
         Step step{info, part, axes, std::move(accesses), 1};
         if (!part.empty() && is_softmax_of_long_rows(step, info.op))
           step.work = RowsWork{"softmax", ukernels::NormalizeTable::kSoftmaxRows};
         at.builder.add_step(std::move(step));
-        return at.builder.load(place, part, at.type());
+        return at.builder.load(place, part);
       });
 }
 
@@ -138,7 +132,7 @@ std::optional<Deferred> standardize(const Site& at, const WrittenLayerNorm& writ
   const RowsWork work{"standardize", ukernels::NormalizeTable::kStandardizeRows, written.epsilon,
                       written.weight.has_value(), written.bias.has_value()};
   at.builder.add_step({work, at.shape(), axes, std::move(accesses), 1});
-  return at.builder.load(place, at.shape(), at.type());
+  return at.builder.load(place, at.shape());
 }
 
 Deferred lower(const Site& at, const Take& take) {
@@ -158,7 +152,7 @@ Deferred lower(const Site& at, const Take& take) {
   const TakeWork work{take.axis, index_rank, at.operand(0).shape[take.axis],
                       table.strides[take.axis]};
   at.builder.add_step({work, at.shape(), 0, std::move(accesses), 1});
-  return at.builder.load(place, at.shape(), at.type());
+  return at.builder.load(place, at.shape());
 }
 
 }  // namespace lanewise::graph

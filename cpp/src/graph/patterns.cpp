@@ -102,6 +102,8 @@ std::optional<Id> peel_row(const Graph& graph, const Vertex*& vertex, Op op) {
 }  // namespace
 
 std::optional<WrittenSoftmax> softmax_ending_in(const Graph& graph, const Vertex& vertex) {
+  // The built-in would not round the steps.
+  if (is_half(vertex.desc.data_type)) return std::nullopt;
   const std::optional<Reduced> sum = relative_to(graph, vertex, Op::kDivide, Reduction::kSum);
   if (!sum || !is_op(graph, graph[sum->x], Op::kExp)) return std::nullopt;
   const Vertex& shifted = graph[graph[sum->x].inputs[0]];

@@ -121,7 +121,7 @@ std::vector<Deferred> Reducer::reduce_chunks(Deferred& x, const Cut& cut,
   std::vector<Deferred> results;
   for (const Partial& partial : partials) {
     places.push_back(builder_.temporary(shape, partial.type, builder_.order_of(x)));
-    results.push_back(builder_.load(places.back(), shape, partial.type));
+    results.push_back(builder_.load(places.back(), shape));
   }
 
   const AxisSet before = only(cut.axis) - 1;
@@ -161,20 +161,20 @@ void Reducer::add_step(const Partial& partial, Deferred& x, AxisSet axes, const 
 /// In float64.
 Deferred Reducer::sum_as_computed(Deferred& x, AxisSet axes, const std::optional<Cut>& cut) {
   const Partial sum{Reduction::kSum, DataType::F64, true};
-  if (cut) return reduce_whole(sum.op, reduce_chunks(x, *cut, {sum})[0], axes, sum.type);
+  if (cut) return reduce_whole({sum.op}, reduce_chunks(x, *cut, {sum})[0], axes, sum.type);
   const TensorShape shape = collapsed(x.shape, axes);
   const Access place = builder_.temporary(shape, sum.type, builder_.order_of(x));
   add_step(sum, x, axes, place);
-  return builder_.load(place, shape, sum.type);
+  return builder_.load(place, shape);
 }
 
-Deferred Reducer::reduce_whole(Reduction op, Deferred& x, AxisSet axes, DataType type,
+Deferred Reducer::reduce_whole(ReduceWork work, Deferred& x, AxisSet axes, DataType type,
                                const std::optional<Access>& home) {
   const Access source = builder_.keep(x);
   const TensorShape shape = collapsed(x.shape, axes);
   const Access place = builder_.place_for(home, shape, type, source.strides);
-  add_step({op, type}, x, axes, place);
-  return builder_.load(place, shape, type);
+  builder_.add_step({work, x.shape, axes, {place, source}, 1});
+  return builder_.load(place, shape);
 }
 
 /// sum, mean, max, min, any and all: those whose results can be reduced again.
@@ -200,21 +200,21 @@ Deferred Reducer::fold(Reduction op, Deferred& x, AxisSet axes, DataType type,
   if (is_summed_as_computed) {
     result = finished(sum_as_computed(x, axes, cut));
   } else if (!cut) {
-    result = reduce_whole(op, x, axes, type, home);
+    result = reduce_whole({op}, x, axes, type, home);
   } else if (!is_mean) {
-    result = reduce_whole(op, reduce_chunks(x, *cut, {{op, type}})[0], axes, type, home);
+    result = reduce_whole({op}, reduce_chunks(x, *cut, {{op, type}})[0], axes, type, home);
   } else {
     Deferred sums = reduce_chunks(x, *cut, {{Reduction::kSum, type}})[0];
     const DataType wide = is_data_type_float(type) ? DataType::F64 : type;
-    result = finished(reduce_whole(Reduction::kSum, sums, axes, wide));
+    result = finished(reduce_whole({Reduction::kSum}, sums, axes, wide));
   }
   if (has_key) known_.emplace(key, result);
   return result;
 }
 
-/// var and std, as NumPy computes them: the mean, and then the squared deviations from it.
-Deferred Reducer::spread(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type) {
-  if (!cut_for(x, axes)) builder_.keep(x);
+/// var and std in float64, as the kernel computes them: the mean, and then the squared deviations.
+Deferred Reducer::spread(const ReductionInfo& info, Deferred& x, AxisSet axes) {
+  constexpr DataType type = DataType::F64;
   Deferred mean = fold(Reduction::kMean, x, axes, type);
   builder_.keep(mean);
   Deferred deviations = builder_.apply(Op::kSubtract, {&x, &mean}, x.shape);
@@ -233,7 +233,7 @@ Deferred Reducer::search(Reduction op, Deferred& x, const Cut& cut) {
   std::vector<Deferred> chunks = reduce_chunks(x, cut, {{by_value, type}, {op, DataType::S64}});
   Deferred& values = chunks[0];
   const TensorShape shape = values.shape;
-  Deferred extreme = reduce_whole(by_value, values, only(cut.axis), type);
+  Deferred extreme = reduce_whole({by_value}, values, only(cut.axis), type);
   Deferred is_equal = builder_.apply(Op::kEqual, {&values, &extreme}, shape);
   Deferred is_nan = builder_.apply(Op::kIsnan, {&values}, shape);
   Deferred holds_it = builder_.apply(Op::kLogicalOr, {&is_equal, &is_nan}, shape);
@@ -241,28 +241,26 @@ Deferred Reducer::search(Reduction op, Deferred& x, const Cut& cut) {
   Deferred indices = builder_.apply(Op::kAdd, {&chunks[1], &starts}, shape);
   Deferred never = builder_.scalar(HUGE_VAL, DataType::S64);
   Deferred candidates = builder_.apply(Op::kChoose, {&holds_it, &indices, &never}, shape);
-  return reduce_whole(Reduction::kMin, candidates, only(cut.axis), DataType::S64);
+  return reduce_whole({Reduction::kMin}, candidates, only(cut.axis), DataType::S64);
 }
 
 Deferred Reducer::reduce(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type,
                          const std::optional<Access>& home) {
-  Deferred result;
+  const std::optional<Cut> cut = cut_for(x, axes);
+  if (cut && gives_index(info.op)) return search(info.op, x, *cut);
+  if (!cut && (gives_index(info.op) || takes_ddof(info.op)))
+    return reduce_whole({info.op, info.ddof}, x, axes, type, home);
+  Deferred wide;
   if (takes_ddof(info.op)) {
-    result = spread(info, x, axes, compute_type_for(type));
-  } else if (gives_index(info.op)) {
-    const std::optional<Cut> cut = cut_for(x, axes);
-    result = cut ? search(info.op, x, *cut) : reduce_whole(info.op, x, axes, type, home);
-  } else if (is_half(type) && type != x.type) {
+    wide = spread(info, x, axes);
+  } else if (cut && takes_dtype(info.op) && is_half(type)) {
+    // The chunks' sums must not be rounded.
     Deferred rounded = builder_.cast(x, type);
-    result = fold(info.op, rounded, axes, DataType::F32);
-  } else if (is_half(x.type) && !is_data_type_float(type)) {
-    Deferred rounded = builder_.cast(x, x.type);
-    result = fold(info.op, rounded, axes, type, home);
+    wide = fold(info.op, rounded, axes, DataType::F32);
   } else {
-    result = fold(info.op, x, axes, compute_type_for(type), home);
+    return fold(info.op, x, axes, type, home);
   }
-  result.type = type;
-  return result;
+  return builder_.cast(wide, type);
 }
 
 }  // namespace lanewise::graph

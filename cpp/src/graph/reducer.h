@@ -50,15 +50,15 @@ class Reducer {
                                  const std::optional<Cut>& cut) const;
   void add_step(const Partial& partial, Deferred& x, AxisSet axes, const Access& place);
   Deferred sum_as_computed(Deferred& x, AxisSet axes, const std::optional<Cut>& cut);
-  Deferred reduce_whole(Reduction op, Deferred& x, AxisSet axes, DataType type,
+  Deferred reduce_whole(ReduceWork work, Deferred& x, AxisSet axes, DataType type,
                         const std::optional<Access>& home = {});
   Deferred fold(Reduction op, Deferred& x, AxisSet axes, DataType type,
                 const std::optional<Access>& home = {});
-  Deferred spread(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type);
+  Deferred spread(const ReductionInfo& info, Deferred& x, AxisSet axes);
   Deferred search(Reduction op, Deferred& x, const Cut& cut);
 
   Builder& builder_;
-  /// `var` finds here the mean that its caller took too.
+  /// `var` and `std` of one value find their mean here.
   std::map<std::tuple<Reduction, TermId, AxisSet, DataType, std::vector<int64_t>>, Deferred> known_;
 };
 

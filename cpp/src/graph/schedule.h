@@ -54,6 +54,7 @@ struct MapWork {
 struct CopyWork {};
 struct ReduceWork {
   Reduction op;
+  double ddof = 0;
 };
 /// Runs one of the micro-kernels that are whole operators over long rows. Reads x, and then the
 /// weight and bias that it has. All are contiguous along the last axis.

@@ -43,12 +43,12 @@ Primitive built_in(const char* name, const char* attribute, const ValuePtr& valu
 }
 
 /// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
-/// float functions have finer rules, and a half type is not what is computed in.
+/// float functions have finer rules.
 bool computes_in_common_type(const Graph& graph, const Vertex& vertex) {
   const Operation operation = operation_of(graph, vertex);
   const auto* elementwise = std::get_if<ElementwiseInfo>(&operation);
   return elementwise != nullptr && info_of(elementwise->op).rule == TypeRule::kAnyType &&
-         vertex.inputs.size() == 2 && !is_half(vertex.desc.data_type);
+         vertex.inputs.size() == 2;
 }
 
 std::vector<TensorDesc> descs_of(const Graph& graph, const std::vector<Id>& ids) {
@@ -82,8 +82,7 @@ bool is_worth_folding(const Graph& graph, const Vertex& vertex) {
     largest = std::max(largest, count_of(*graph.desc(input).shape));
   }
   if (apply->node.op().is_custom()) return apply->node.primitive()->is_const_prim();
-  // A half result would be rounded early.
-  return count_of(*vertex.desc.shape) <= largest && !is_half(vertex.desc.data_type);
+  return count_of(*vertex.desc.shape) <= largest;
 }
 
 Id fold(Graph& graph, const Vertex& vertex) {

@@ -79,7 +79,7 @@ class ReduceTask final : public Task {
       : x_(setting.info(1)),
         result_(
             setting.step.accesses[0].info_for(collapsed(setting.tile, setting.step.whole_axes))),
-        recipe_(ReductionInfo(work.op), x_.data_type(), result_.data_type(), get_isa()),
+        recipe_(info_of(work), x_.data_type(), result_.data_type(), get_isa()),
         layout_(recipe_, x_, setting.step.whole_axes, result_, Window::of(result_.tensor_shape())),
         name_(on_this_isa(to_string(work.op)) +
               (layout_.is_along() ? " along rows" : " across rows")) {}
@@ -94,6 +94,12 @@ class ReduceTask final : public Task {
   std::string describe() const override { return name_; }
 
  private:
+  static ReductionInfo info_of(const ReduceWork& work) {
+    ReductionInfo info(work.op);
+    info.ddof = work.ddof;
+    return info;
+  }
+
   TensorInfo x_, result_;
   ReductionRecipe recipe_;
   ReductionLayout layout_;

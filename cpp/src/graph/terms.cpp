@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMostValues = 96;
 // More streams than this defeat the prefetchers.
 constexpr size_t kMostOperands = 16;
-// The most values that lowering makes of a choice, and of any one term.
+// The most values that lowering makes of a choice or of an op on bits, and of any one term.
 constexpr size_t kChoiceValues = 3;
 constexpr size_t kCompoundValues = 9;
 constexpr int64_t kDivisionCost = 3;
@@ -104,9 +104,8 @@ std::optional<TermId> Terms::power_by_multiplying(TermId base, TermId exponent) 
 }
 
 TermId Terms::apply(Op op, DataType argument_type, std::vector<TermId> arguments) {
-  // A choice between stored halves copies their bits, which a view may read as something else.
-  const bool moves_bits = op == Op::kChoose && type_of(arguments[1]) == argument_type &&
-                          type_of(arguments[2]) == argument_type;
+  // These keep the bits of a half type, which a view may read as something else.
+  const bool moves_bits = op == Op::kChoose || op == Op::kAbs || op == Op::kNegative;
   const DataType type = moves_bits ? argument_type : compute_type_for(argument_type);
   const auto is_whole = [this](TermId term) { return is_integer(type_of(term)); };
   // No type holds both uint64 and int64, so lowering compares them as they are.
@@ -116,11 +115,12 @@ TermId Terms::apply(Op op, DataType argument_type, std::vector<TermId> arguments
   for (size_t i = 0; i < arguments.size() && !compares_across_signs; ++i) {
     arguments[i] = cast(arguments[i], op == Op::kChoose && i == 0 ? DataType::BOOL : type);
   }
-  if (op == Op::kPower) {
-    if (const auto product = power_by_multiplying(arguments[0], arguments[1])) return *product;
-  }
-  return add(
-      {Compute{op, type}, info_of(op).gives_bool() ? DataType::BOOL : type, std::move(arguments)});
+  if (info_of(op).gives_bool())
+    return add({Compute{op, type}, DataType::BOOL, std::move(arguments)});
+  const std::optional<TermId> product =
+      op == Op::kPower ? power_by_multiplying(arguments[0], arguments[1]) : std::nullopt;
+  return cast(product ? *product : add({Compute{op, type}, type, std::move(arguments)}),
+              argument_type);
 }
 
 TermId Terms::activate(const ActivationLayerInfo& activation, TermId term) {
@@ -190,7 +190,7 @@ Terms::Size Terms::size_of(const std::vector<TermId>& roots) const {
     if (const auto* compute = std::get_if<Compute>(&term.op)) {
       size.cost += cost_of(compute->op, compute->argument_type);
       if (type_of(term.inputs.back()) != compute->argument_type) values = kCompoundValues;
-      if (compute->op == Op::kChoose) values = kChoiceValues;
+      if (compute->op == Op::kChoose || is_half(term.type)) values = kChoiceValues;
     } else if (std::holds_alternative<ActivationLayerInfo>(term.op)) {
       size.cost += kMathsCost;
       values = kCompoundValues;

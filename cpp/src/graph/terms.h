@@ -18,8 +18,6 @@ namespace lanewise::graph {
 using TermId = uint32_t;
 
 /// Elementwise expressions over memory, each held once, so that equal ones have equal ids.
-///
-/// A term has the type that its elements really have: arithmetic on half types gives float32.
 class Terms {
  public:
   /// What some terms would take as one program.
@@ -40,7 +38,7 @@ class Terms {
   TermId literal(const std::byte* element, DataType type);
   TermId literal(double value, DataType type);
   TermId cast(TermId term, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
-  /// Converts the arguments to `argument_type`, or to float32 for a half type.
+  /// Converts the arguments to `argument_type`. A half type is computed in float32, and rounded.
   TermId apply(Op op, DataType argument_type, std::vector<TermId> arguments);
   TermId activate(const ActivationLayerInfo& activation, TermId term);
   TermId quantize(TermId real, TermId scale, TermId zero_point, DataType code_type);
