@@ -1,9 +1,10 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(pybind11 3.0 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_native NO_EXTRAS ${sources})
 lanewise_compile_options(_native)
+target_include_directories(_native PRIVATE .)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_link_libraries(_native PRIVATE lanewise)
 set_target_properties(_native PROPERTIES

@@ -18,12 +18,10 @@ void bind_run_primitive(py::module_& module);
 void bind_registry(py::module_& module);
 void bind_normalize(py::module_& module);
 void bind_take(py::module_& module);
-void bind_traced_calls(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
 void bind_operands(py::module_& module);
-void bind_graph(py::module_& module);
 void bind_fuse(py::module_& module);
 
 }  // namespace lanewise::python

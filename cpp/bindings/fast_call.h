@@ -31,16 +31,12 @@ PyObject* translating_exceptions(Body body) {
   return nullptr;
 }
 
-/// For a call that has just failed: its traced result, or null with an error set.
-PyObject* offer_to_tracer(PyObject* name, PyObject* const* args, Py_ssize_t count);
-
 template <auto Function, size_t... Index>
-PyObject* fast_call(PyObject* name, PyObject* const* args, Py_ssize_t count) {
-  PyObject* result = translating_exceptions([&] {
+PyObject* fast_call(PyObject* /*self*/, PyObject* const* args, Py_ssize_t count) {
+  return translating_exceptions([&] {
     if (count != sizeof...(Index)) throw py::type_error("wrong number of arguments");
     return Function(py::handle(args[Index])...);
   });
-  return result != nullptr ? result : offer_to_tracer(name, args, count);
 }
 
 template <auto Function, size_t... Index>
@@ -48,7 +44,7 @@ void def_fast(py::module_& module, const char* name, std::index_sequence<Index..
   const auto untyped = reinterpret_cast<void (*)()>(&fast_call<Function, Index...>);
   static PyMethodDef definition{name, reinterpret_cast<PyCFunction>(untyped), METH_FASTCALL,
                                 nullptr};
-  module.add_object(name, checked(PyCFunction_New(&definition, py::str(name).ptr())));
+  module.add_object(name, checked(PyCFunction_New(&definition, nullptr)));
 }
 
 template <class... Arguments>

@@ -17,11 +17,9 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   bind_registry(module);
   bind_normalize(module);
   bind_take(module);
-  bind_traced_calls(module);
   bind_dlpack(module);
   bind_core(module);
   bind_elementwise(module);
   bind_operands(module);
-  bind_graph(module);
   bind_fuse(module);
 }

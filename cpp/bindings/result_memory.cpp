@@ -61,6 +61,17 @@ py::object array_on(uint8_t* buffer, const ITensorInfo& info, py::handle dtype, 
   return array;
 }
 
+void track_result(const void* buffer, size_t bytes) {
+  PyTraceMalloc_Track(kNumPyTraceDomain, reinterpret_cast<uintptr_t>(buffer), bytes);
+}
+
+void throw_out_of_memory(size_t bytes, const TensorShape& shape) {
+  const std::string message =
+      "cannot allocate " + text_of(bytes) + " bytes for a result of shape " + text_of(shape);
+  py::set_error(PyExc_MemoryError, message.c_str());
+  throw py::error_already_set();
+}
+
 py::object new_array(const ITensorInfo& info, py::handle dtype) {
   auto* memory = PyObject_New(ResultMemory, result_memory_type);
   py::object owner = checked(memory);
@@ -69,12 +80,9 @@ py::object new_array(const ITensorInfo& info, py::handle dtype) {
   try {
     memory->buffer = acquire_buffer(memory->size);
   } catch (const std::bad_alloc&) {
-    const std::string message = "cannot allocate " + text_of(memory->size) +
-                                " bytes for a result of shape " + text_of(info.tensor_shape());
-    py::set_error(PyExc_MemoryError, message.c_str());
-    throw py::error_already_set();
+    throw_out_of_memory(memory->size, info.tensor_shape());
   }
-  PyTraceMalloc_Track(kNumPyTraceDomain, reinterpret_cast<uintptr_t>(memory->buffer), memory->size);
+  track_result(memory->buffer, memory->size);
   return array_on(static_cast<uint8_t*>(memory->buffer), info, dtype, std::move(owner));
 }
 

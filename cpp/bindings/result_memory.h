@@ -12,4 +12,9 @@ py::object new_array(const ITensorInfo& info, py::handle dtype);
 py::object array_on(uint8_t* buffer, const ITensorInfo& info, py::handle dtype, py::object owner,
                     bool is_writable = true);
 
+/// Lets tracemalloc count a buffer with NumPy's own.
+void track_result(const void* buffer, size_t bytes);
+
+[[noreturn]] void throw_out_of_memory(size_t bytes, const TensorShape& shape);
+
 }  // namespace lanewise::python

@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise import _native
 from lanewise._checks import require
-from lanewise._convert import as_ndarray_or_traced
+from lanewise._convert import as_ndarray
 from lanewise._quantization import (
     Quantization,
     QuantizedArray,
@@ -68,7 +68,7 @@ def quantize(
     array([ -4,   1, 127], dtype=int8)
     """
     require("quantize", "q", q, Quantization)
-    values = x if type(x) is np.ndarray else as_ndarray_or_traced("quantize", "x", x)
+    values = x if type(x) is np.ndarray else as_ndarray("quantize", "x", x)
     q._check_fits("quantize", values.shape)
     compute = partial(_native.quantize, values, q.dtype, q._spec(values.ndim))
     return quantized_result("quantize", q, out, compute)

@@ -1,7 +1,6 @@
 """Inputs that are not plain ndarrays. The extension calls these off its fast path."""
 
 import sys
-from typing import Any
 
 import numpy as np
 
@@ -35,12 +34,6 @@ def as_ndarray(op: str, name: str, value: object) -> Array:
         raise kind(
             f"[{op}] expected an array for {name}, got {type(value).__name__}: {error}"
         ) from error
-
-
-def as_ndarray_or_traced(op: str, name: str, value: Any) -> Array:
-    """As `as_ndarray`, but let through what stands for an array in a fused function."""
-    is_traced = isinstance(value, np.ndarray | np.generic) and hasattr(type(value), "is_live")
-    return value if is_traced else as_ndarray(op, name, value)
 
 
 def promote_choices(x: Array | complex, y: Array | complex) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast, final
 import numpy as np
 
 from lanewise._checks import require
-from lanewise._convert import as_ndarray, as_ndarray_or_traced
+from lanewise._convert import as_ndarray
 from lanewise._types import Array
 
 if TYPE_CHECKING:
@@ -260,7 +260,7 @@ class QuantizedArray:
 
 
 def _as_codes(op: str, values: ArrayLike, dtype: np.dtype[Any]) -> Array:
-    codes = values if type(values) is np.ndarray else as_ndarray_or_traced(op, "values", values)
+    codes = values if type(values) is np.ndarray else as_ndarray(op, "values", values)
     if isinstance(values, list | tuple | int) and (codes.dtype.kind in "iu" or codes.size == 0):
         codes = np.array(codes.tolist(), dtype).reshape(codes.shape)
     if not np.can_cast(codes.dtype, dtype, "equiv"):

@@ -19,6 +19,7 @@ TensorInfo dense_info(const TensorShape& shape, DataType type, const Strides& or
 PerAxis<size_t> axes_inside_out(const TensorShape& shape, const Strides& order);
 
 /// The order that NumPy would give each value of a graph, for inputs with these strides.
-std::vector<Strides> orders_in_numpy(const Graph& graph, const std::vector<Strides>& inputs);
+LANEWISE_INTERNAL std::vector<Strides> orders_in_numpy(const Graph& graph,
+                                                       const std::vector<Strides>& inputs);
 
 }  // namespace lanewise::graph

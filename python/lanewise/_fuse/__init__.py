@@ -20,9 +20,6 @@ def _finish_loading() -> None:
     """Keep a forked child from waiting for ever for a module that another thread was loading."""
     if _is_in_use:
         from lanewise._fuse import function  # noqa: F401
-        from lanewise._fuse.dispatch import load_everything
-
-        load_everything()
 
 
 if hasattr(os, "register_at_fork"):
@@ -65,32 +62,31 @@ class _Decorator(Protocol):
 
 
 @overload
-def fuse(function: Callable[_P, _R], /, *, fallback: bool = False) -> Fused[_P, _R]: ...
+def fuse(function: Callable[_P, _R], /, *, fallback: bool = True) -> Fused[_P, _R]: ...
 @overload
-def fuse(*, fallback: bool = False) -> _Decorator: ...
-def fuse(function: Any = ..., /, *, fallback: bool = False) -> Any:
+def fuse(*, fallback: bool = True) -> _Decorator: ...
+def fuse(function: Any = ..., /, *, fallback: bool = True) -> Any:
     """Run a NumPy function in as few passes over memory as its operations allow.
 
-    The function is traced once for each signature: the types and shapes of the arrays and NumPy
-    scalars among its arguments, the values of plain data, and the identity of other objects.
-    Whatever else it reads (globals, attributes, defaults) is frozen at the trace. Another
-    library's array, such as a pandas Series, reaches it as an ndarray.
+    The result does what the function does: it gives the same values and types, has the same side
+    effects and raises the same errors. Its body runs at every call. Operations on large arrays are
+    put off until their values are needed, and then run together. NumPy runs the rest.
 
     Parameters
     ----------
     function : callable
-        Arguments and results may nest in tuples, lists and dicts. Without it, `fuse` returns a
-        decorator.
+        Without it, `fuse` returns a decorator.
     fallback : bool
-        Run code that cannot be traced in plain NumPy, where there would else be a TypeError.
+        If False, arrays of any size are fused, and whatever interrupts fusion, such as an ``if``
+        on an array's values, raises TypeError.
 
     Returns
     -------
     callable
         It has the function's name, docstring and parameters. Unless one of these is ``out``, it
         also takes ``out=``: an array, or arrays nested as the results are.
-        ``explain(*args, **kwargs)`` describes the passes of a call without running them, and
-        ``clear_cache()`` forgets every trace.
+        ``explain(*args, **kwargs)`` makes a call on copies of the arrays and describes its passes,
+        and ``clear_cache()`` frees the cached plans.
 
     Examples
     --------
@@ -109,4 +105,4 @@ def fuse(function: Any = ..., /, *, fallback: bool = False) -> Any:
     _is_in_use = True
     from lanewise._fuse.function import fused
 
-    return fused(function, bool(fallback))
+    return fused(function, bool(fallback), fuse)

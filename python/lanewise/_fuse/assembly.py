@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from lanewise._fuse import host
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.indexing import take
-from lanewise._fuse.selection import Selection, Shape
-from lanewise._fuse.storage import numeric
+from lanewise._fuse.recording import give_up
+from lanewise._fuse.rules import Work
+from lanewise._fuse.selection import Selection, Shape, whole
+from lanewise._fuse.storage import Fill, Storage, numeric
 from lanewise._fuse.values import (
-    WEAK_TYPES,
     as_assigned,
     as_mask,
     assign,
@@ -24,13 +23,20 @@ from lanewise._fuse.values import (
     common_type,
     copy,
     empty,
-    holds_live,
+    holds_traced,
     lift,
     note_widening,
     operand,
+    sample,
+    strides_for,
+    weak_type,
     writable,
 )
 from lanewise._fuse.views import reshaped_copy
+
+
+# Each part is a step of the plan. NumPy copies many of them in less time than planning takes.
+_MOST_PARTS = 32
 
 
 def _part(array: TracedArray, axis: int, start: int, count: int, step: int = 1) -> TracedArray:
@@ -49,8 +55,10 @@ def _flat(array: Any) -> TracedArray:
     return reshaped_copy(lifted, (lifted.size,))
 
 
-def _shape_from(shape: Any) -> Shape:
-    return tuple(np.empty(shape, "V0").shape)
+def _parts(arrays: Any) -> list[TracedArray]:
+    if len(arrays) > _MOST_PARTS:
+        raise give_up()
+    return [lift(x) for x in arrays]
 
 
 @traces(np.concatenate)
@@ -58,31 +66,21 @@ def concatenate(
     arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind"
 ) -> TracedArray:
     """Trace `np.concatenate`."""
-    if axis is None and dtype is None:  # Only here are Python numbers weak.
-        nothing = np.empty(0, common_type(*map(operand, arrays)))
-        arrays = [
-            np.concatenate([nothing, x], None) if type(x) in WEAK_TYPES else x for x in arrays
-        ]
-    parts = [_flat(x) if axis is None else lift(x) for x in arrays]
-    if any(part.ndim == 0 for part in parts):
-        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    if axis is None and not isinstance(arrays, TracedArray) and any(map(weak_type, arrays)):
+        raise give_up()  # Only here are Python numbers weak.
+    parts = [_flat(x) if axis is None else x for x in _parts(arrays)]
     first = parts[0].shape
     axis = normalize_axis_index(axis or 0, len(first))
-    wanted = common_type(*parts) if dtype is None else numeric(dtype, "numpy.concatenate")
+    wanted = common_type(*parts) if dtype is None else numeric(dtype)
     for part in parts:
         if part.ndim != len(first) or _part(part, axis, 0, first[axis]).shape != first:
-            raise ValueError(
-                f"[concatenate] expected shapes that differ only on axis {axis}, "
-                f"got {first} and {part.shape}"
-            )
-        if (dtype is not None or casting != "same_kind") and not np.can_cast(
-            part.dtype, wanted, casting
-        ):
-            raise TypeError(f"Cannot cast from {part.dtype} to {wanted} by the rule {casting!r}")
+            raise give_up()
+        if not np.can_cast(part.dtype, wanted, casting):
+            raise give_up()
     if dtype is None:
         note_widening("numpy.concatenate", parts, wanted)
     shape = (*first[:axis], sum(part.shape[axis] for part in parts), *first[axis + 1 :])
-    result = empty(shape, wanted, all(part.is_ordered for part in parts))
+    result = empty(shape, wanted)
     start = 0
     for part in parts:
         if part.size:
@@ -93,54 +91,37 @@ def concatenate(
 
 @traces(np.stack)
 def _stack(arrays: Any, axis: int = 0, **options: Any) -> Any:
-    parts = [lift(x) for x in arrays]
+    parts = _parts(arrays)
     if len({part.shape for part in parts}) != 1:
-        raise ValueError("all input arrays must have the same shape")
+        return NotImplemented
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
     return concatenate([np.expand_dims(part, axis) for part in parts], axis, **options)
 
 
 @traces(np.hstack)
 def _hstack(tup: Any, **options: Any) -> Any:
-    parts = [np.atleast_1d(lift(x)) for x in tup]
+    parts = [np.atleast_1d(x) for x in _parts(tup)]
     return concatenate(parts, 0 if parts[0].ndim == 1 else 1, **options)
 
 
 @traces(np.vstack)
 def _vstack(tup: Any, **options: Any) -> Any:
-    return concatenate([np.atleast_2d(lift(x)) for x in tup], 0, **options)
+    return concatenate([np.atleast_2d(x) for x in _parts(tup)], 0, **options)
 
 
 @traces(np.dstack)
 def _dstack(tup: Any) -> Any:
-    return concatenate([np.atleast_3d(lift(x)) for x in tup], 2)
+    return concatenate([np.atleast_3d(x) for x in _parts(tup)], 2)
 
 
 @traces(np.column_stack)
 def _column_stack(tup: Any) -> Any:
-    return concatenate([x if x.ndim > 1 else x.reshape(x.size, 1) for x in map(lift, tup)], 1)
+    return concatenate([x if x.ndim > 1 else x.reshape(x.size, 1) for x in _parts(tup)], 1)
 
 
-@traces(np.append)
+@traces(np.append, first_output=2)
 def _append(arr: Any, values: Any, axis: Any = None) -> Any:
     return concatenate((lift(arr), lift(values)), axis)
-
-
-@traces(np.delete)
-def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
-    if holds_live([obj]):
-        return NotImplemented
-    array = _flat(arr) if axis is None else lift(arr)
-    axis = normalize_axis_index(axis or 0, array.ndim)
-    kept = np.asarray(np.delete(np.arange(array.shape[axis]), obj))
-    return array[(*[slice(None)] * axis, kept)]
-
-
-@traces(np.insert)
-def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
-    return (
-        NotImplemented if holds_live([obj]) else host.call(np.insert, (arr, obj, values, axis), {})
-    )
 
 
 @traces(np.roll)
@@ -159,15 +140,13 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 def _repeated(array: TracedArray, outer: Shape, inner: Shape) -> TracedArray:
     """Repeat each axis as a whole `outer` times, and each of its elements `inner` times."""
-    if min(*outer, *inner, 0, 0) < 0:
-        raise ValueError("negative dimensions are not allowed")
+    if min(*outer, *inner, 1, 1) < 1:
+        raise give_up()
     shape, strides, offset = array.selection
     axes = [
         [(o, 0), (n, s), (i, 0)] for o, n, s, i in zip(outer, shape, strides, inner, strict=True)
     ]
     result = tuple(math.prod(n for n, _ in axis) for axis in axes)
-    if 0 in result:
-        return empty(result, array.dtype, True)
     kept = [(n, stride) for axis in axes for n, stride in axis if n != 1]
     spread = Selection(tuple(n for n, _ in kept), tuple(stride for _, stride in kept), offset)
     return reshaped_copy(TracedArray(array.storage, spread), result)
@@ -176,7 +155,7 @@ def _repeated(array: TracedArray, outer: Shape, inner: Shape) -> TracedArray:
 @traces(np.tile)
 def _tile(A: Any, reps: Any) -> Any:
     array = lift(A)
-    counts = tuple(map(operator.index, reps if np.iterable(reps) else [reps]))
+    counts = tuple(map(operator.index, reps if isinstance(reps, list | tuple) else [reps]))
     array = array[(*[None] * (len(counts) - array.ndim), ...)]
     ones = (1,) * array.ndim
     return _repeated(array, ones[len(counts) :] + counts, ones)
@@ -184,15 +163,15 @@ def _tile(A: Any, reps: Any) -> Any:
 
 @traces(np.repeat)
 def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    array = _flat(a) if axis is None or np.ndim(a) == 0 else lift(a)
+    array = _flat(a) if axis is None or lift(a).ndim == 0 else lift(a)
     axis = normalize_axis_index(axis or 0, array.ndim)
-    if np.ndim(repeats) > 0:
-        return take(array, np.arange(array.shape[axis]).repeat(np.asarray(repeats)), axis)
+    if isinstance(repeats, list | tuple):
+        return NotImplemented
     ones = (1,) * array.ndim
-    return _repeated(array, ones, (*ones[:axis], int(repeats), *ones[axis + 1 :]))
+    return _repeated(array, ones, (*ones[:axis], operator.index(repeats), *ones[axis + 1 :]))
 
 
-@traces(np.meshgrid)
+@traces(np.meshgrid, work=Work.PRODUCT, first_output=32)
 def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     if indexing not in ("xy", "ij") or not copy:
         return NotImplemented
@@ -208,7 +187,7 @@ def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str =
 
 def _pairs(value: Any, ndim: int) -> Any:
     """Return a (before, after) for each axis."""
-    if holds_live([value]):
+    if holds_traced(value):
         return np.broadcast_to(lift(value), (ndim, 2))
     data = np.asarray(value)
     # As NumPy has them: a Python int that does not fit is an error, where NumPy's own is cast.
@@ -220,7 +199,7 @@ def _pad_with_constants(array: TracedArray, widths: Any, constants: Any) -> Trac
     shape = tuple(
         n + before + after for n, (before, after) in zip(array.shape, widths, strict=True)
     )
-    inner = result = empty(shape, array.dtype, array.is_ordered)
+    inner = result = empty(shape, array.dtype)
     # Later axes own the corners.
     for axis in reversed(range(array.ndim)):
         (before, after), extent = widths[axis], array.shape[axis]
@@ -229,13 +208,14 @@ def _pad_with_constants(array: TracedArray, widths: Any, constants: Any) -> Trac
                 assign(_part(inner, axis, start, count), constants[axis][side])
         inner = _part(inner, axis, before, extent)
     assign(inner, array)
+    result.storage.order = strides_for("A", array)
     return result
 
 
 def _margins(array: TracedArray, axis: int, before: int, after: int, mode: str) -> Any:
     extent = array.shape[axis]
     skipped = int(mode == "reflect")
-    if extent == 0 or (mode != "edge" and max(before, after) > extent - skipped):
+    if mode != "edge" and max(before, after) > extent - skipped:
         return None
     if mode == "edge":
         return _part(array, axis, 0, before, 0), _part(array, axis, extent - 1, after, 0)
@@ -261,7 +241,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
             if (margins := _margins(padded, axis, before, after, mode)) is None:
                 return NotImplemented
             padded = concatenate([margins[0], padded, margins[1]], axis)
-    return copy(padded)
+    return copy(padded, "C")
 
 
 def _triangle(keeps_lower: bool) -> Any:
@@ -280,7 +260,33 @@ traces(np.tril)(_triangle(True))
 traces(np.triu)(_triangle(False))
 
 
-@traces(np.full_like)
+def _filled(shape: Any, value: Any, dtype: Any, order: str, like: Any = None) -> TracedArray:
+    """Return a new array. A `value` that is a `Fill` needs no plan until something is written."""
+    extents = tuple(np.empty(shape, "V0").shape)
+    if 0 in extents:
+        raise give_up()
+    if dtype is None:
+        dtype = like.dtype if like is not None else np.float64
+    filling = as_assigned(0 if isinstance(value, Fill) else value, numeric(dtype))
+    storage = Storage(broadcast(filling, extents).read(), extents, filling.dtype)
+    result = TracedArray(storage)
+    storage.fill = value if isinstance(value, Fill) else Fill.COMPUTED
+    if like is None and order not in ("C", "F"):
+        raise give_up()
+    storage.order = strides_for(
+        order, like if like is not None and like.shape == extents else result
+    )
+    if 0 in storage.order:  # A broadcast array has no order to keep.
+        storage.order = whole(extents).strides
+    return result
+
+
+@traces(np.full, work=Work.SHAPE, first_output=2)
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
+    return _filled(shape, fill_value, lift(fill_value).dtype if dtype is None else dtype, order)
+
+
+@traces(np.full_like, first_output=2)
 def _full_like(
     a: Any,
     fill_value: Any,
@@ -288,49 +294,40 @@ def _full_like(
     order: str = "K",
     subok: bool = True,
     shape: Any = None,
-    *,
-    device: Any = None,
 ) -> Any:
     like = lift(a)
-    wanted = like.dtype if dtype is None else numeric(dtype, "a new array")
-    extents = like.shape if shape is None else _shape_from(shape)
-    if order == "F":
-        filling = fill_value if fill_value is ... else broadcast(lift(fill_value), extents).T
-        return _full_like(like, filling, wanted, "C", shape=extents[::-1]).T
-    result = empty(extents, wanted, order == "C" or like.is_ordered)
-    if fill_value is not ...:
-        if not holds_live([fill_value]):
-            with np.errstate(all="ignore"):
-                fill_value = np.full(np.shape(fill_value), fill_value, wanted)
-        result.storage.value = broadcast(as_assigned(fill_value, wanted), extents).read()
-    return result
+    return _filled(like.shape if shape is None else shape, fill_value, dtype, order, like)
 
 
-def _filled_like(fill_value: Any) -> Any:
-    return lambda a, *args, **kwargs: _full_like(a, fill_value, *args, **kwargs)
+def _register_fillers(new: Any, new_like: Any, value: Any) -> None:
+    def like(
+        a: Any, dtype: Any = None, order: str = "K", subok: bool = True, shape: Any = None
+    ) -> Any:
+        return _full_like(a, value, dtype, order, subok, shape)
+
+    traces(new_like)(like)
+    traces(new, work=Work.SHAPE)(
+        lambda shape, dtype=None, order="C": _filled(shape, value, dtype, order)
+    )
 
 
-traces(np.empty_like)(_filled_like(...))
-traces(np.zeros_like)(_filled_like(0))
-traces(np.ones_like)(_filled_like(1))
+_register_fillers(np.empty, np.empty_like, Fill.ANYTHING)
+_register_fillers(np.zeros, np.zeros_like, Fill.ZEROS)
+_register_fillers(np.ones, np.ones_like, 1)
 
 
-@traces(np.full)
-def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
-    return _full_like(fill_value, fill_value, dtype, order, shape=shape)
-
-
-@traces(np.ndarray.fill)
+@traces(np.ndarray.fill, first_output=0)
 def _fill(a: Any, value: Any) -> Any:
-    return NotImplemented if np.ndim(value) else assign(a, value, "ndarray.fill")
+    return (
+        NotImplemented
+        if isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+        else assign(a, value)
+    )
 
 
-@traces(np.copyto)
+@traces(np.copyto, first_output=0)
 def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    target, source = writable(dst, "numpy.copyto"), operand(src)
-    is_array = isinstance(source, TracedArray)
-    np.copyto(np.empty((), target.dtype), np.zeros((), source.dtype) if is_array else src, casting)
+    target, source = writable(dst), operand(src)
+    np.copyto(np.empty((), target.dtype), sample(source), casting)
     source = broadcast(as_assigned(source, target.dtype), target.shape)
-    if where is not True:
-        source = np.where(as_mask(where, "numpy.copyto"), source, target)
-    assign(target, source, "numpy.copyto")
+    assign(target, source if where is True else np.where(as_mask(where), source, target))

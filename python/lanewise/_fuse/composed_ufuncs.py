@@ -41,7 +41,7 @@ def _scaling(ufunc: np.ufunc) -> Callable[..., Any]:
 
 
 def _signbit(x: Any) -> Any:
-    return x.view(f"i{x.itemsize}") < 0
+    return copy(x).view(f"i{x.dtype.itemsize}") < 0
 
 
 def _hypot(a: Any, b: Any) -> Any:

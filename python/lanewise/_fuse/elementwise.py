@@ -10,24 +10,23 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.recording import refusal
+from lanewise._fuse.recording import interruption
+from lanewise._fuse.rules import Work
 from lanewise._fuse.ufuncs import CLIP
 from lanewise._fuse.values import (
     FLOAT64,
-    WEAK_TYPES,
     apply,
     as_assigned,
     assign,
     cast,
     common_type,
-    copy,
     is_float,
     is_half,
-    is_live,
     lift,
     note_widening,
     operand,
     scalar_if_0d,
+    weak_type,
 )
 
 
@@ -38,25 +37,21 @@ def _choice(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     return cast(value, dtype)
 
 
-@traces(np.where)
+@traces(np.where, first_output=3)
 def _where(condition: Any, *choices: Any) -> Any:
     if not choices:
-        raise refusal("numpy.where with one argument", "its shape depends on values")
-    if len(choices) != 2:
-        raise ValueError("either both or neither of x and y should be given")
+        raise interruption("the shape of its result depends on values")
     operands = [operand(x) for x in choices]
     dtype = common_type(*operands)
     note_widening("numpy.where", operands, dtype)
     return apply("Where", lift(condition), *(_choice(x, dtype) for x in operands))
 
 
-@traces(np.select)
+@traces(np.select, first_output=3)
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
-    if len(condlist) != len(choicelist):
-        raise ValueError("list of cases must be same length as list of conditions")
     conditions = [lift(x) for x in condlist]
     if any(x.dtype != bool for x in conditions):
-        raise TypeError("[select] expected conditions of type bool")
+        return NotImplemented
     choices = [operand(x) for x in (*choicelist, default)]
     dtype = common_type(*choices)
     *cases, result = (_choice(x, dtype) for x in choices)
@@ -65,7 +60,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return result
 
 
-@traces(np.clip)
+@traces(np.clip, first_output=3)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **options: Any) -> Any:
     array, low, high = lift(a), options.pop("min", a_min), options.pop("max", a_max)
     if array.dtype.kind in "iu":
@@ -84,18 +79,13 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **optio
 def _round(a: Any, decimals: int = 0) -> Any:
     array, decimals = lift(a), operator.index(decimals)
     if array.dtype.kind in "iu" and decimals >= 0:
-        return scalar_if_0d(copy(array))
+        return NotImplemented  # Whether this copies depends on the version of NumPy.
     if decimals == 0:
         return np.rint(array)
     if array.dtype.kind != "f" or is_half(array.dtype) or abs(decimals) > 22:
         return NotImplemented
     scale = 10.0 ** abs(decimals)
     return np.rint(array * scale) / scale if decimals > 0 else np.rint(array / scale) * scale
-
-
-@traces(np.fix)
-def _fix(x: Any) -> Any:
-    return np.trunc(x)
 
 
 @traces(np.isposinf)
@@ -108,15 +98,13 @@ def _isneginf(x: Any) -> Any:
     return np.isinf(x) & (x < 0)
 
 
-@traces(np.nan_to_num)
+@traces(np.nan_to_num, first_output=0)
 def _nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     array: Any = lift(x)
     result = array
     if array.dtype.kind == "f":
-        if is_half(array.dtype):  # What has been kept in float32 may overflow only now.
-            array = result = apply("Astype", array, dtype=array.dtype)
         limits = np.finfo(array.dtype)
         for is_special, value in (
             (np.isnan(array), nan),
@@ -125,15 +113,15 @@ def _nan_to_num(
         ):
             result = apply("Where", is_special, as_assigned(value, array.dtype), result)
     if not copy and array.shape:
-        assign(x, result, "numpy.nan_to_num")
+        assign(x, result)
         return x
     return scalar_if_0d(result.copy("K"))
 
 
-@traces(np.isclose)
+@traces(np.isclose, first_output=2)
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
     x, y = operand(a), operand(b)
-    if type(y) in WEAK_TYPES:
+    if weak_type(y):
         y = float(y)
     elif not is_float(y.dtype):
         y = cast(y, FLOAT64)
@@ -160,31 +148,33 @@ def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any =
     return array
 
 
-@traces(np.polyval)
+@traces(np.polyval, first_output=2)
 def _polyval(p: Any, x: Any) -> Any:
     points = lift(x)
+    if lift(p).size > 64:
+        return NotImplemented
     result = np.zeros_like(points)
-    for coefficient in lift(p) if is_live(p) else np.asarray(p):
+    for coefficient in lift(p):
         result = result * points + coefficient
     return result
 
 
-@traces(np.outer)
+@traces(np.outer, work=Work.PRODUCT, first_output=2)
 def _outer(a: Any, b: Any) -> Any:
     return np.multiply.outer(lift(a).ravel(), lift(b).ravel())
 
 
-@traces(np.cross)
+@traces(np.cross, first_output=2)
 def _cross(a: Any, b: Any, *, axis: Any = None) -> Any:
     axis = -1 if axis is None else axis
-    u, v = (np.moveaxis(x if is_live(x) else np.asarray(x), axis, -1) for x in (a, b))
+    u, v = (np.moveaxis(lift(x), axis, -1) for x in (a, b))
     if u.shape[-1] != 3 or v.shape[-1] != 3:
         return NotImplemented
     pairs = ((1, 2), (2, 0), (0, 1))
     return np.stack([u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in pairs], axis)
 
 
-@traces(np.dot)
+@traces(np.dot, work=Work.NONE, first_output=2)
 def _dot(a: Any, b: Any) -> Any:
     left, right = lift(a), lift(b)
     if left.ndim == 0 or right.ndim == 0:

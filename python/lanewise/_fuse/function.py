@@ -1,23 +1,24 @@
-"""The object that `fuse` returns. The extension runs its calls, and comes here for the rest."""
+"""The object that `fuse` returns. The extension runs its calls."""
 
 from __future__ import annotations
 
+import inspect
+import os
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any
 
-from lanewise import _native
-from lanewise._fuse import fuse
-from lanewise._fuse.arguments import Parameters, Substitution, has_out_parameter, parameters_of
-from lanewise._fuse.cache import Cache, Entry, plain_entry
-from lanewise._fuse.recording import refusal
-from lanewise._fuse.results import Form, copy_into, form_of, place_out
-from lanewise._fuse.structure import RULES, as_numpy, rule_for
-from lanewise._fuse.trace import Trace, Untraceable, current_trace
+import numpy as np
 
-_INLINED = plain_entry("it is called inside another fused function, and becomes part of that")
+from lanewise import _native
+from lanewise._fuse import callbacks  # noqa: F401 (Importing it connects it.)
+from lanewise._fuse.explain import Log
+from lanewise._fuse.instrument import IS_SUPPORTED, instrument
+from lanewise._fuse.results import map_arrays
+
+_PICKLERS_BY_VALUE = {"cloudpickle", "dill", "dask", "distributed"}
 
 
 def _name_of(function: Any) -> str:
@@ -27,42 +28,62 @@ def _name_of(function: Any) -> str:
     return name if isinstance(name, str) else type(function).__name__
 
 
+def _has_out_parameter(function: Callable[..., Any]) -> bool:
+    try:
+        out = inspect.signature(function).parameters.get("out")
+    except (TypeError, ValueError):
+        return False
+    return out is not None and out.kind in (out.POSITIONAL_OR_KEYWORD, out.KEYWORD_ONLY)
+
+
+def _why_off() -> str:
+    if os.environ.get("LANEWISE_FUSE", "").strip() == "0":
+        return "LANEWISE_FUSE is 0"
+    if not IS_SUPPORTED or not _native.can_move_arrays:
+        return "this version of Python or NumPy is newer than fusion knows"
+    return ""
+
+
 class FusedCallable(_native.Dispatcher):
     """A fused callable that, like its original, does not become a method in a class."""
 
-    __slots__ = ("__dict__", "__weakref__", "_cache", "_fallback", "_function", "_parameters")
+    __slots__ = ("__dict__", "__weakref__", "_decorator", "_why_off")
 
-    _cache: Cache
-    _fallback: bool
-    _function: Callable[..., Any]
-    _parameters: Parameters
+    _decorator: Callable[..., Any]
+    _why_off: str
     __name__: str
     __qualname__: str
 
-    def __new__(cls, function: Callable[..., Any], fallback: bool) -> FusedCallable:
-        name, cache, parameters = _name_of(function), Cache(), parameters_of(function)
-        takes_out = not has_out_parameter(function)
-        self = super().__new__(cls, name, cache.entries, rule_for, *parameters, takes_out)
-        self._cache, self._fallback, self._function = cache, fallback, function
-        self._parameters = parameters
-        self.__name__ = self.__qualname__ = name
+    def __new__(cls, function: Callable[..., Any], fallback: bool, decorator: Any) -> FusedCallable:
+        why_off, takes_out = _why_off(), not _has_out_parameter(function)
+        self = super().__new__(cls, function, not fallback, takes_out, not why_off)
+        self._decorator, self._why_off = decorator, why_off
+        self.__name__ = self.__qualname__ = _name_of(function)
         updated = ("__dict__",) if isinstance(function, FunctionType) else ()
         update_wrapper(self, function, updated=updated)
+        if isinstance(function, FunctionType) and not why_off:
+            instrument(function.__code__)  # Now, so that the first call is as quick as it can be.
         return self
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
-        """Describe how a call with these arguments would run. It is traced, but not run."""
-        entry, plan = self._explain(*args, **kwargs)
-        if plan is None:
-            return f"{self._name} runs in plain NumPy: {entry.notes[0]}"
-        return "\n".join([plan.rstrip("\n"), *entry.notes])
+        """Make a call on copies of the arrays among these arguments, and describe how it ran."""
+        if self._why_off:
+            return f"{self.__name__} runs in plain NumPy: {self._why_off}"
+        copies: dict[int, Any] = {}
+
+        def copied(array: Any) -> Any:
+            return copies.setdefault(id(array), np.array(array, subok=True))
+
+        log = Log()
+        self._call_logged(log, *map_arrays(copied, args), **map_arrays(copied, kwargs))
+        return log.text(self.__name__)
 
     def clear_cache(self) -> None:
-        """Forget every trace, so that the next calls see what the function captures afresh."""
-        self._cache.clear()
+        """Free the cached plans, which all fused functions share. No result depends on them."""
+        _native.clear_fusion_caches()
 
     def __repr__(self) -> str:
-        return f"lanewise.fuse({self._function!r}{', fallback=True' if self._fallback else ''})"
+        return f"lanewise.fuse({self._function!r}{', fallback=False' if self._is_strict else ''})"
 
     def __copy__(self) -> FusedCallable:
         return self
@@ -71,96 +92,21 @@ class FusedCallable(_native.Dispatcher):
         return self
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        name = self._name_in_module()
-        if name is not None and not (self.__module__ == "__main__" and _is_pickling_by_value()):
-            return name
-        return partial(fuse, fallback=True) if self._fallback else fuse, (self._function,)
-
-    def _name_in_module(self) -> str | None:
+        """Go by name where the function would, so that Dask's tokens tell the same ones apart."""
+        goes_by_value = bool(_pickling_packages() & _PICKLERS_BY_VALUE)
         module = sys.modules.get(self.__module__)
         found: Any = module
         for part in self.__qualname__.split("."):
             found = getattr(found, part, None)
-        if found is self:
+        if found is self and not (goes_by_value and _is_sent_by_value(self.__module__)):
             return str(self.__qualname__)
-        if module is None or "<" not in self.__qualname__:
-            return None
-        # A lambda or a local function has no name of its own by which pickle could find it.
-        attributes: dict[str, object] = vars(module).copy()
-        return next((name for name, value in attributes.items() if value is self), None)
-
-    # What the extension calls.
-
-    def _trace(
-        self,
-        key: bytes,
-        key_with_strides: bytes,
-        stale: Entry | None,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        live: tuple[Any, ...],
-        objects: tuple[object, ...],
-    ) -> Entry:
-        if current_trace() is not None:
-            return _INLINED
-        with self._cache.lock():
-            entries = self._cache.entries
-            entry = entries.get(key) or entries.get(key_with_strides)
-            if entry is not None and entry is not stale:
-                return entry  # Another thread was first.
-            entries.pop(key, None)
-            entries.pop(key_with_strides, None)
-            trace = Trace()
-            try:
-                entry = self._record(trace, args, kwargs, live, objects)
-            except Untraceable as error:
-                if not self._fallback:
-                    raise
-                entry = plain_entry(str(error))
-            self._cache.add(key_with_strides if trace.depends_on_layout else key, entry, objects)
-            return entry
-
-    def _record(
-        self,
-        trace: Trace,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        live: tuple[Any, ...],
-        objects: tuple[object, ...],
-    ) -> Entry:
-        with trace:
-            substitute = Substitution([trace.argument(value) for value in live])
-            args, kwargs = tuple(map(substitute, args)), dict(kwargs)
-            for name in self._parameters.in_reading_order(kwargs, len(args)):
-                kwargs[name] = substitute(kwargs[name])
-            result = trace.run(self._function, args, kwargs)
-            if kind := substitute.changed_container():
-                raise refusal(
-                    f"a change that {self._name} makes to a {kind} among its arguments",
-                    f"the caller's {kind} would not see it; change a copy, and return that",
-                )
-            arrays: list[Any] = []
-            form = form_of(result, arrays, objects)
-            outputs = [trace.result(array) for array in arrays]
-        graph, host_functions = trace.graph.finish(outputs)
-        return Entry(bytearray(1), graph, form, host_functions, tuple(trace.notes), [])
-
-    def _refuse(self, reason: Exception) -> Entry:
-        if current_trace() is not None:
-            return _INLINED
-        if not self._fallback:
-            raise type(reason)(f"[{self._name}] {reason}")
-        return plain_entry(str(reason))
-
-    def _place(self, form: Form, out: object, outs: list[Any]) -> Form | None:
-        return place_out(self._name, form, out, outs) if current_trace() is None else None
-
-    def _run_plainly(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: object) -> Any:
-        trace = current_trace()
-        function = self._function
-        args, kwargs = as_numpy((args, kwargs))
-        result = function(*args, **kwargs) if trace is None else trace.run(function, args, kwargs)
-        return result if out is None else copy_into(self._name, result, out, trace is not None)
+        if module is not None and "<" in self.__qualname__ and not goes_by_value:
+            # Plain pickle cannot store a lambda or a local function, but can find a global.
+            for name, value in vars(module).copy().items():
+                if value is self:
+                    return str(name)
+        decorator = partial(self._decorator, fallback=False) if self._is_strict else self._decorator
+        return decorator, (self._function,)
 
 
 class FusedFunction(FusedCallable):
@@ -215,25 +161,28 @@ class FusedMethod:
         return partial, (self.__func__, self.__self__)
 
 
-RULES[FusedMethod] = RULES[MethodType]
-
-
-def _is_pickling_by_value() -> bool:
-    """Whether cloudpickle or dill is asking, for a process whose `__main__` is another script."""
+def _pickling_packages() -> set[str]:
+    """Name the packages on the path of the module that has asked for `__reduce__`."""
     frame: Any = sys._getframe(1).f_back
-    while frame is not None and frame.f_globals.get("__name__") == "pickle":
+    while frame is not None and frame.f_globals.get("__name__") in ("pickle", __name__):
         frame = frame.f_back
-    packages = frame.f_globals.get("__name__", "").split(".") if frame is not None else ()
-    return "cloudpickle" in packages or "dill" in packages
+    return set(frame.f_globals.get("__name__", "").split(".") if frame is not None else ())
 
 
-def fused(function: Any, fallback: bool) -> Any:
-    """Return what `fuse` does."""
+def _is_sent_by_value(module: str) -> bool:
+    """Whether the process that unpickles may lack this module."""
+    cloudpickle = sys.modules.get("cloudpickle")
+    registered = cloudpickle.list_registry_pickle_by_value() if cloudpickle else ()
+    return any(f"{module}.".startswith(f"{name}.") for name in ("__main__", *registered))
+
+
+def fused(function: Any, fallback: bool, decorator: Callable[..., Any]) -> Any:
+    """Return what `fuse` does. Pickles name `decorator`."""
     if isinstance(function, classmethod | staticmethod):
-        return type(function)(fused(function.__func__, fallback))
+        return type(function)(fused(function.__func__, fallback, decorator))
     if isinstance(function, FusedCallable):
         function = function._function
     if not callable(function):
         raise TypeError(f"[fuse] expected a function, got {type(function).__name__}")
     binds = hasattr(type(function), "__get__") and not isinstance(function, partial | MethodType)
-    return (FusedFunction if binds else FusedCallable)(function, fallback)
+    return (FusedFunction if binds else FusedCallable)(function, fallback, decorator)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from lanewise._fuse.array import TracedArray
-from lanewise._fuse.dispatch import deliver, traces
-from lanewise._fuse.recording import name_of
+from lanewise._fuse.dispatch import traces
 from lanewise._fuse.storage import numeric
 from lanewise._fuse.values import (
     FLOAT32,
@@ -18,8 +17,11 @@ from lanewise._fuse.values import (
     apply,
     as_assigned,
     as_mask,
+    bounded,
     cast,
     common_type,
+    deliver,
+    holds_traced,
     is_float,
     is_half,
     lift,
@@ -45,12 +47,12 @@ def _or_else(array: TracedArray, where: Any, neutral: Any) -> TracedArray:
     """Replace the elements that `where` leaves out."""
     if where is True:
         return array
-    mask = np.broadcast_to(as_mask(where, "a reduction"), array.shape)
+    mask = np.broadcast_to(as_mask(where), array.shape)
     return apply("Where", mask, array, as_assigned(neutral, array.dtype))
 
 
 def _type(dtype: Any) -> Any:
-    return None if dtype is None else numeric(dtype, "a reduction")
+    return None if dtype is None else numeric(dtype)
 
 
 def _widened(array: TracedArray) -> TracedArray:
@@ -131,8 +133,6 @@ def _extreme(name: str, ufunc: np.ufunc) -> Any:
         array = lift(a)
         if initial is None:
             return _reduce(name, array, axis, keepdims) if where is True else NotImplemented
-        if array.size == 0:
-            return NotImplemented
         result = _reduce(name, _or_else(array, where, initial), axis, keepdims)
         return ufunc(result, as_assigned(initial, array.dtype))
 
@@ -143,8 +143,9 @@ def _position(name: str) -> Any:
     def handler(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         array = lift(a)
         if axis is None or (array.ndim == 0 and axis in (0, -1)):
-            return scalar_if_0d(apply(name, array, keepdims=bool(keepdims)))
-        return _reduce(name, array, normalize_axis_index(axis, array.ndim), keepdims)
+            return bounded(scalar_if_0d(apply(name, array, keepdims=bool(keepdims))), array.size)
+        axis = normalize_axis_index(axis, array.ndim)
+        return bounded(_reduce(name, array, axis, keepdims), array.shape[axis])
 
     return handler
 
@@ -172,19 +173,13 @@ _OF_UFUNC: dict[np.ufunc, Any] = {
 }
 
 
-@traces(np.ufunc.reduce)
-def _ufunc_reduce(ufunc: np.ufunc, array: Any, **options: Any) -> Any:
+@traces(np.ufunc.reduce, first_output=2)
+def _ufunc_reduce(ufunc: np.ufunc, array: Any, out: Any = (None,), **options: Any) -> Any:
     handler = _OF_UFUNC.get(ufunc)
     given: Any = {"axis": 0} | {k: v for k, v in options.items() if v is not None or k == "axis"}
-    out: Any = given.pop("out", (None,))
-    result = NotImplemented
     if handler is _sum or (handler is not None and given.keys() <= {"axis", "keepdims"}):
-        result = deliver(handler(array, **given), out[0], name_of(ufunc.reduce))
-    if result is NotImplemented:
-        from lanewise._fuse.other_ufuncs import ufunc_method_on_host
-
-        return ufunc_method_on_host(ufunc.reduce, (array,), options)
-    return result
+        return deliver(handler(array, **given), out[0])
+    return NotImplemented
 
 
 def _is_number(array: TracedArray) -> Any:
@@ -250,7 +245,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
     if weights is None:
         return _mean(array, axis, keepdims=keepdims)
     # NumPy raises an error if weights sum to zero, which is known only for constant ones.
-    if not isinstance(weights, list | tuple | np.ndarray) or lift(weights) is weights:
+    if not isinstance(weights, list | tuple) or holds_traced(weights):
         return NotImplemented
     given = np.asarray(weights)
     if given.shape != array.shape:
@@ -261,7 +256,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
     dtype = common_type(array if is_float(array.dtype) else cast(0, FLOAT64), given)
     scale = given.sum(axis, dtype, keepdims=keepdims)
     if np.any(scale == 0):
-        raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        return NotImplemented
     return _sum(cast(array, dtype) * given.astype(dtype), axis, keepdims=keepdims) / scale
 
 
@@ -274,6 +269,6 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     is_euclidean = (count, ord) in ((1, None), (1, 2), (2, None), (2, "fro"))
     if is_euclidean or (ord is None and axis is None):
         return np.sqrt(_sum(np.square(array), axis, keepdims=keepdims))
-    if count != 1 or array.size == 0 or ord not in (1, math.inf, -math.inf):
+    if count != 1 or ord not in (1, math.inf, -math.inf):
         return NotImplemented
     return {1: _sum, math.inf: _max, -math.inf: _min}[ord](abs(array), axis, keepdims=keepdims)

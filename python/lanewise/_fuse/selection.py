@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from itertools import accumulate
-from operator import mul
 from types import SimpleNamespace
 from typing import NamedTuple, TypeAlias
 
@@ -20,7 +18,7 @@ _ORIGIN = 1 << 40
 
 
 class Selection(NamedTuple):
-    """Strides and offset count elements of the value, in C order."""
+    """Strides and offset count elements: of a value in C order, or of an operand's memory."""
 
     shape: Shape
     strides: tuple[int, ...]
@@ -45,12 +43,7 @@ class Selection(NamedTuple):
         """Whether the elements follow one another without gaps."""
         dense = whole(self.shape).strides
         pairs = zip(self.shape, self.strides, dense, strict=True)
-        return 0 in self.shape or all(n == 1 or own == wanted for n, own, wanted in pairs)
-
-    def is_ordered(self) -> bool:
-        """Whether NumPy's order K is C order for these strides."""
-        steps = [abs(step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
-        return all(outer > inner for outer, inner in zip(steps, [*steps, 0][1:], strict=True))
+        return all(n == 1 or own == wanted for n, own, wanted in pairs)
 
     def may_repeat(self) -> bool:
         """Whether an element may be selected twice."""
@@ -63,8 +56,6 @@ class Selection(NamedTuple):
 
     def reshaped(self, shape: Shape) -> Selection | None:
         """Return the same elements in another shape, if strides can describe that."""
-        if 0 in shape:
-            return whole(shape)
         axes = [(n, step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
         strides = []
         left, step = 1, 1  # Of a run of evenly spaced elements: what no new axis has taken yet.
@@ -89,12 +80,5 @@ def whole(shape: Shape) -> Selection:
 
 def selection_of(stand_in: Array) -> Selection:
     """Reverse `Selection.stand_in`."""
-    if stand_in.size == 0:
-        return whole(stand_in.shape)
     offset = stand_in.__array_interface__["data"][0] - _ORIGIN
     return Selection(stand_in.shape, stand_in.strides, offset)
-
-
-def only_splits_axes(old: Shape, new: Shape) -> bool:
-    """Whether this reshape is a view of any strides at all."""
-    return set(accumulate(old, mul, initial=1)) <= set(accumulate(new, mul, initial=1))

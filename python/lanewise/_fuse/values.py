@@ -10,44 +10,39 @@ import numpy as np
 
 from lanewise import _native
 from lanewise._attributes import plain_attributes
-from lanewise._fuse.array import TracedArray, TracedScalar
-from lanewise._fuse.recording import recording, refusal, user_line
+from lanewise._fuse.array import Number, TracedArray, TracedScalar
+from lanewise._fuse.dispatch import dispatch
+from lanewise._fuse.recording import give_up, recording
 from lanewise._fuse.selection import Selection, Shape, whole
-from lanewise._fuse.storage import Memory, Storage, constant_id, is_bfloat16, is_numeric, numeric
+from lanewise._fuse.storage import Storage, constant_id, is_bfloat16, numeric
 
-WEAK_TYPES = (int, float, complex)
 FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, "efd")
-_PLAIN_TYPES = frozenset((bool, int, float, str, type(None)))
 
 
-def holds_live(values: Iterable[Any]) -> bool:
-    """Whether any of these, or of the lists and tuples among them, is live."""
-    for value in values:
-        if type(value) in _PLAIN_TYPES:
-            continue
-        if is_live(value) or (isinstance(value, list | tuple) and holds_live(value)):
-            return True
-    return False
+def weak_type(value: Any) -> type | None:
+    """Return int or float for a Python number, which takes the type of the arrays beside it."""
+    kind = value.kind if type(value) is Number else type(value)
+    return kind if kind in (int, float) else None
 
 
-def is_live(value: Any) -> bool:
-    """Whether the values are unknown until the graph runs."""
-    return getattr(type(value), "is_live", False) and value.is_live
+def holds_traced(value: Any) -> bool:
+    """Whether it is an operand or is made of one, or is a list or a tuple that holds such."""
+    if isinstance(value, list | tuple):
+        return any(map(holds_traced, value))
+    return isinstance(value, TracedArray | Number)
 
 
 def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
-    """Rebuild plain lists, tuples and dicts around what `function` makes of their items."""
+    """Rebuild plain lists and tuples around what `function` makes of their items."""
     if type(value) in (list, tuple):
         return type(value)([map_nested(function, item) for item in value])
-    if type(value) is dict:
-        return {key: map_nested(function, item) for key, item in value.items()}
     return function(value)
 
 
-def new_array(value: int, is_ordered: bool) -> TracedArray:
+def new_array(value: int) -> TracedArray:
     """Give a value a storage of its own."""
     shape, dtype, _, _ = recording().graph.describe(value)
-    return TracedArray(Storage(value, shape or (), dtype, is_ordered))
+    return TracedArray(Storage(value, shape or (), dtype))
 
 
 def scalar_if_0d(array: TracedArray) -> TracedArray:
@@ -55,37 +50,33 @@ def scalar_if_0d(array: TracedArray) -> TracedArray:
     return array if array.shape else TracedScalar(array.storage, array.selection)
 
 
-def plain(value: Any) -> Any:
-    """Return the real array for something that is not live."""
-    kind = type(value)
-    is_array = isinstance(value, TracedArray | np.generic) or kind in (np.ndarray, np.memmap)
-    if not is_array and hasattr(kind, "__array_ufunc__"):
-        raise refusal(f"an operand of type {kind.__name__}", "it has arithmetic of its own")
-    return np.asarray(value)
+def bounded(array: TracedArray, bound: int) -> TracedArray:
+    """Record that the elements of a new array are at least 0 and less than `bound`, unless 0."""
+    array.storage.bound = bound if 0 < bound < 2**62 and array.dtype.kind in "iu" else 0
+    return array
 
 
 def lift(value: Any) -> TracedArray:
-    """Return anything like an array as a traced one. A constant is frozen here."""
+    """Return anything like an array as a traced one."""
     if isinstance(value, TracedArray):
         return value
-    if isinstance(value, list | tuple) and holds_live(value):
-        stacked: TracedArray = np.stack([lift(item) for item in value])  # type: ignore[assignment]
-        return stacked
-    if is_live(value):
-        raise value.refusal("this use")
-    data = plain(value)
-    if not is_numeric(data.dtype):
-        data = data.astype(numeric(data.dtype.newbyteorder("="), "an operand"))
-    is_ordered = data.flags.c_contiguous or Selection(data.shape, data.strides).is_ordered()
-    storage = Storage(constant_id(data), data.shape, data.dtype, is_ordered)
-    storage.is_dense = data.flags.c_contiguous
-    storage.memory = Memory("a captured array")
-    return TracedArray(storage)
+    if type(value) is Number:
+        return cast(value, np.dtype(value.kind))
+    if holds_traced(value):
+        stacked: TracedArray = dispatch(np.stack, ([lift(item) for item in value],), {})
+        return copy(stacked, "C")
+    data = np.asarray(value)
+    dtype = numeric(data.dtype)
+    if data.size == 0:
+        raise give_up()
+    constant = TracedArray(Storage(constant_id(data), data.shape, dtype))
+    is_natural = dtype.kind in "iu" and data.min() >= 0
+    return bounded(constant, int(data.max()) + 1) if is_natural else constant
 
 
 def operand(value: Any) -> Any:
     """Lift anything but a Python number, which is weak."""
-    return value if type(value) in WEAK_TYPES else lift(value)
+    return value if weak_type(value) else lift(value)
 
 
 def with_float16_for_bfloat16(resolve: Callable[[Any], Any], dtypes: Any) -> tuple[Any, ...]:
@@ -99,11 +90,16 @@ def with_float16_for_bfloat16(resolve: Callable[[Any], Any], dtypes: Any) -> tup
     return tuple(brain[0] if dtype == FLOAT16 else dtype for dtype in resolved)
 
 
+def sample(value: Any) -> Any:
+    """Return one element in place of an operand, for NumPy or an eager function to type."""
+    if type(value) is Number:
+        return value.kind(1)
+    return np.ones((), value.dtype) if isinstance(value, TracedArray) else value
+
+
 def common_type(*operands: Any) -> np.dtype[Any]:
     """Return `np.result_type` of operands."""
-    kinds = [x if type(x) in WEAK_TYPES else x.dtype for x in operands]
-    (dtype,) = with_float16_for_bfloat16(lambda kinds: [np.result_type(*kinds)], kinds)
-    return numeric(dtype, "an operand")
+    return numeric(np.result_type(*map(sample, operands)))
 
 
 def is_half(dtype: np.dtype[Any]) -> bool:
@@ -116,7 +112,7 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return dtype.kind not in "biu"
 
 
-@lru_cache(maxsize=1024, typed=True)
+@lru_cache(maxsize=256, typed=True)
 def built_in(name: str, **attributes: Any) -> _native.Primitive:
     """Return a primitive that nobody changes."""
     primitive = _native.Primitive(name, "lanewise", True)
@@ -126,39 +122,46 @@ def built_in(name: str, **attributes: Any) -> _native.Primitive:
 
 def apply(name: str, *operands: Any, **attributes: Any) -> TracedArray:
     """Apply a built-in primitive that has one output."""
-    trace = recording()
-    primitive = built_in(name, **attributes)
-    ids, is_ordered = [], True
-    for array in map(lift, operands):
-        ids.append(array.read())
-        is_ordered = is_ordered and array.is_ordered
-    key = (primitive, *ids)
-    if key not in trace.ids:
-        (trace.ids[key],) = trace.graph.apply(primitive, ids)
-    return new_array(trace.ids[key], is_ordered)
+    ids = [lift(x).read() for x in operands]
+    return new_array(recording().graph.apply(built_in(name, **attributes), ids)[0])
 
 
 def cast(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     """Return an operand in a type. A Python int that does not fit raises OverflowError."""
-    if type(value) in WEAK_TYPES:
-        if value == 0 or 1e-4 < abs(value) < 1e4:  # No warning is possible, and errstate is slow.
-            data = np.array(value, dtype)
-        else:
-            with np.errstate(all="ignore"):
-                data = np.array(value, dtype)
-        return TracedArray(Storage(constant_id(data), (), dtype, True))
-    return value if value.dtype == dtype else apply("Astype", value, dtype=dtype)
+    if type(value) is Number:
+        return TracedArray(Storage(recording().read((value.number, dtype, whole(()))), (), dtype))
+    if weak_type(value):
+        return lift(np.array(value, dtype))
+    if value.dtype == dtype:
+        return value  # type: ignore[no-any-return]
+    fits = dtype.kind in "iu" and value.storage.bound <= np.iinfo(dtype).max
+    return bounded(apply("Astype", value, dtype=dtype), value.storage.bound if fits else 0)
 
 
-def copy(array: TracedArray, in_c_order: bool = False) -> TracedArray:
+def strides_for(order: str | None, like: TracedArray) -> tuple[int, ...]:
+    """Return strides that rank the axes as NumPy's `order` does for an array like this one."""
+    if order == "A":
+        order = "F" if like.T.selection.is_dense() and not like.selection.is_dense() else "C"
+    if order not in ("C", "F", "K"):
+        raise give_up()
+    ranks = tuple(range(1, like.ndim + 1))
+    return {"C": ranks[::-1], "F": ranks, "K": like.storage.order or like.selection.strides}[order]
+
+
+def copy(array: TracedArray, order: str | None = None) -> TracedArray:
     """Return the elements as they are now, in a storage of their own."""
-    value = recording().graph.contiguous(array.read()) if in_c_order else array.read()
-    return TracedArray(Storage(value, array.shape, array.dtype, in_c_order or array.is_ordered))
+    storage = Storage(array.read(), array.shape, array.dtype)
+    storage.bound = array.storage.bound
+    if order not in (None, "K"):
+        storage.order = strides_for(order, array)
+    elif array.selection == array.storage.whole:
+        storage.order = array.storage.order
+    return TracedArray(storage)
 
 
-def empty(shape: Shape, dtype: np.dtype[Any], is_ordered: bool) -> TracedArray:
+def empty(shape: Shape, dtype: np.dtype[Any]) -> TracedArray:
     """Return an array for parts to be assigned to."""
-    return new_array(recording().graph.empty(shape, dtype), is_ordered)
+    return new_array(recording().graph.empty(shape, dtype))
 
 
 def broadcast(array: TracedArray, shape: Shape) -> TracedArray:
@@ -172,69 +175,56 @@ def broadcast(array: TracedArray, shape: Shape) -> TracedArray:
     if missing < 0 or any(n not in (1, m) for n, m in zip(own, shape[missing:], strict=True)):
         raise ValueError(f"could not broadcast input array from shape {array.shape} into {shape}")
     strides = (0,) * missing + tuple(0 if n == 1 else s for n, s in zip(own, strides, strict=True))
-    selection = whole(shape) if 0 in shape else Selection(shape, strides, offset)
-    return TracedArray(array.storage, selection, is_writable=False)
+    return TracedArray(array.storage, Selection(shape, strides, offset), is_writable=False)
 
 
 def as_assigned(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     """Convert the right-hand side of an assignment to an array of this type."""
-    if isinstance(value, TracedArray | np.ndarray) and not isinstance(value, np.generic):
-        return cast(lift(value), dtype)
-    if is_live(value):
-        return cast(lift(value), dtype)
-    if holds_live([value]):  # The items never pass through a common type, which could round them.
+    if isinstance(value, TracedArray | Number):
+        return cast(value, dtype)
+    if holds_traced(value):  # The items never pass through a common type, which could round them.
         return lift([as_assigned(item, dtype) for item in value])
     data = np.empty(np.shape(value), dtype)
-    with np.errstate(all="ignore"):
-        data[...] = value
+    data[...] = value
     return lift(data)
 
 
-def as_mask(where: Any, call: str) -> TracedArray:
+def as_mask(where: Any) -> TracedArray:
     """Convert a `where=` option. An array must be of type bool already."""
     mask = lift(where)
-    if mask.dtype != bool and isinstance(where, np.ndarray):
-        raise TypeError(f"[{call}] expected where to be of type bool, got {mask.dtype}")
+    if mask.dtype != bool and mask is where:
+        raise TypeError(f"expected where to be of type bool, got {mask.dtype}")
     return cast(mask, np.dtype(bool))
 
 
-def writable(target: Any, call: str) -> TracedArray:
-    """Return the target of a write, if the function may write to it."""
-    if isinstance(target, np.generic) or not isinstance(target, np.ndarray):
-        raise TypeError(f"[{call}] expected an array to write to, got {target.__class__.__name__}")
-    array: Any = target
-    owner = "a captured array"
-    if isinstance(array, TracedArray) and (array.is_live or array.storage.trace is recording()):
-        if not array.is_writable:
-            raise ValueError("assignment destination is read-only")
-        if array.storage.memory.owner is None:
-            return array
-        owner = array.storage.memory.owner
-    raise refusal(call, f"it writes to {owner}, or to what may be a view of one; copy that first")
+def writable(target: Any) -> TracedArray:
+    """Return the target of a write."""
+    if type(target) is not TracedArray or not target.is_writable:
+        raise TypeError("expected a writable array")
+    return target
 
 
-def assign(target: Any, value: Any, call: str = "an assignment") -> None:
+def assign(target: Any, value: Any) -> None:
     """Do ``target[...] = value``."""
-    array = writable(target, call)
+    array = writable(target)
     source = broadcast(as_assigned(value, array.dtype), array.shape)
-    if array.size == array.storage.whole.size and array.is_ordered and not source.is_ordered:
-        source = copy(source, in_c_order=True)  # The target keeps its layout.
     array.storage.write(array.selection, source.read())
 
 
+def deliver(result: Any, out: Any) -> Any:
+    """Return the result, or `out` with the result in it."""
+    if out is None or result is NotImplemented:
+        return result
+    if (writable(out).shape, out.dtype) != (result.shape, result.dtype):
+        raise give_up()
+    assign(out, result)
+    return out
+
+
 def note_widening(call: str, operands: Iterable[Any], result: np.dtype[Any]) -> None:
-    """Tell `explain` if narrower live values have become float64 here."""
-    if result != FLOAT64:
-        return
-    live = [x.dtype for x in operands if is_live(x) and not _is_constant(x)]
-    narrow = [dtype for dtype in live if dtype != FLOAT64]
-    if FLOAT64 in live:
-        narrow = [dtype for dtype in narrow if is_float(dtype)]
-    if narrow:
-        note = f"{call} widens {narrow[0]} to float64 at {user_line()}"
-        if note not in recording().notes:
-            recording().notes.append(note)
-
-
-def _is_constant(array: TracedArray) -> bool:
-    return array.storage.memory.owner == "a captured array"
+    """Tell `explain` if the largest of some arrays has become float64 here."""
+    arrays = [x for x in operands if isinstance(x, TracedArray)]
+    largest = [x.dtype for x in arrays if x.size == max(other.size for other in arrays)]
+    narrow = [t for t in largest if t != FLOAT64 and (is_float(t) or FLOAT64 not in largest)]
+    if result == FLOAT64 and narrow:
+        recording().detail.append(f"{call} widens {narrow[0]} to float64")

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_set>
+
+#include "fuse/tape.h"
+
+namespace lanewise::python {
+
+/// Operations on fewer elements are NumPy's: it is done with them before a plan could start.
+inline constexpr int64_t kSmallestFusedWork = 16384;
+
+/// What holds for one call of a fused function, and for the functions that it calls.
+struct Mode {
+  /// For `fallback=False`.
+  bool is_strict = false;
+  /// The `Log` of lanewise/_fuse/explain.py, or null.
+  py::object log;
+  /// Of the fused function's module, whose other functions are always followed.
+  py::object globals;
+  /// How many instrumented frames are running.
+  int depth = 0;
+
+  int64_t smallest_work = kSmallestFusedWork;
+  /// In microseconds: what making this call's plans would take, less what they save.
+  double planning_debt = 0;
+  std::unordered_set<size_t> plans_used;
+
+  /// Whether a bool scalar has been computed, whose use in an `if` interrupts fusion.
+  bool has_computed_truth = false;
+  /// The first error that strictness raised. The call fails with it even if the body catches it.
+  py::object refusal;
+  /// NumPy's floating-point settings as last seen, and whether they need each operation to run.
+  py::object error_state;
+  bool reports_errors = false;
+};
+
+/// One thread's state. Whenever code runs that is neither instrumented nor known to be harmless,
+/// the tape is empty.
+class Session {
+ public:
+  static Session& current();
+
+  /// Whether an instruction without a large operand may run unexamined.
+  bool is_idle() const { return tape.empty() && !mode.is_strict; }
+  bool is_large(int64_t work) const { return work >= (mode.is_strict ? 1 : mode.smallest_work); }
+  /// Whether `np.errstate` asks for more than a warning.
+  bool reports_errors();
+
+  /// Computes the lazy arrays that are still referred to, and does the pending writes. At the end
+  /// of a call, a view that is all that is left of an array becomes a C-contiguous array itself.
+  void flush(bool ends_call = false);
+  /// Tells `explain` that NumPy or other code takes over here. `cause` is a function or a phrase.
+  void explain(py::handle cause, py::handle reason = Py_None) const;
+  /// Flushes before code that may use any array.
+  void flush_for(py::handle cause);
+  /// For something that needs the values of an array. It throws if the mode is strict.
+  void refuse_if_strict(py::handle cause, py::handle reason = Py_None);
+
+  /// NumPy knows its two bool scalars by address, so no lazy object can become one. The body must
+  /// get this in place of a lazy bool scalar.
+  bool is_lazy_truth(py::handle value) const;
+  py::object computed_truth(py::object lazy);
+
+  /// After a call has been added to the tape, and after NumPy has made an array.
+  void count_call(const Fragment& fragment, int64_t elements);
+  void count_array(py::handle result);
+  /// At the top of a loop, and before a call on arrays. They flush a tape that has grown too long,
+  /// or that holds on to too much.
+  void count_iteration();
+  void flush_if_long();
+
+  Mode mode;
+  Tape tape;
+
+ private:
+  struct Counts {
+    size_t small_calls = 0;
+    size_t idle_iterations = 0;
+    int64_t new_bytes = 0;
+    int64_t elements = 0;
+  };
+
+  void compute(bool ends_call);
+  void charge_for_plan();
+
+  Counts counts_;  // Since the last flush.
+};
+
+}  // namespace lanewise::python

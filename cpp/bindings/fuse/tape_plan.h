@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "fuse/tape.h"
+#include "graph/plan.h"
+
+namespace lanewise::python {
+
+/// A value of a tape, and where it goes.
+struct TapeOutput {
+  ValueId value;
+  const Layout* layout;
+  std::byte* origin;
+};
+
+/// The plan that computes some values of a tape and does its writes, bound to their addresses.
+class TapePlan {
+ public:
+  /// Ends the tape's code. It plans only if no tape with the same code has been planned.
+  TapePlan(Tape& tape, std::vector<TapeOutput> outputs);
+
+  void run() const;
+  const graph::Plan& plan() const { return *plan_; }
+
+  static void clear_cache();
+
+ private:
+  /// An input of the plan. Reads that lie side by side, as channels do, are views of one, since the
+  /// planner can then load them together. Any other distance between reads may change.
+  struct Input {
+    size_t first_read;
+    std::byte* origin;
+    /// If it is a range of memory that several reads share. Else it is the one read.
+    int64_t bytes;
+  };
+
+  void gather_inputs();
+  void find_overlaps();
+  graph::Graph make_graph() const;
+  std::shared_ptr<const graph::Plan> make_plan() const;
+
+  Tape& tape_;
+  std::vector<TapeOutput> outputs_;
+  std::vector<Input> inputs_;
+  std::vector<size_t> input_of_read_;
+  std::vector<graph::Overlap> overlaps_;
+  std::shared_ptr<const graph::Plan> plan_;
+};
+
+}  // namespace lanewise::python
