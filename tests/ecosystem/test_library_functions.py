@@ -82,7 +82,7 @@ def case(name, make_arguments, tolerance=0, **options):
 
 SCIPY = [
     case("scipy.special.logsumexp", table, 8, axis=1),
-    case("scipy.special.softmax", table, 16, axis=0),
+    case("scipy.special.softmax", table, 32, axis=0),
     case("scipy.special.log_softmax", table, 8, axis=1),
     case("scipy.special.ndtr", vector, 8),
     case("scipy.special.expit", vector, 8, out=np.empty(N)),

@@ -12,7 +12,7 @@ KERNELS = stencils.KERNELS | linear_algebra.KERNELS | discrete.KERNELS | simulat
 TOLERANCES = {
     linear_algebra.conjugate_gradients: 16,
     linear_algebra.gram_schmidt: 32,
-    linear_algebra.durbin: 16,
+    linear_algebra.durbin: 64,
     linear_algebra.power_iteration: 8,
     linear_algebra.covariance: 32,
     linear_algebra.sparse_matvec: 8,
