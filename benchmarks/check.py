@@ -47,10 +47,26 @@ def check(result: Any, expected: Array, tolerance: Tolerance, *, any_shape: bool
         if close.all():
             continue
         if tolerance != Tolerance():
+            wide = np.complex128 if got.dtype.kind == "c" else np.float64
             close |= np.isclose(
-                a.astype(np.float64), b.astype(np.float64), tolerance.relative, tolerance.absolute
+                a.astype(wide), b.astype(wide), tolerance.relative, tolerance.absolute
             )
         close |= (a != a) & (b != b)
         if not close.all():
             i = int(np.argmin(close))
             raise WrongResultError(f"element {start + i}: expected {b[i]}, got {a[i]}")
+
+
+def check_nested(result: Any, expected: Any, tolerance: Tolerance) -> None:
+    """Like `check`, through tuples, lists and dicts, for arrays of any layout."""
+    if type(result) is not type(expected):
+        raise WrongResultError(f"expected {type(expected)}, got {type(result)}")
+    if isinstance(expected, dict):
+        result, expected = list(result.items()), list(expected.items())
+    if isinstance(expected, tuple | list):
+        for found, wanted in zip(result, expected, strict=True):
+            check_nested(found, wanted, tolerance)
+    elif isinstance(expected, np.ndarray | np.generic):
+        check(np.asarray(result, order="C"), np.asarray(expected), tolerance)
+    elif result != expected:
+        raise WrongResultError(f"expected {expected!r}, got {result!r}")

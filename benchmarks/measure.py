@@ -1,8 +1,9 @@
 """Checks and times every contender of one row."""
 
+import itertools
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,14 +13,16 @@ import numpy as np
 import lanewise as lw
 
 from . import limit
-from .check import WrongResultError, check
-from .model import LANEWISE, LANEWISE_OUT, LIMIT, Case, FirstCall, Row, Tolerance
+from .check import WrongResultError, check, check_nested
+from .model import LANEWISE, LANEWISE_OUT, LIMIT, Call, Case, FirstCall, Job, Row
 from .timing import Contender, Timing, fastest, summarise, take_turns
 
 # A row of a sweep gets a glance, and a full measurement unless it clearly meets its target.
 _GLANCE_ROUNDS = 2
 _GLANCE_SECONDS = 0.3e-3
 _CLEAR_WIN = 0.8
+# A job's first call makes its plans, and a later one must not be stale.
+_CHECKED_CALLS = 3
 
 
 @dataclass(frozen=True)
@@ -58,15 +61,6 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line}"
 
 
-def _check(result: Any, case: Case, tolerance: Tolerance, *, any_shape: bool = False) -> None:
-    if case.others is None:
-        check(result, case.expected, tolerance, any_shape=any_shape)
-        return
-    results = result if isinstance(result, tuple) else (result,)
-    for found, expected in zip(results, (case.expected, *case.others), strict=True):
-        check(np.array(found, order="C"), expected, tolerance)
-
-
 def _with_out(case: Case) -> partial[Any]:
     model = case.lanewise()
     # All ones is NaN or an unlikely integer, so an element left unwritten fails the check.
@@ -78,14 +72,12 @@ def _with_out(case: Case) -> partial[Any]:
 
 
 def _lanewise_contenders(case: Case, options: Options) -> dict[str, Contender]:
-    contenders = {LANEWISE: Contender(case.lanewise)}
-    if case.others is None:
-        contenders[LANEWISE_OUT] = Contender(_with_out(case))
+    contenders = {LANEWISE: Contender(case.lanewise), LANEWISE_OUT: Contender(_with_out(case))}
     for isa in options.other_isas:
         contenders[isa] = Contender(case.lanewise, setting=_UsingIsa(isa))
     for contender in contenders.values():
         with contender.setting:
-            _check(contender.call(), case, case.tolerance)
+            check(contender.call(), case.expected, case.tolerance)
     for name, other in case.baselines.items():
         check(other.lanewise(), other.expected, other.tolerance)
         contenders[name] = Contender(other.lanewise)
@@ -99,7 +91,7 @@ def _peer_variants(peer: str, case: Case, result: Result) -> list[Contender]:
             continue
         try:
             call = recipe.prepare(result.threads, case.expected)
-            _check(call(), case, case.peer_tolerance, any_shape=True)
+            check(call(), case.expected, case.peer_tolerance, any_shape=True)
         except Exception as error:  # A peer may raise anything; the report shows it.
             result.failures[peer] = f"{recipe.variant} {describe(error)}".strip()
         else:
@@ -157,19 +149,47 @@ def _measure_first_call(case: FirstCall, result: Result, options: Options) -> Re
     return result
 
 
-def measure(row: Row, case: Case | FirstCall, threads: int, options: Options) -> Result:
+def _check_job(job: Job, fused: Callable[..., Any]) -> None:
+    """Compares the results of the first calls, and what they leave in their arguments."""
+    for ours, theirs in itertools.islice(
+        zip(job.calls(), job.calls(), strict=True), _CHECKED_CALLS
+    ):
+        check_nested((fused(*ours), ours), (job.function(*theirs), theirs), job.tolerance)
+
+
+def _job_contenders(job: Job, options: Options) -> dict[str, Contender]:
+    def next_call(function: Callable[..., Any]) -> Call:
+        return itertools.starmap(function, job.calls()).__next__
+
+    contenders = {}
+    for name, isa in {LANEWISE: lw.get_isa(), **{isa: isa for isa in options.other_isas}}.items():
+        with _UsingIsa(isa):
+            _check_job(job, lw.fuse(job.function))
+        # Decorated afresh, so that the check has made no plan for a shape that should be new.
+        contenders[name] = Contender(next_call(lw.fuse(job.function)), setting=_UsingIsa(isa))
+    if "numpy" in options.peers:
+        contenders["numpy"] = Contender(next_call(job.function))
+    return contenders
+
+
+def measure(row: Row, case: Case | Job | FirstCall, threads: int, options: Options) -> Result:
     result = Result(row, threads)
     if isinstance(case, FirstCall):
         return _measure_first_call(case, result, options)
     lw.set_num_threads(threads)
     try:
-        contenders = _lanewise_contenders(case, options)
+        if isinstance(case, Job):
+            contenders = _job_contenders(case, options)
+        else:
+            contenders = _lanewise_contenders(case, options)
     except (WrongResultError, TypeError, ValueError) as error:
         result.failures[LANEWISE] = describe(error)
         return result
 
-    variants = {peer: _peer_variants(peer, case, result) for peer in options.peers}
-    limits = _limits(case, result)
+    variants, limits = {}, {}
+    if isinstance(case, Case):
+        variants = {peer: _peer_variants(peer, case, result) for peer in options.peers}
+        limits = _limits(case, result)
     if not options.rounds:
         return result
     contenders |= {peer: fastest(found) for peer, found in variants.items() if found}

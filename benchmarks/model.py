@@ -1,6 +1,6 @@
 """What a table of benchmarks is made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -24,8 +24,14 @@ class Target:
 
     baseline: str
     ratio: float
+    #: Seconds that it may take on top of that.
+    allowance: float = 0.0
 
     def __str__(self) -> str:
+        if self.allowance:
+            return (
+                f"within {self.ratio:.3g}x of {self.baseline} plus {self.allowance * 1e6:,.1f} µs"
+            )
         if self.ratio < 1:
             return f"{1 / self.ratio:.4g}x faster than {self.baseline}"
         return f"within {self.ratio:.3g}x of {self.baseline}"
@@ -71,8 +77,17 @@ class Case:
     peer_tolerance: Tolerance = Tolerance()
     #: Other cases whose Lanewise call takes turns with this one, for a target to refer to.
     baselines: Mapping[str, "Case"] = field(default_factory=dict)
-    #: For a job as users write it: its further results. Any of its results may have any layout.
-    others: Sequence[Array] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A user's function, which runs with the decorator and, as the peer "numpy", without it."""
+
+    function: Callable[..., Any]
+    #: Yields the arguments of one call after another. The function may write to them, so each
+    #: contender asks for its own, and gets the same values.
+    calls: Callable[[], Iterator[tuple[Any, ...]]]
+    tolerance: Tolerance
 
 
 @dataclass(frozen=True)
@@ -92,10 +107,16 @@ class Row:
     #: A key of SHAPES: where the row's data live.
     size: str
     #: Makes the data, so that only one row's arrays exist at a time.
-    build: Callable[[], Case | FirstCall]
+    build: Callable[[], Case | Job | FirstCall]
     targets: Sequence[Target] = ()
     #: A row of a named group stays out of the table's mean.
     group: str = ""
+    #: Whether its own targets replace the table's rule that no row is slower than its peers.
+    may_trail_peers: bool = False
+
+    @property
+    def must_match_peers(self) -> bool:
+        return self.size != "tiny" and not self.may_trail_peers
 
 
 @dataclass(frozen=True)

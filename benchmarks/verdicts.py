@@ -49,7 +49,9 @@ def _judge(result: Result, target: Target) -> Verdict:
     if measured is None:
         return Verdict(str(target), None)
     shown = 1 / measured if target.ratio < 1 else measured
-    return Verdict(str(target), measured <= target.ratio, f"{shown:.2f}x")
+    ours = result.timings[LANEWISE].median
+    theirs = ours / measured
+    return Verdict(str(target), ours <= target.ratio * theirs + target.allowance, f"{shown:.2f}x")
 
 
 def of_own_targets(result: Result) -> list[Verdict]:
@@ -57,7 +59,7 @@ def of_own_targets(result: Result) -> list[Verdict]:
 
 
 def of_row(result: Result) -> list[Verdict]:
-    rules = [] if result.row.size == "tiny" else [_PEER_RULE]
+    rules = [_PEER_RULE] if result.row.must_match_peers else []
     return [_judge(result, target) for target in [*result.row.targets, *rules]]
 
 
@@ -118,7 +120,7 @@ def of_table(table: Table, all_results: Sequence[Result], threads: int) -> list[
         ),
         _for_all(
             "no row above tiny more than 5% slower than its fastest peer",
-            {r.row.name: _judge(r, _PEER_RULE).holds for r in results if r.row.size != "tiny"},
+            {r.row.name: _judge(r, _PEER_RULE).holds for r in results if r.row.must_match_peers},
         ),
         *(_mean_speedup(table, results, group) for group in ("", *table.group_speedups)),
     ]

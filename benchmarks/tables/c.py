@@ -5,11 +5,9 @@ from functools import partial
 from typing import Any
 
 from ..data import Shape, label
-from ..jobs import JOBS
 from ..model import SHAPES, Case, FirstCall, Row, Table, Target, faster, within
 from . import chains, fused_images, fused_layers, fused_reductions, numpy_jobs
 
-_JOBS = "NumPy jobs"
 # No extent is a multiple of any vector's length.
 _ODD = (3001, 251)
 
@@ -48,11 +46,12 @@ def _rows() -> Iterator[Row]:
     yield _row("layer norm", "L3", (1024, 768), fused_reductions.layer_norm, like_built_in)
     yield _row("squared distance", "L3", l3, fused_reductions.squared_distance, within(1.5))
 
-    for name in JOBS:
-        yield Row(f"job {name}", "L3", partial(numpy_jobs.job, name), [faster(2, "numpy")], _JOBS)
+    yield from numpy_jobs.rows()
     first_call = FirstCall(f"{__package__}.first_call", ("torch.compile", "numba"))
     target = faster(1000, "torch.compile")
     yield Row("first call, 12-op chain", "L2", lambda: first_call, [target], "first call")
 
 
-TABLE = Table("Fused functions", list(_rows()), mean_speedup=1.5, group_speedups={_JOBS: 5})
+TABLE = Table(
+    "Fused functions", list(_rows()), mean_speedup=1.5, group_speedups=numpy_jobs.GROUP_SPEEDUPS
+)
