@@ -86,6 +86,19 @@ def test_options(dtype):
     check(lambda x: lw.leaky_relu(x, slope=-2.3), leaky, x)
 
 
+@each_float_type
+def test_ndtr_keeps_its_relative_error_down_to_underflow(dtype):
+    tail = np.random.default_rng(0).uniform(-39, 0, 10_000).astype(dtype)
+    reference = Reference(accuracy.ndtr, np.sqrt, ulps=4)
+    check(lw.Primitive("Ndtr"), reference, np.concatenate([sample(dtype), tail]))
+
+
+@each_float_type
+def test_ndtr_of_special_values(dtype, isa):
+    x = np.array([-np.inf, -100, -0.0, 0, 100, np.inf, np.nan], dtype)
+    assert_same_bits(lw.Primitive("Ndtr")(x), np.array([0, 0, 0.5, 0.5, 1, 1, np.nan], dtype))
+
+
 def test_exp_gives_the_same_bits_beside_unusual_arguments(isa):
     ties = (np.arange(-125, 125) + 0.5) * np.log(2)
     x = np.float32([*ties, -87, 87, 0, 1e-40, *np.random.default_rng(0).uniform(-87, 87, 20_000)])
@@ -96,6 +109,12 @@ def test_exp_gives_the_same_bits_beside_unusual_arguments(isa):
 def test_the_reference_erf_agrees_with_the_c_library():
     x = np.linspace(-8, 8, 1001)
     accuracy.assert_close(np.vectorize(math.erf)(x), accuracy.erf(accuracy.widened(x, "f8")), 2)
+
+
+def test_the_reference_ndtr_agrees_with_the_c_library():
+    z = np.linspace(-6, 26, 1001)
+    x = -accuracy.widened(z, "f8") * np.sqrt(np.longdouble(2))
+    accuracy.assert_close(np.vectorize(math.erfc)(z) / 2, accuracy.ndtr(x), 4)
 
 
 @pytest.mark.parametrize(

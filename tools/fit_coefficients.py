@@ -35,8 +35,17 @@ def normal_tail(a: Real) -> Real:
     return mp.ncdf(-a)
 
 
+def ndtr_divisor(a: Real) -> Real:
+    return mp.exp(-(a**2) / 2) / normal_tail(a)
+
+
 def exp_ratio(z: Real) -> Real:
     return mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2)
+
+
+def ndtr_ratio(end: Real) -> Problem:
+    """The small part of that divisor, for least relative error up to where the tail underflows."""
+    return Problem(lambda a: (ndtr_divisor(a) - 2) / a - 2.5, lambda a: a / ndtr_divisor(a), 0, end)
 
 
 EXP = Problem(
@@ -92,10 +101,13 @@ POLYNOMIALS: list[tuple[str, str, Problem, dict[str, int]]] = [
     ("kErfcExponent", "erfc(1 + t) = 2^P(t)", ERFC_EXPONENT, {"float": 6}),
     ("kGeluExponent", "Phi(-a) = 2^(a P(a) - 1)", GELU_EXPONENT, {"float": 6}),
 ]
-# The same for a ratio P / Q, with the terms of each. Only doubles need them.
+# The same for a ratio P / Q, with the terms of each.
+NDTR_FORM = "e^(-a^2 / 2) / Phi(-a) = 2 + a (2.5 + P(a) / Q(a))"
 RATIOS = [
-    ("kErfc", "erfc(a) = e^(-a^2) P(a) / Q(a)", ERFC_RATIO, 6, 7),
-    ("kGelu", "Phi(-a) = e^(-a^2 / 2) P(a) / Q(a)", GELU_RATIO, 7, 8),
+    ("kErfc", "erfc(a) = e^(-a^2) P(a) / Q(a)", ERFC_RATIO, {"double": (6, 7)}),
+    ("kGelu", "Phi(-a) = e^(-a^2 / 2) P(a) / Q(a)", GELU_RATIO, {"double": (7, 8)}),
+    ("kNdtr", NDTR_FORM, ndtr_ratio(14.2), {"float": (5, 5)}),
+    ("kNdtr", NDTR_FORM, ndtr_ratio(38.5), {"double": (10, 10)}),
 ]
 # Name, meaning, value, and the bits in each part. A short part times a small integer is exact.
 # Parts are rounded down: all are positive, so their multiples by an infinity never cancel.
@@ -136,11 +148,12 @@ def members(lane: str) -> Iterator[str]:
             fit = solve(problem, BITS[lane], terms[lane])
             yield comment(meaning, problem, fit.error)
             yield array(lane, name, fit.numerator)
-    for name, meaning, problem, above, below in RATIOS if lane == "double" else []:
-        fit = solve(problem, BITS[lane], above, below)
-        yield comment(meaning, problem, fit.error)
-        yield array(lane, f"{name}Numerator", fit.numerator)
-        yield array(lane, f"{name}Denominator", fit.denominator)
+    for name, meaning, problem, term_pairs in RATIOS:
+        if lane in term_pairs:
+            fit = solve(problem, BITS[lane], *term_pairs[lane])
+            yield comment(meaning, problem, fit.error)
+            yield array(lane, f"{name}Numerator", fit.numerator)
+            yield array(lane, f"{name}Denominator", fit.denominator)
 
 
 def lines() -> Iterator[str]:

@@ -69,6 +69,21 @@ def erf(x):
     return result
 
 
+def ndtr(x):
+    real = x.dtype.type
+    result = (1 + erf(x / np.sqrt(real(2)))) / 2
+    # That cancels in the lower tail, which takes Laplace's continued fraction instead.
+    is_low = x < -1
+    a = np.minimum(-x[is_low], 50)
+    fraction = a
+    for k in range(600, 0, -1):
+        fraction = a + k / fraction
+    leading = a.astype(np.float32).astype(real)  # Its square is exact.
+    decay = np.exp(-leading * leading / 2) * np.exp((leading - a) * (leading + a) / 2)
+    result[is_low] = decay / (fraction * np.sqrt(8 * np.arctan(real(1))))
+    return result
+
+
 def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 

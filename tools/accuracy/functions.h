@@ -22,6 +22,7 @@
   X(arctan, 4, false)               \
   X(tanh, 4, false)                 \
   X(erf, 4, false)                  \
+  X(ndtr, 4, false)                 \
   X(rsqrt, 2, false)                \
   X(sigmoid, 4, false)              \
   X(hard_swish, 4, false)           \

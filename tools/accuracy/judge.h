@@ -29,7 +29,8 @@ constexpr bool takes_nonpositive(Function function) {
 
 constexpr bool stays_within_one(Function function) {
   return function == Function::sin || function == Function::cos || function == Function::tanh ||
-         function == Function::erf || function == Function::sigmoid || takes_nonpositive(function);
+         function == Function::erf || function == Function::ndtr || function == Function::sigmoid ||
+         takes_nonpositive(function);
 }
 
 /// Errors count in ULP, but in nothing finer than this. Four such units are the absolute bound.

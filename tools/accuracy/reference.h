@@ -15,6 +15,16 @@ inline R reference_sigmoid(R x) {
   return (x < 0 ? decay : 1) / (1 + decay);
 }
 
+/// Phi(x), given z = -x / sqrt(2) as rounded. The lower tail magnifies that rounding x^2 times,
+/// through its factor e^(-z^2), so that factor is corrected to e^(-x^2 / 2).
+template <class R>
+inline R reference_ndtr(R x, R z) {
+  const R rough = std::erfc(z) / 2;
+  if (x > -1 || rough == 0) return rough;
+  const R half_square = x * x / 2;
+  return rough * (1 + (std::fma(z, z, -half_square) - std::fma(x, x / 2, -half_square)));
+}
+
 /// x * gate, with its limit where x is infinite and the gate is closed.
 template <class R>
 inline R gated(R x, R gate) {
@@ -57,6 +67,8 @@ inline __attribute__((always_inline)) R reference(Function function, R x, R y) {
       return std::tanh(x);
     case Function::erf:
       return std::erf(x);
+    case Function::ndtr:
+      return reference_ndtr(x, -x * kSqrtHalf);
     case Function::rsqrt:
       return 1 / std::sqrt(x);
     case Function::sigmoid:

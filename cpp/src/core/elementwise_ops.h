@@ -84,7 +84,8 @@
   X(HardSwish, "hard_swish", 1, kFloat) \
   X(Gelu, "gelu", 1, kFloat)            \
   X(GeluTanh, "_gelu_tanh", 1, kFloat)  \
-  X(Swish, "_swish", 2, kActivation)
+  X(Swish, "_swish", 2, kActivation)    \
+  X(Ndtr, "_ndtr", 1, kFloat)
 
 namespace lanewise {
 
@@ -110,7 +111,7 @@ enum class Op : uint8_t {
 #undef LANEWISE_ENUMERATOR
 
 struct OpInfo {
-  /// The Python function's. A leading underscore marks an op that is reached through another.
+  /// The Python function's. A leading underscore marks an op that has no function of its own.
   const char* name;
   const char* functor;
   size_t arity;

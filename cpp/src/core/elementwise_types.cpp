@@ -19,6 +19,8 @@ const char* public_name(Op op) {
       return "where";
     case Op::kGeluTanh:
       return "gelu";
+    case Op::kNdtr:
+      return "ndtr";
     default:
       return info_of(op).name;
   }

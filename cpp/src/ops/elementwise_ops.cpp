@@ -1,4 +1,4 @@
-// A built-in for each op of core/elementwise_ops.h that has a public name.
+// A built-in for each op of core/elementwise_ops.h that is not a variant of another.
 
 #include "ops/elementwise_ops.h"
 
@@ -13,6 +13,9 @@
 
 namespace lanewise {
 namespace {
+
+/// Ndtr has no Python function, but a fused call of `scipy.special.ndtr` needs its primitive.
+bool has_built_in(Op op) { return info_of(op).is_public() || op == Op::kNdtr; }
 
 bool has_parameter(Op op) { return info_of(op).rule == TypeRule::kActivation; }
 
@@ -108,7 +111,7 @@ std::vector<BuiltIn> elementwise_ops() {
   std::vector<BuiltIn> built_ins;
   for (size_t index = 0; index < kOpCount; ++index) {
     const auto op = static_cast<Op>(index);
-    if (!info_of(op).is_public()) continue;
+    if (!has_built_in(op)) continue;
     BuiltIn& made = built_ins.emplace_back();
     made.name = info_of(op).functor;
     for (size_t i = 0; i < input_count(op); ++i)

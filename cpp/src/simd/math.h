@@ -10,6 +10,7 @@
 #include "simd/math/exp.h"
 #include "simd/math/inverse_trig.h"
 #include "simd/math/log.h"
+#include "simd/math/ndtr.h"
 #include "simd/math/power.h"
 #include "simd/math/sigmoid.h"
 #include "simd/math/trig.h"

@@ -190,6 +190,20 @@ Number on_floats(Op op, T a, T b, T c) {
   }
 }
 
+/// erfc would magnify the rounding of x / sqrt(2) in the lower tail, so that takes Laplace's
+/// continued fraction instead.
+template <class T>
+T normal_cdf(T x) {
+  if (std::isnan(x) || x > -4) return std::erfc(-x / std::sqrt(T{2})) / 2;
+  if (x < -40) return 0;
+  T fraction = -x;
+  for (int k = 60; k > 0; --k) fraction = (k / fraction) - x;
+  // The square of the leading digits is exact.
+  const T leading = static_cast<float>(x);
+  const T decay = std::exp(-leading * leading / 2) * std::exp((leading - x) * (leading + x) / 2);
+  return decay / (fraction * std::sqrt(2 * std::acos(T{-1})));
+}
+
 /// T is wider than the type under test.
 template <class T>
 Number maths(Op op, T x, T y) {
@@ -231,6 +245,8 @@ Number maths(Op op, T x, T y) {
       return 1 / std::sqrt(x);
     case Op::kErf:
       return std::erf(x);
+    case Op::kNdtr:
+      return normal_cdf(x);
     case Op::kSigmoid:
       return sigmoid(x);
     case Op::kElu:

@@ -94,6 +94,15 @@ struct Coefficients<float> {
       -0x1.26b0bep+0F, -0x1.d5fd4ep-2F, -0x1.b35d1ep-5F,
       0x1.033bb8p-7F, -0x1.78aeeap-11F, 0x1.cb58dp-16F,
   };
+  /// e^(-a^2 / 2) / Phi(-a) = 2 + a (2.5 + P(a) / Q(a)), with P on [0, 14.2]. Error 2^-27.1.
+  static constexpr float kNdtrNumerator[] = {
+      -0x1.cef748p-1F, -0x1.089f9cp-1F, -0x1.1bd772p-3F,
+      -0x1.01018p-6F, 0x1.c1293ap-15F,
+  };
+  static constexpr float kNdtrDenominator[] = {
+      0x1p+0F, 0x1.bf5caep-1F, 0x1.750dcep-2F,
+      0x1.49d096p-4F, 0x1.09f93ep-7F,
+  };
 };
 
 template <>
@@ -232,6 +241,19 @@ struct Coefficients<double> {
       0x1p+0, 0x1.d10898ef1448ep+0, 0x1.7891a801bbf4p+0,
       0x1.61cd70901c5eep-1, 0x1.a2955780f86fdp-3, 0x1.39c58d7702609p-5,
       0x1.1653ead135cadp-8, 0x1.c860c876f1ddbp-13,
+  };
+  /// e^(-a^2 / 2) / Phi(-a) = 2 + a (2.5 + P(a) / Q(a)), with P on [0, 38.5]. Error 2^-54.1.
+  static constexpr double kNdtrNumerator[] = {
+      -0x1.cef75985793d7p-1, -0x1.20937084660e4p+0, -0x1.654a7d20a9a51p-1,
+      -0x1.1760840cafc2ap-2, -0x1.2a7a2ae4ca651p-4, -0x1.bc1a481effd16p-7,
+      -0x1.c1298862c2ac3p-10, -0x1.1ad572b8fedaep-13, -0x1.50a6fcea377cdp-18,
+      0x1.399844b805187p-26,
+  };
+  static constexpr double kNdtrDenominator[] = {
+      0x1p+0, 0x1.8c7f5a7290daep+0, 0x1.2fce024ce3dbep+0,
+      0x1.27c7310d22507p-1, 0x1.8f46b1ee96d34p-3, 0x1.81ec1c1cfc3efp-5,
+      0x1.0b0ca2a2ede42p-7, 0x1.000386ce04f71p-10, 0x1.36e2c8f0fefaep-14,
+      0x1.719f5b6134a0bp-19,
   };
 };
 

@@ -31,6 +31,7 @@ LANEWISE_FUNCTOR(Arctan, arctan);
 LANEWISE_FUNCTOR(Tanh, tanh);
 LANEWISE_FUNCTOR(Rsqrt, rsqrt);
 LANEWISE_FUNCTOR(Erf, erf);
+LANEWISE_FUNCTOR(Ndtr, ndtr);
 LANEWISE_FUNCTOR(Sigmoid, sigmoid);
 LANEWISE_FUNCTOR(Softplus, softplus);
 LANEWISE_FUNCTOR(Silu, silu);
