@@ -132,6 +132,86 @@ TEST_CASE("a fused variance loses nothing to a large mean") {
   });
 }
 
+TEST_CASE("a long loop over several variables computes each product once, in one pass") {
+  constexpr int64_t kCount = 20011;
+  constexpr size_t kSteps = 50;
+  Random random(3);
+  const Numbers start = uniform(random, kCount, -0.5, 0.2, DataType::F64);
+  std::vector<Numbers> expected(3);
+  for (const Number number : start) {
+    const auto c = static_cast<double>(number);
+    double x = c;
+    double y = c;
+    double total = c;
+    for (size_t step = 0; step < kSteps; ++step) {
+      // Volatile, so that no product is fused with a sum.
+      const volatile double products[] = {x * x, y * y, x * y};
+      x = products[0] - products[1] + c;
+      y = products[2] + c;
+      total += products[0];
+    }
+    expected[0].push_back(x);
+    expected[1].push_back(y);
+    expected[2].push_back(total);
+  }
+  on_each_isa([&] {
+    FloatGraph model;
+    const Id c = model.input({kCount}, DataType::F64, start);
+    Id x = c;
+    Id y = c;
+    Id total = c;
+    for (size_t step = 0; step < kSteps; ++step) {
+      const Id square = model.apply("Multiply", {x, x});
+      const Id difference = model.apply("Subtract", {square, model.apply("Multiply", {y, y})});
+      y = model.apply("Add", {model.apply("Multiply", {x, y}), c});
+      x = model.apply("Add", {difference, c});
+      total = model.graph.update(total, model.apply("Add", {total, square}), {{kCount}, {1}, 0});
+    }
+    CHECK((model.run({x, y, total}) == expected));
+    // The three products of the first step are equal.
+    CHECK(model.count_in_explanation("multiply") == (3 * kSteps) - 2);
+    CHECK(model.count_in_explanation("1 pass, no temporaries") == 1);
+  });
+}
+
+TEST_CASE("scalars that arrive at run time, and sums of them, take no step of their own") {
+  constexpr int64_t kCount = 50000;
+  Random random(4);
+  const Numbers values = uniform(random, kCount, -1, 1, DataType::F64);
+  on_each_isa([&] {
+    FloatGraph model;
+    Id y = model.input({kCount}, DataType::F64, values);
+    Numbers expected = values;
+    for (int k = 1; k <= 12; ++k) {
+      const Id divisor = model.apply("Add", {model.input({}, DataType::F64, {Number(k)}),
+                                             model.input({}, DataType::F32, {0.5})});
+      y = model.apply("Divide", {y, divisor});
+      for (Number& each : expected) each = static_cast<double>(each) / (k + 0.5);
+    }
+    CHECK((model.run({y})[0] == expected));
+    CHECK(model.count_in_explanation(" <- ") == 1);
+  });
+}
+
+TEST_CASE("a layer norm that is written out takes its epsilon at run time") {
+  constexpr int64_t kLength = 512;
+  Numbers values;
+  for (int64_t i = 0; i < 3 * kLength; ++i) values.push_back(i % 2 == 0 ? 7 : 1);
+  on_each_isa([&] {
+    FloatGraph model;
+    const Id x = model.input({3, kLength}, DataType::F32, values);
+    const Id epsilon = model.input({}, DataType::F32, {7});
+    const Id root =
+        model.apply("Sqrt", {model.apply("Add", {model.reduce("Var", x, {1}), epsilon})});
+    const Id deviations = model.apply("Subtract", {x, model.reduce("Mean", x, {1})});
+    const Numbers found = model.run({model.apply("Divide", {deviations, root})})[0];
+    Numbers expected;
+    for (const Number value : values) expected.push_back((value - 4) / 4);
+    CHECK((found == expected));
+    CHECK(model.count_in_explanation("standardize") == 1);
+  });
+}
+
 TEST_CASE("a search's result is in C order, and a sum's follows its input") {
   FloatGraph model;
   const Id x = model.graph.input({4, 5, 6}, DataType::F64);

@@ -293,6 +293,30 @@ TEST_CASE("a chain longer than a program is still one pass") {
   CHECK(starts_with(model.check({sum}), "1 pass, no temporaries"));
 }
 
+TEST_CASE("long random formulas with many outputs match a plain evaluation") {
+  for (int seed = 0; seed < scaled(40); ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    GraphModel model(random);
+    const auto shape = random.pick<TensorShape>({{}, {7}, {9, 30}, {9, 30}, {20011}});
+    std::vector<Item> items{model.input(shape), model.input(shape)};
+    const auto recent = [&](int64_t reach) {
+      const auto count = static_cast<int64_t>(items.size());
+      return items[count - random.between(1, std::min(reach, count))];
+    };
+    const int64_t reach = random.pick({3, 10, 300});
+    for (int64_t left = random.between(50, 300); left > 0; --left) {
+      const Item other =
+          random.one_in(5) ? model.input(random.one_in(2) ? shape : TensorShape()) : recent(reach);
+      items.push_back(model.binary(random.pick({"Add", "Add", "Multiply"}), recent(3), other));
+    }
+    std::vector<Item> outputs;
+    for (int64_t left = random.between(0, 40); left > 0; --left) outputs.push_back(recent(reach));
+    model.check(outputs,
+                {{items.back(), 0, everything(shape)}, {recent(300), 1, everything(shape)}});
+  }
+}
+
 TEST_CASE("simplifying folds constants, merges equal values and drops unused ones") {
   Random random(3);
   GraphModel model(random);

@@ -7,6 +7,10 @@
 
 namespace lanewise::graph {
 
+bool Access::is_one_element() const {
+  return std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; });
+}
+
 Access Access::through(const AxisMap& map) const {
   const auto distance = [this](const Coordinates& move) {
     return std::inner_product(move.begin(), move.end(), strides.begin(), int64_t{0});

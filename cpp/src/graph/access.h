@@ -14,6 +14,7 @@ using BufferId = uint32_t;
 /// Elements in a buffer, one for each position of some shape. An axis of one position has stride 0.
 struct Access {
   int64_t element_size() const { return static_cast<int64_t>(data_size_from_type(type)); }
+  bool is_one_element() const;
   /// The same elements, by the positions of a view.
   Access through(const AxisMap& map) const;
   /// The bytes of the different elements that it has for this shape.

@@ -60,25 +60,21 @@ Deferred Builder::combine(const std::vector<Deferred*>& operands, const TensorSh
                           DataType type, const Combine& combine_terms) {
   Deferred result{shape, type, {}, {}, {}};
   if (count_of(shape) == 0) return result;
-  const auto bulk = [this](const Deferred* value) {
-    size_t values = 0;
-    for (const Piece& piece : value->pieces) values += terms_.size_of({piece.term}).values;
-    return values;
-  };
-  const auto fits = [this](const Piece& piece) {
-    return terms_.size_of({piece.term}).fits_a_program(1);
-  };
-  // Each round makes one more operand a single load, and a few of those always fit.
+  const bool is_cut = std::any_of(operands.begin(), operands.end(),
+                                  [](const Deferred* value) { return value->pieces.size() > 1; });
+  for (Deferred* operand : operands) {
+    if (is_cut || operand->shape != shape) keep_if_large(*operand);
+  }
+  // Each round makes one more operand a single piece.
   for (;;) {
     if (const auto joints = joined(terms_, operands, shape)) {
-      result.pieces.clear();
       for (const JointPiece& joint : *joints)
         result.pieces.push_back({joint.box, combine_terms(joint.terms)});
-      if (std::all_of(result.pieces.begin(), result.pieces.end(), fits)) return result;
+      return result;
     }
     keep(**std::max_element(
         operands.begin(), operands.end(),
-        [&](const Deferred* a, const Deferred* b) { return bulk(a) < bulk(b); }));
+        [](const Deferred* a, const Deferred* b) { return a->pieces.size() < b->pieces.size(); }));
   }
 }
 
@@ -87,13 +83,13 @@ Deferred Builder::apply(Op op, const std::vector<Deferred*>& operands, const Ten
   for (size_t i = 0; i < operands.size(); ++i) given[i] = operands[i]->type;
   OpTypes types{};
   resolve_types(op, given, types).throw_if_error();
-  return combine(operands, shape, types.result, [&](const std::vector<TermId>& arguments) {
+  return combine(operands, shape, types.result, [&](const Terms::Inputs& arguments) {
     return terms_.apply(op, types.argument, arguments);
   });
 }
 
 Deferred Builder::cast(Deferred& value, DataType type, ConvertPolicy policy) {
-  return combine({&value}, value.shape, type, [&](const std::vector<TermId>& arguments) {
+  return combine({&value}, value.shape, type, [&](const Terms::Inputs& arguments) {
     return terms_.cast(arguments[0], type, policy);
   });
 }
@@ -156,6 +152,13 @@ Access Builder::keep_dense(Deferred& value) {
   return keep_in(value, place_for(suits ? value.home : std::nullopt, value.shape, value.type));
 }
 
+void Builder::keep_if_large(Deferred& value) {
+  const auto is_large = [this](const Piece& piece) {
+    return !terms_.is_leaf(piece.term) && !terms_.size_of({piece.term}).fits_a_program(1);
+  };
+  if (std::any_of(value.pieces.begin(), value.pieces.end(), is_large)) keep(value);
+}
+
 void Builder::keep_needed(Deferred& value) {
   if (!value.needed) {
     keep(value);
@@ -177,7 +180,11 @@ void Builder::store(const std::vector<Store>& stores) {
         assignments.push_back(part);
     }
   }
-  for (Step& step : steps_for(terms_, assignments)) schedule_.steps.push_back(std::move(step));
+  const auto new_temporary = [this](const TensorShape& shape, DataType type, const Strides& order) {
+    return temporary(shape, type, order);
+  };
+  for (Step& step : steps_for(terms_, assignments, new_temporary))
+    schedule_.steps.push_back(std::move(step));
 }
 
 void Builder::add_step(Step step) {

@@ -15,7 +15,7 @@ namespace lanewise::graph {
 /// memory. An operand that is put there is changed to a load, so that later uses find it.
 class Builder {
  public:
-  using Combine = std::function<TermId(const std::vector<TermId>&)>;
+  using Combine = std::function<TermId(const Terms::Inputs&)>;
   /// A value, and where its elements go.
   using Store = std::pair<Deferred, Access>;
 
@@ -56,6 +56,9 @@ class Builder {
   Access keep(Deferred& value);
   /// The same, dense and in C order.
   Access keep_dense(Deferred& value);
+  /// For a value whose terms are about to be copied with other loads. A loop of views would
+  /// otherwise copy ever larger ones.
+  void keep_if_large(Deferred& value);
   /// Computes only what is needed of it.
   void keep_needed(Deferred& value);
   /// None of the values may load what these stores write, and no two may write one element.

@@ -14,12 +14,11 @@ bool is_constant(const std::vector<Buffer>& buffers, const Access& load) {
   return buffers[load.buffer].kind == Buffer::Kind::kConstant;
 }
 
-std::optional<size_t> channel_axis_of(const std::vector<Buffer>& buffers,
-                                      const std::vector<Access>& loads, const Assignment& whole) {
+std::optional<size_t> channel_axis_of(const std::vector<Access>& loads, const Assignment& whole) {
   std::optional<size_t> channel_axis;
   size_t images = 0;
   for (const Access& load : loads) {
-    if (!is_constant(buffers, load)) {
+    if (load.bytes_for(whole.shape) > kMostChannels * load.element_size()) {
       if (load.element_size() != 1 || ++images > 1) return std::nullopt;
       continue;
     }
@@ -39,7 +38,7 @@ std::optional<size_t> channel_axis_of(const std::vector<Buffer>& buffers,
 
 std::vector<Assignment> by_channel(Terms& terms, const std::vector<Buffer>& buffers,
                                    const Assignment& whole) {
-  const std::optional<size_t> axis = channel_axis_of(buffers, terms.loads_of({whole.term}), whole);
+  const std::optional<size_t> axis = channel_axis_of(terms.loads_of({whole.term}), whole);
   if (!axis) return {whole};
   std::vector<Assignment> planes;
   Box box = whole_box(whole.shape);
@@ -48,7 +47,7 @@ std::vector<Assignment> by_channel(Terms& terms, const std::vector<Buffer>& buff
     const AxisMap map = axis_map_of(box);
     const TermId term = terms.with_loads(whole.term, [&](const Access& load) {
       const Access part = load.through(map);
-      if (!is_constant(buffers, load)) return terms.load(part);
+      if (!is_constant(buffers, load) || !part.is_one_element()) return terms.load(part);
       return terms.literal(buffers[load.buffer].constant_bytes() + part.offset, part.type);
     });
     planes.push_back({shape_of(box), term, whole.place.through(map), whole.origin});

@@ -33,7 +33,7 @@ struct Deferred {
 /// The terms of several values over one box.
 struct JointPiece {
   Box box;
-  std::vector<TermId> terms;
+  Terms::Inputs terms;
 };
 
 Deferred deferred(const TensorShape& shape, DataType type, TermId term);

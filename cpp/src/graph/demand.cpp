@@ -56,7 +56,6 @@ Box box_in_input(const Vertex& vertex, const Operation& operation, size_t index,
 }
 
 std::optional<Access> home_of_input(const Vertex& vertex, const TensorShape& input, Access home) {
-  if (std::holds_alternative<Contiguous>(vertex.op)) return home;
   const auto* view = std::get_if<View>(&vertex.op);
   if (view == nullptr || !is_reshape(view->selection, input)) return std::nullopt;
   const std::optional<Strides> strides = reshaped_strides(*vertex.desc.shape, home.strides, input);
@@ -75,7 +74,7 @@ void add_readers(const Graph& graph, Id id, const Operation& operation, size_t i
   const double growth = count(id) / count(vertex.inputs[index]);
   // If repeats cost much, this vertex is kept, and its inputs are then computed once.
   const double once = std::min(own.repeats, 1.0);
-  const bool is_mapped = is_elementwise(operation) || std::holds_alternative<Contiguous>(vertex.op);
+  const bool is_mapped = is_elementwise(operation) || input_passed_on(graph, vertex) == index;
   if (is_mapped && growth == 1 && own.repeats <= kRepeatsThatCount) {
     for (const Reader& reader : own.readers) input.add(reader);
   } else if (is_mapped || std::holds_alternative<View>(vertex.op)) {
@@ -117,7 +116,9 @@ std::vector<Demand> demands_of(const Graph& graph, const std::vector<Operation>&
                                : box_in_input(vertex, operations[id], index, input_shape,
                                               demand.needed.value_or(whole_box(shape))));
       if (demand.home && !demands[input].home && !is_empty)
-        demands[input].home = home_of_input(vertex, input_shape, *demand.home);
+        demands[input].home = input_passed_on(graph, vertex) == index
+                                  ? demand.home
+                                  : home_of_input(vertex, input_shape, *demand.home);
     }
   }
   return demands;

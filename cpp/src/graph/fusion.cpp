@@ -30,9 +30,12 @@ struct VertexVisitor {
     return deferred(at.shape(), at.type(), at.terms().literal(0.0, at.type()));
   }
   Deferred operator()(const View& view) const {
+    at.builder.keep_if_large(at.operand(0));
     return at.builder.view(at.operand(0), view.selection);
   }
   Deferred operator()(const Update& update) const {
+    at.builder.keep_if_large(at.operand(0));
+    at.builder.keep_if_large(at.operand(1));
     return at.builder.update(at.operand(0), at.operand(1), update.selection);
   }
   Deferred operator()(Contiguous /*op*/) const { return at.operand(0); }
@@ -91,7 +94,9 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
     const Site at{graph,   graph[id], operations[id], demands[id],
                   builder, reducer,   values,         outputs_of[id]};
     builder.terms().set_origin(at.vertex.origin);
-    Deferred& value = values[id] = std::visit(VertexVisitor{at, sources, outputs_of}, at.vertex.op);
+    const std::optional<size_t> same = input_passed_on(graph, at.vertex);
+    Deferred& value = values[id] =
+        same ? at.operand(*same) : std::visit(VertexVisitor{at, sources, outputs_of}, at.vertex.op);
     value.origin = at.vertex.origin;
     value.home = at.demand.home;
     value.needed = at.demand.needed;

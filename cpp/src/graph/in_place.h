@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "graph/map_steps.h"
+#include "graph/assignment.h"
 #include "graph/schedule.h"
 
 namespace lanewise::graph {

@@ -61,6 +61,7 @@ Deferred lower(const Site& at, const Cast& cast) {
   return at.builder.cast(at.operand(0), at.type(), cast.policy);
 }
 Deferred lower(const Site& at, const Rearrange& rearrange) {
+  at.builder.keep_if_large(at.operand(0));
   return at.builder.view(at.operand(0), rearrange.selection);
 }
 
@@ -70,14 +71,14 @@ Deferred lower(const Site& at, ChooseRows /*op*/) {
 }
 
 Deferred lower(const Site& at, Quantize /*op*/) {
-  return with_parameters(at, at.vertex.desc.quantization, [&at](const std::vector<TermId>& in) {
+  return with_parameters(at, at.vertex.desc.quantization, [&at](const Terms::Inputs& in) {
     return at.terms().quantize(in[0], in[1], in[2], at.type());
   });
 }
 
 Deferred lower(const Site& at, Dequantize /*op*/) {
   return with_parameters(
-      at, at.graph.desc(at.vertex.inputs[0]).quantization, [&at](const std::vector<TermId>& in) {
+      at, at.graph.desc(at.vertex.inputs[0]).quantization, [&at](const Terms::Inputs& in) {
         return at.terms().cast(at.terms().dequantize(in[0], in[1], in[2]), at.type());
       });
 }
@@ -87,11 +88,11 @@ Deferred lower(const Site& at, const AddMulAdd& info) {
   // As in the kernel, a half type is rounded only where it is stored.
   Deferred sum = at.builder.combine(
       {&at.operand(0), &at.operand(1)}, at.shape(), wide,
-      [&](const std::vector<TermId>& in) { return at.terms().apply(Op::kAdd, wide, in); });
+      [&](const Terms::Inputs& in) { return at.terms().apply(Op::kAdd, wide, in); });
   Deferred mul = vector_along(at, at.operand(2), info.axis);
   Deferred add = vector_along(at, at.operand(3), info.axis);
-  Deferred result = at.builder.combine(
-      {&sum, &mul, &add}, at.shape(), at.type(), [&](const std::vector<TermId>& in) {
+  Deferred result =
+      at.builder.combine({&sum, &mul, &add}, at.shape(), at.type(), [&](const Terms::Inputs& in) {
         const TermId scaled = at.terms().apply(Op::kMultiply, wide, {in[0], in[1]});
         const TermId shifted = at.terms().apply(Op::kAdd, wide, {scaled, in[2]});
         return at.terms().cast(at.terms().activate(info.activation, shifted), at.type());

@@ -115,7 +115,7 @@ std::optional<Deferred> standardize(const Site& at, const WrittenLayerNorm& writ
   const AxisSet axes = AxisSet{1} << last;
   Deferred& x = at.values[written.x];
   const auto is_gone = [&at](std::optional<Id> id) { return id && at.values[*id].pieces.empty(); };
-  if (is_gone(written.x) || is_gone(written.weight) ||
+  if (is_gone(written.x) || is_gone(written.weight) || is_gone(written.epsilon) ||
       at.shape()[last] < ukernels::kOverlappedRow || at.demand.needed ||
       !groups_fit_a_tile(at.builder, x, axes)) {
     return std::nullopt;
@@ -129,7 +129,12 @@ std::optional<Deferred> standardize(const Site& at, const WrittenLayerNorm& writ
   const Access place =
       at.builder.place_for(home && has_rows(*home) ? home : std::nullopt, at.shape(), at.type());
   accesses.insert(accesses.begin(), place);
-  const RowsWork work{"standardize", ukernels::NormalizeTable::kStandardizeRows, written.epsilon,
+  const std::optional<double> epsilon = scalar_in(at.graph.desc(written.epsilon));
+  if (!epsilon) {
+    Deferred given = at.builder.cast(at.values[written.epsilon], at.type());
+    accesses.emplace_back(at.builder.keep(given)).strides = Strides::filled(last + 1, 0);
+  }
+  const RowsWork work{"standardize", ukernels::NormalizeTable::kStandardizeRows, epsilon,
                       written.weight.has_value(), written.bias.has_value()};
   at.builder.add_step({work, at.shape(), axes, std::move(accesses), 1});
   return at.builder.load(place, at.shape());

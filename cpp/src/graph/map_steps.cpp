@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unordered_map>
+#include <utility>
 
 #include "graph/channels.h"
+#include "graph/partition.h"
 
 namespace lanewise::graph {
 namespace {
@@ -11,14 +14,6 @@ namespace {
 constexpr size_t kMostOutputs = 8;
 // Keeps the search for a partner linear.
 constexpr size_t kGroupsToTry = 8;
-
-struct Group {
-  TensorShape shape;
-  std::vector<TermId> roots;
-  std::vector<Access> places;
-  /// Of the roots that compute nothing.
-  std::vector<uint32_t> origins;
-};
 
 bool are_interleaved(const Access& a, const Access& b) {
   const auto is_wider = [&](int64_t stride) {
@@ -36,54 +31,119 @@ bool are_channels(const Access& a, const Access& b) {
          std::all_of(a.strides.begin(), a.strides.end(), is_wider);
 }
 
-bool gains_by_joining(const Terms& terms, const Group& group, const Assignment& next) {
-  if (group.shape != next.shape || group.roots.size() == kMostOutputs) return false;
-  std::vector<TermId> roots = group.roots;
-  roots.push_back(next.term);
-  const Terms::Size together = terms.size_of(roots);
-  if (!together.fits_a_program(roots.size())) return false;
-  const std::vector<Access> loads = terms.loads_of(group.roots);
-  const std::vector<Access> next_loads = terms.loads_of({next.term});
-  return together.loads < loads.size() + next_loads.size() ||
-         are_interleaved(group.places[0], next.place) ||
-         (!loads.empty() && !next_loads.empty() && are_channels(loads[0], next_loads[0]));
+/// Puts assignments over one shape together if they have a computed term in common.
+std::vector<Assignments> by_shared_terms(const Terms& terms,
+                                         const std::vector<Assignment>& assignments) {
+  if (assignments.size() == 1) return {assignments};
+  // A forest, in which each assignment points to itself or to an earlier one of its group.
+  std::vector<size_t> parents(assignments.size());
+  const auto first_with = [&parents](size_t index) {
+    while (parents[index] != index) index = parents[index] = parents[parents[index]];
+    return index;
+  };
+  std::unordered_multimap<TermId, size_t> owners;
+  std::vector<TermId> pending;
+  for (size_t index = 0; index < assignments.size(); ++index) {
+    parents[index] = index;
+    const auto has_this_shape = [&](const auto& owner) {
+      return assignments[owner.second].shape == assignments[index].shape;
+    };
+    for (pending.push_back(assignments[index].term); !pending.empty();) {
+      const TermId term = pending.back();
+      pending.pop_back();
+      if (terms.is_leaf(term) || terms.is_scalar(term)) continue;
+      const auto [first, last] = owners.equal_range(term);
+      if (const auto owner = std::find_if(first, last, has_this_shape); owner != last) {
+        const size_t own = first_with(index);
+        const size_t other = first_with(owner->second);
+        parents[std::max(own, other)] = std::min(own, other);
+        continue;
+      }
+      owners.emplace(term, index);
+      pending.insert(pending.end(), terms.inputs_of(term).begin(), terms.inputs_of(term).end());
+    }
+  }
+  std::vector<Assignments> groups(assignments.size());
+  for (size_t index = 0; index < assignments.size(); ++index)
+    groups[first_with(index)].push_back(assignments[index]);
+  const auto is_empty = [](const Assignments& group) { return group.empty(); };
+  groups.erase(std::remove_if(groups.begin(), groups.end(), is_empty), groups.end());
+  return groups;
 }
 
-Step step_for(const Terms& terms, const Group& group) {
-  Step step{CopyWork{},   group.shape,         0,
-            group.places, group.places.size(), terms.origins_of(group.roots)};
-  step.origins.insert(step.origins.end(), group.origins.begin(), group.origins.end());
-  for (const Access& load : terms.loads_of(group.roots)) step.accesses.push_back(load);
+/// The first load that is not of one element, or null.
+const Access* first_stream_of(const Terms& terms, const std::vector<TermId>& roots) {
+  for (const TermId part : terms.parts_of(roots)) {
+    if (terms.access_of(part) != nullptr && !terms.is_scalar(part)) return terms.access_of(part);
+  }
+  return nullptr;
+}
+
+bool gains_by_joining(const Terms& terms, const Assignments& group, const Assignments& next) {
+  if (group[0].shape != next[0].shape || group.size() + next.size() > kMostOutputs) return false;
+  const std::vector<TermId> roots = terms_of(group);
+  const std::vector<TermId> next_roots = terms_of(next);
+  std::vector<TermId> all = roots;
+  all.insert(all.end(), next_roots.begin(), next_roots.end());
+  const Terms::Size together = terms.size_of(all);
+  if (!together.fits_a_program(all.size())) return false;
+  if (together.streams < terms.size_of(roots).streams + terms.size_of(next_roots).streams ||
+      are_interleaved(group[0].place, next[0].place))
+    return true;
+  const Access* stream = first_stream_of(terms, roots);
+  const Access* next_stream = first_stream_of(terms, next_roots);
+  return stream != nullptr && next_stream != nullptr && are_channels(*stream, *next_stream);
+}
+
+Step step_for(const Terms& terms, const Assignments& group) {
+  const std::vector<TermId> roots = terms_of(group);
+  Step step{CopyWork{}, group[0].shape, 0, {}, group.size(), terms.origins_of(roots)};
+  const std::vector<Access> loads = terms.loads_of(roots);
+  step.accesses.reserve(group.size() + loads.size());
+  for (const Assignment& each : group) {
+    step.accesses.push_back(each.place);
+    if (terms.is_leaf(each.term)) step.origins.push_back(each.origin);
+  }
+  step.accesses.insert(step.accesses.end(), loads.begin(), loads.end());
   // A program writes a bool as 0 or 1, whatever it was.
-  const bool is_copy = group.roots.size() == 1 && terms.access_of(group.roots[0]) != nullptr &&
-                       group.places[0].type != DataType::BOOL;
-  if (!is_copy)
-    step.work = MapWork{std::make_shared<const Program>(terms.program_for(group.roots))};
+  const bool is_copy = roots.size() == 1 && terms.access_of(roots[0]) != nullptr &&
+                       group[0].place.type != DataType::BOOL;
+  if (!is_copy) step.work = MapWork{std::make_shared<const Program>(terms.program_for(roots))};
   return step;
 }
 
 }  // namespace
 
-std::vector<Step> steps_for(const Terms& terms, const std::vector<Assignment>& assignments) {
-  std::vector<Group> groups;
-  for (const Assignment& next : assignments) {
+std::vector<Step> steps_for(Terms& terms, const std::vector<Assignment>& assignments,
+                            const NewTemporary& new_temporary) {
+  std::vector<Assignments> groups;
+  for (Assignments& next : by_shared_terms(terms, assignments)) {
     const auto first = groups.end() - std::min(groups.size(), kGroupsToTry);
-    auto group = std::find_if(first, groups.end(), [&](const Group& each) {
+    const auto group = std::find_if(first, groups.end(), [&](const Assignments& each) {
       return gains_by_joining(terms, each, next);
     });
-    if (group == groups.end()) group = groups.insert(group, {next.shape, {}, {}, {}});
-    group->roots.push_back(next.term);
-    group->places.push_back(next.place);
-    if (terms.is_leaf(next.term)) group->origins.push_back(next.origin);
+    if (group == groups.end()) {
+      groups.push_back(std::move(next));
+    } else {
+      group->insert(group->end(), next.begin(), next.end());
+    }
   }
   std::vector<Step> steps;
   steps.reserve(groups.size());
-  for (const Group& group : groups) steps.push_back(step_for(terms, group));
+  for (const Assignments& group : groups) {
+    if (terms.size_of(terms_of(group)).fits_a_program(group.size())) {
+      steps.push_back(step_for(terms, group));
+      continue;
+    }
+    for (const Assignments& program : partition(terms, group, new_temporary))
+      steps.push_back(step_for(terms, program));
+  }
   return steps;
 }
 
 bool suits_summing_step(const Terms& terms, const Assignment& sums) {
-  if (terms.type_of(sums.term) != DataType::F32 || terms.access_of(sums.term) != nullptr)
+  if (terms.type_of(sums.term) != DataType::F32 || terms.access_of(sums.term) != nullptr ||
+      !terms.size_of({sums.term}).fits_a_program(1))
     return false;
   std::vector<Access> accesses = terms.loads_of({sums.term});
   accesses.insert(accesses.begin(), sums.place);
@@ -92,7 +152,7 @@ bool suits_summing_step(const Terms& terms, const Assignment& sums) {
 }
 
 Step summing_step_for(const Terms& terms, const Assignment& sums, AxisSet axes) {
-  Step step = step_for(terms, {sums.shape, {sums.term}, {sums.place}, {}});
+  Step step = step_for(terms, {sums});
   std::get<MapWork>(step.work).result = ProgramLoop::Result::kSummed;
   step.whole_axes = axes;
   return step;

@@ -3,22 +3,15 @@
 #include <cstddef>
 #include <vector>
 
+#include "graph/assignment.h"
 #include "graph/schedule.h"
-#include "graph/terms.h"
 
 namespace lanewise::graph {
 
-struct Assignment {
-  TensorShape shape;
-  TermId term;
-  Access place;
-  /// What stands for the step in `explain` if the term computes nothing.
-  uint32_t origin = 0;
-};
-
-/// Steps for assignments that may run in any order. Those that share a term, or fill the same
-/// cache lines, become the outputs of one program.
-std::vector<Step> steps_for(const Terms& terms, const std::vector<Assignment>& assignments);
+/// Steps, to be run in order, for assignments that may run in any. Those that share a term, or fill
+/// the same cache lines, become the outputs of one program, or of several if they are too large.
+std::vector<Step> steps_for(Terms& terms, const std::vector<Assignment>& assignments,
+                            const NewTemporary& new_temporary);
 
 /// Whether the term is better summed as it is computed, into a place of float64, than stored first.
 bool suits_summing_step(const Terms& terms, const Assignment& sums);

@@ -74,6 +74,20 @@ Operation operation_of(const Graph& graph, const Vertex& vertex) {
   return Take{axis};
 }
 
+std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex) {
+  const auto is_everything = [&](const Selection& selection) {
+    const TensorShape& base = *graph.desc(vertex.inputs[0]).shape;
+    return selection.shape == base && is_reshape(selection, base);
+  };
+  const auto* view = std::get_if<View>(&vertex.op);
+  const auto* update = std::get_if<Update>(&vertex.op);
+  if (update != nullptr && is_everything(update->selection)) return 1;
+  if (std::holds_alternative<Contiguous>(vertex.op) ||
+      (view != nullptr && is_everything(view->selection)))
+    return 0;
+  return std::nullopt;
+}
+
 std::optional<AxisSet> grouped_axes(const Operation& operation, size_t rank) {
   ReductionInfo info;
   if (const auto* reduction = std::get_if<ReductionInfo>(&operation)) {

@@ -41,6 +41,9 @@ std::optional<double> scalar_in(const TensorDesc& desc);
 
 Operation operation_of(const Graph& graph, const Vertex& vertex);
 
+/// Which input has exactly the elements of a vertex that is not a primitive, if any does.
+std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex);
+
 /// The axes of its first input that a reduction or a normalisation works along; else nothing.
 std::optional<AxisSet> grouped_axes(const Operation& operation, size_t rank);
 

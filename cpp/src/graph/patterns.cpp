@@ -73,9 +73,10 @@ std::optional<WrittenLayerNorm> standardized(const Graph& graph, const Vertex& q
     return std::nullopt;
   const std::vector<Id>& terms = graph[root.inputs[0]].inputs;
   for (const size_t side : {0, 1}) {
-    const std::optional<double> epsilon = scalar_in(graph.desc(terms[1 - side]));
-    if (epsilon && is_variance(graph, terms[side], *mean, deviations))
-      return WrittenLayerNorm{mean->x, *epsilon, {}, {}};
+    const Id epsilon = terms[1 - side];
+    if (count_of(*graph.desc(epsilon).shape) == 1 &&
+        is_variance(graph, terms[side], *mean, deviations))
+      return WrittenLayerNorm{mean->x, epsilon, {}, {}};
   }
   return std::nullopt;
 }

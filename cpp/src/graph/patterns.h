@@ -19,7 +19,8 @@ struct WrittenSoftmax {
 /// all in float64.
 struct WrittenLayerNorm {
   Id x;
-  double epsilon;
+  /// Of one element.
+  Id epsilon;
   std::optional<Id> weight;
   std::optional<Id> bias;
 };

@@ -61,7 +61,8 @@ struct ReduceWork {
 struct RowsWork {
   const char* name;
   ukernels::NormalizeTable::Pass pass;
-  double epsilon = 0;
+  /// Nothing if it is the last access instead, which has the type of x.
+  std::optional<double> epsilon = 0;
   bool has_weight = false;
   bool has_bias = false;
 };

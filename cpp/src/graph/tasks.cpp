@@ -157,7 +157,8 @@ class RowsTask final : public Task {
         rows_(collapsed(setting.tile, setting.step.whole_axes)),
         length_(setting.tile.end()[-1]),
         result_(setting.step.accesses[0]),
-        x_(setting.step.accesses[1]) {
+        x_(setting.step.accesses[1]),
+        last_access_(setting.step.accesses.size() - 1) {
     const ukernels::NormalizeTable& table = *ukernels::normalizers_for(get_isa());
     sweep_ = (x_.type == DataType::F64 ? table.float64 : table.float32).passes[work.pass].sweep[0];
   }
@@ -174,13 +175,15 @@ class RowsTask final : public Task {
     plan.finish();
     const std::byte* weight = work_.has_weight ? origins[2] : nullptr;
     const std::byte* bias = work_.has_bias ? origins[work_.has_weight ? 3 : 2] : nullptr;
+    const double epsilon =
+        work_.epsilon ? *work_.epsilon : read_scalar(origins[last_access_], x_.type);
     plan.for_each_tile([&](std::byte* const* corners) {
       for (int64_t batch = 0; batch < plan.rows(); ++batch) {
         const auto rows = [&](size_t k) {
           return ukernels::Rows{corners[k] + (batch * plan.row_stride(k)), plan.col_stride(k),
                                 false};
         };
-        sweep_({length_, rows(1), rows(0), weight, bias, true, next_x, work_.epsilon},
+        sweep_({length_, rows(1), rows(0), weight, bias, true, next_x, epsilon},
                {nullptr, 0, plan.cols()});
       }
     });
@@ -192,6 +195,7 @@ class RowsTask final : public Task {
   TensorShape rows_;
   int64_t length_;
   Access result_, x_;
+  size_t last_access_;
   ukernels::GroupPass::Sweep sweep_;
   std::string name_ = on_this_isa(work_.name);
 };

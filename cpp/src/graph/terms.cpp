@@ -1,10 +1,10 @@
 #include "graph/terms.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "ir/fingerprint.h"
 #include "kernels/lowering.h"
 
 namespace lanewise::graph {
@@ -13,54 +13,100 @@ namespace {
 // Short of a Program's limit, so that however many are live at once, each has room.
 constexpr size_t kMostValues = 96;
 // More streams than this defeat the prefetchers.
-constexpr size_t kMostOperands = 16;
+constexpr size_t kMostStreams = 16;
+// So that an op on three scalars has room in a program for all their loads.
+constexpr size_t kMostScalarValues = 15;
 // The most values that lowering makes of a choice or of an op on bits, and of any one term.
 constexpr size_t kChoiceValues = 3;
 constexpr size_t kCompoundValues = 9;
 constexpr int64_t kDivisionCost = 3;
 constexpr int64_t kMathsCost = 12;
+constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
 int64_t cost_of(Op op, DataType type) {
   if (Program::extra_cost(op, type) > 0) return kMathsCost;
   return op == Op::kDivide || op == Op::kSqrt || op == Op::kReciprocal ? kDivisionCost : 1;
 }
 
-size_t index_in(const std::vector<TermId>& parts, TermId term) {
-  return std::find(parts.begin(), parts.end(), term) - parts.begin();
-}
-
 }  // namespace
 
 bool Terms::Size::fits_a_program(size_t outputs) const {
-  return values + (2 * outputs) <= kMostValues && loads + outputs <= kMostOperands;
+  return values + (2 * outputs) <= kMostValues && streams + outputs <= kMostStreams &&
+         loads + outputs <= Program::kMaxOperands;
+}
+
+Terms::Size& Terms::Size::operator+=(const Size& other) {
+  values += other.values;
+  loads += other.loads;
+  streams += other.streams;
+  cost += other.cost;
+  return *this;
+}
+
+uint64_t Terms::hash_of(const Term& term) {
+  uint64_t hash = (term.op.index() << 8) | slot_of(term.type);
+  const auto mix = [&hash](uint64_t number) {
+    hash = (hash ^ (hash >> 29) ^ number) * kGoldenRatio;
+  };
+  mix(0);
+  for (const TermId input : term.inputs) mix(input);
+  if (const auto* access = std::get_if<Access>(&term.op)) {
+    mix(access->buffer);
+    mix(access->offset);
+    for (const int64_t stride : access->strides) mix(stride);
+  } else if (const auto* literal = std::get_if<Literal>(&term.op)) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, literal->bytes, sizeof(bits));
+    mix(bits);
+  } else if (const auto* compute = std::get_if<Compute>(&term.op)) {
+    mix(static_cast<uint64_t>(compute->op));
+  }
+  return hash;
+}
+
+bool Terms::are_equal(const Term& a, const Term& b) {
+  if (a.op.index() != b.op.index() || a.type != b.type ||
+      !std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end()))
+    return false;
+  if (const auto* access = std::get_if<Access>(&a.op)) return *access == std::get<Access>(b.op);
+  if (const auto* literal = std::get_if<Literal>(&a.op))
+    return std::memcmp(literal->bytes, std::get<Literal>(b.op).bytes, sizeof(Literal)) == 0;
+  if (const auto* cast = std::get_if<Cast>(&a.op))
+    return cast->policy == std::get<Cast>(b.op).policy;
+  if (const auto* compute = std::get_if<Compute>(&a.op))
+    return compute->op == std::get<Compute>(b.op).op;
+  const auto* activation = std::get_if<ActivationLayerInfo>(&a.op);
+  if (activation == nullptr) return true;
+  const auto& other = std::get<ActivationLayerInfo>(b.op);
+  const auto is_same = [](double x, double y) {
+    return x == y && std::signbit(x) == std::signbit(y);
+  };
+  return activation->activation() == other.activation() && is_same(activation->a(), other.a()) &&
+         is_same(activation->b(), other.b());
 }
 
 TermId Terms::add(Term term) {
-  Fingerprint key(SIZE_MAX);
-  key.add_number((term.op.index() << 8) | slot_of(term.type));
-  for (const TermId input : term.inputs) key.add_number(input);
-  if (const auto* access = std::get_if<Access>(&term.op)) {
-    key.add_number(access->buffer);
-    key.add_number(access->offset);
-    for (const int64_t stride : access->strides) key.add_number(stride);
-  } else if (const auto* literal = std::get_if<Literal>(&term.op)) {
-    key.add_text({reinterpret_cast<const char*>(literal->bytes), sizeof(Literal)});
-  } else if (const auto* cast = std::get_if<Cast>(&term.op)) {
-    key.add_number(static_cast<uint64_t>(cast->policy));
-  } else if (const auto* compute = std::get_if<Compute>(&term.op)) {
-    key.add_number(static_cast<uint64_t>(compute->op));
-  } else if (const auto* activation = std::get_if<ActivationLayerInfo>(&term.op)) {
-    key.add_number(static_cast<uint64_t>(activation->activation()));
-    key.add(Value(activation->a()));
-    key.add(Value(activation->b()));
+  const uint64_t hash = hash_of(term);
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (are_equal(terms_[entry->second], term)) return entry->second;
   }
-  const auto [entry, is_new] = ids_.try_emplace(key.bytes(), terms_.size());
-  if (is_new) {
-    if (!term.origin) term.origin = origin_;
-    terms_.push_back(std::move(term));
-    met_in_walk_.push_back(0);
+  const auto id = static_cast<TermId>(terms_.size());
+  by_hash_.emplace(hash, id);
+  if (!term.origin) term.origin = origin_;
+  terms_.push_back(std::move(term));
+  terms_[id].scalar_values = scalar_values_of(id);
+  visits_.emplace_back();
+  return id;
+}
+
+size_t Terms::scalar_values_of(TermId term) const {
+  const Size own = own_size_of(term);
+  size_t values = own.values;
+  for (const TermId input : terms_[term].inputs) {
+    if (!is_scalar(input)) return 0;
+    values += terms_[input].scalar_values;
   }
-  return entry->second;
+  return own.streams == 0 && values <= kMostScalarValues ? values : 0;
 }
 
 TermId Terms::load(const Access& access) { return add({access, access.type, {}}); }
@@ -91,8 +137,8 @@ std::optional<TermId> Terms::power_by_multiplying(TermId base, TermId exponent) 
   const auto* given = std::get_if<Literal>(&terms_[exponent].op);
   if (given == nullptr) return std::nullopt;
   const DataType type = type_of(base);
-  const auto of = [&](Op op, std::vector<TermId> inputs) {
-    return add({Compute{op, type}, type, std::move(inputs)});
+  const auto of = [&](Op op, const Inputs& inputs) {
+    return add({Compute{op, type}, type, inputs});
   };
   const double power = read_scalar(given->bytes, type);
   if (power == 1) return base;
@@ -103,7 +149,7 @@ std::optional<TermId> Terms::power_by_multiplying(TermId base, TermId exponent) 
   return power == 3 ? of(Op::kMultiply, {square, base}) : of(Op::kSquare, {square});
 }
 
-TermId Terms::apply(Op op, DataType argument_type, std::vector<TermId> arguments) {
+TermId Terms::apply(Op op, DataType argument_type, Inputs arguments) {
   // These keep the bits of a half type, which a view may read as something else.
   const bool moves_bits = op == Op::kChoose || op == Op::kAbs || op == Op::kNegative;
   const DataType type = moves_bits ? argument_type : compute_type_for(argument_type);
@@ -115,12 +161,10 @@ TermId Terms::apply(Op op, DataType argument_type, std::vector<TermId> arguments
   for (size_t i = 0; i < arguments.size() && !compares_across_signs; ++i) {
     arguments[i] = cast(arguments[i], op == Op::kChoose && i == 0 ? DataType::BOOL : type);
   }
-  if (info_of(op).gives_bool())
-    return add({Compute{op, type}, DataType::BOOL, std::move(arguments)});
+  if (info_of(op).gives_bool()) return add({Compute{op, type}, DataType::BOOL, arguments});
   const std::optional<TermId> product =
       op == Op::kPower ? power_by_multiplying(arguments[0], arguments[1]) : std::nullopt;
-  return cast(product ? *product : add({Compute{op, type}, type, std::move(arguments)}),
-              argument_type);
+  return cast(product ? *product : add({Compute{op, type}, type, arguments}), argument_type);
 }
 
 TermId Terms::activate(const ActivationLayerInfo& activation, TermId term) {
@@ -135,34 +179,47 @@ TermId Terms::dequantize(TermId codes, TermId scale, TermId zero_point) {
   return add({Dequantize{}, DataType::F32, {codes, scale, zero_point}});
 }
 
+TermId Terms::with_inputs(TermId term, const Inputs& inputs) {
+  Term copy = terms_[term];
+  copy.inputs = inputs;
+  return add(std::move(copy));
+}
+
 TermId Terms::with_loads(TermId term, const std::function<TermId(const Access&)>& replace) {
-  const std::vector<TermId> parts = parts_of({term});
-  std::vector<TermId> moved;
-  moved.reserve(parts.size());
-  for (const TermId part : parts) {
-    Term copy = terms_[part];
-    for (TermId& input : copy.inputs) input = moved[index_in(parts, input)];
-    const auto* access = std::get_if<Access>(&copy.op);
-    moved.push_back(access != nullptr ? replace(*access) : add(std::move(copy)));
+  std::vector<TermId> parts = parts_of({term});
+  for (TermId& part : parts) {
+    Inputs inputs;
+    for (const TermId input : inputs_of(part)) inputs.push_back(parts[visits_[input].place]);
+    const Access* access = access_of(part);
+    // A copy, since adding a term may move the others.
+    part = access != nullptr ? replace(Access(*access)) : with_inputs(part, inputs);
   }
-  return moved.back();
+  return parts.back();
 }
 
 TermId Terms::through(TermId term, const AxisMap& map) {
   return with_loads(term, [&](const Access& access) { return load(access.through(map)); });
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than a program is long.
-void Terms::collect(TermId term, std::vector<TermId>& parts) const {
-  if (std::exchange(met_in_walk_[term], walk_) == walk_) return;
-  for (const TermId input : terms_[term].inputs) collect(input, parts);
-  parts.push_back(term);
-}
-
 std::vector<TermId> Terms::parts_of(const std::vector<TermId>& roots) const {
   ++walk_;
+  const auto is_new = [this](TermId term) { return visits_[term].walk != walk_; };
   std::vector<TermId> parts;
-  for (const TermId root : roots) collect(root, parts);
+  parts.reserve(kMostValues);
+  pending_.assign(roots.rbegin(), roots.rend());
+  while (!pending_.empty()) {
+    const TermId term = pending_.back();
+    const Inputs& inputs = inputs_of(term);
+    const TermId* next = std::find_if(inputs.begin(), inputs.end(), is_new);
+    if (next != inputs.end()) {
+      pending_.push_back(*next);
+      continue;
+    }
+    pending_.pop_back();
+    if (!is_new(term)) continue;
+    visits_[term] = {walk_, static_cast<uint32_t>(parts.size())};
+    parts.push_back(term);
+  }
   return parts;
 }
 
@@ -182,24 +239,30 @@ std::vector<uint32_t> Terms::origins_of(const std::vector<TermId>& roots) const 
   return origins;
 }
 
+Terms::Size Terms::own_size_of(TermId id) const {
+  const Term& term = terms_[id];
+  Size size;
+  size.values = 1;
+  if (const auto* access = std::get_if<Access>(&term.op)) {
+    size.loads = 1;
+    size.streams = access->is_one_element() ? 0 : 1;
+  } else if (const auto* compute = std::get_if<Compute>(&term.op)) {
+    size.cost = cost_of(compute->op, compute->argument_type);
+    if (type_of(term.inputs.end()[-1]) != compute->argument_type) size.values = kCompoundValues;
+    if (compute->op == Op::kChoose || is_half(term.type)) size.values = kChoiceValues;
+  } else if (std::holds_alternative<ActivationLayerInfo>(term.op)) {
+    size.cost = kMathsCost;
+    size.values = kCompoundValues;
+  } else if (!term.inputs.empty()) {
+    size.cost = std::holds_alternative<Quantize>(term.op) ? kDivisionCost : 1;
+  }
+  if (is_scalar(id)) size.cost = 0;
+  return size;
+}
+
 Terms::Size Terms::size_of(const std::vector<TermId>& roots) const {
   Size size;
-  for (const TermId part : parts_of(roots)) {
-    const Term& term = terms_[part];
-    size_t values = 1;
-    if (const auto* compute = std::get_if<Compute>(&term.op)) {
-      size.cost += cost_of(compute->op, compute->argument_type);
-      if (type_of(term.inputs.back()) != compute->argument_type) values = kCompoundValues;
-      if (compute->op == Op::kChoose || is_half(term.type)) values = kChoiceValues;
-    } else if (std::holds_alternative<ActivationLayerInfo>(term.op)) {
-      size.cost += kMathsCost;
-      values = kCompoundValues;
-    } else if (!term.inputs.empty()) {
-      size.cost += std::holds_alternative<Quantize>(term.op) ? kDivisionCost : 1;
-    }
-    size.values += values;
-    size.loads += std::holds_alternative<Access>(term.op) ? 1 : 0;
-  }
+  for (const TermId part : parts_of(roots)) size += own_size_of(part);
   return size;
 }
 
@@ -230,12 +293,12 @@ Program Terms::program_for(const std::vector<TermId>& roots) const {
     const Term& term = terms_[part];
     Program::Value inputs[kMaxArity] = {};
     for (size_t i = 0; i < term.inputs.size(); ++i)
-      inputs[i] = values[index_in(parts, term.inputs[i])];
+      inputs[i] = values[visits_[term.inputs[i]].place];
     values.push_back(access_of(part) != nullptr ? program.input(operand++, term.type)
                                                 : emit(program, term, inputs));
   }
   for (size_t output = 0; output < roots.size(); ++output) {
-    program.output(output, values[index_in(parts, roots[output])]);
+    program.output(output, values[visits_[roots[output]].place]);
   }
   program.finish();
   return program;

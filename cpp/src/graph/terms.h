@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <optional>
-#include <string>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -18,14 +18,39 @@ namespace lanewise::graph {
 using TermId = uint32_t;
 
 /// Elementwise expressions over memory, each held once, so that equal ones have equal ids.
+/// They may be of any size, and a term's inputs have lower ids.
 class Terms {
  public:
+  /// The inputs of a term, held inline.
+  class Inputs {
+   public:
+    Inputs() = default;
+    Inputs(std::initializer_list<TermId> ids) {
+      for (const TermId id : ids) push_back(id);
+    }
+
+    void push_back(TermId id) { ids_[size_++] = id; }
+    size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    TermId operator[](size_t index) const { return ids_[index]; }
+    TermId& operator[](size_t index) { return ids_[index]; }
+    const TermId* begin() const { return ids_; }
+    const TermId* end() const { return ids_ + size_; }
+
+   private:
+    TermId ids_[kMaxArity] = {};
+    uint8_t size_ = 0;
+  };
+
   /// What some terms would take as one program.
   struct Size {
     bool fits_a_program(size_t outputs) const;
+    Size& operator+=(const Size& other);
 
     size_t values = 0;
     size_t loads = 0;
+    /// The loads that are not of one element.
+    size_t streams = 0;
     /// In additions.
     int64_t cost = 0;
   };
@@ -39,16 +64,22 @@ class Terms {
   TermId literal(double value, DataType type);
   TermId cast(TermId term, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
   /// Converts the arguments to `argument_type`. A half type is computed in float32, and rounded.
-  TermId apply(Op op, DataType argument_type, std::vector<TermId> arguments);
+  TermId apply(Op op, DataType argument_type, Inputs arguments);
   TermId activate(const ActivationLayerInfo& activation, TermId term);
   TermId quantize(TermId real, TermId scale, TermId zero_point, DataType code_type);
   TermId dequantize(TermId codes, TermId scale, TermId zero_point);
+  /// The same operation on other terms of the same types.
+  TermId with_inputs(TermId term, const Inputs& inputs);
   /// The same expression, with each load replaced by a term of its type.
   TermId with_loads(TermId term, const std::function<TermId(const Access&)>& replace);
   /// The same expression, by the positions of a view.
   TermId through(TermId term, const AxisMap& map);
 
   DataType type_of(TermId term) const { return terms_[term].type; }
+  const Inputs& inputs_of(TermId term) const { return terms_[term].inputs; }
+  /// Whether it is a short expression with one value for all positions. A program computes such a
+  /// term once, ahead of its loop, so it costs nothing to repeat.
+  bool is_scalar(TermId term) const { return terms_[term].scalar_values != 0; }
   /// Whether it is a load or a literal.
   bool is_leaf(TermId term) const { return terms_[term].inputs.empty(); }
   /// Null unless the term is a load.
@@ -59,6 +90,8 @@ class Terms {
   std::vector<Access> loads_of(const std::vector<TermId>& roots) const;
   /// Of the parts that compute something.
   std::vector<uint32_t> origins_of(const std::vector<TermId>& roots) const;
+  /// Without its inputs.
+  Size own_size_of(TermId term) const;
   Size size_of(const std::vector<TermId>& roots) const;
   /// Its operands are one output for each root, and then `loads_of(roots)`.
   Program program_for(const std::vector<TermId>& roots) const;
@@ -74,21 +107,32 @@ class Terms {
   struct Term {
     std::variant<Access, Literal, Cast, Compute, ActivationLayerInfo, Quantize, Dequantize> op;
     DataType type;
-    std::vector<TermId> inputs;
+    Inputs inputs;
     /// Set when it is added, unless it is a copy of another.
     std::optional<uint32_t> origin = std::nullopt;
+    /// For a scalar, its values as a tree; else 0.
+    size_t scalar_values = 0;
   };
 
+  /// Where a walk met a term.
+  struct Visit {
+    uint32_t walk = 0;
+    uint32_t place = 0;
+  };
+
+  static uint64_t hash_of(const Term& term);
+  static bool are_equal(const Term& a, const Term& b);
   TermId add(Term term);
+  size_t scalar_values_of(TermId term) const;
   std::optional<TermId> power_by_multiplying(TermId base, TermId exponent);
-  void collect(TermId term, std::vector<TermId>& parts) const;
   static Program::Value emit(Program& program, const Term& term, const Program::Value* inputs);
 
   uint32_t origin_ = 0;
   std::vector<Term> terms_;
-  std::unordered_map<std::string, TermId> ids_;
-  // A term has been met in this walk if it has the walk's number.
-  mutable std::vector<uint32_t> met_in_walk_;
+  std::unordered_multimap<uint64_t, TermId> by_hash_;
+  // For each term: the last call of `parts_of` that listed it, and where.
+  mutable std::vector<Visit> visits_;
+  mutable std::vector<TermId> pending_;
   mutable uint32_t walk_ = 0;
 };
 

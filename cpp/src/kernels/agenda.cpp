@@ -119,8 +119,16 @@ void Agenda::form_groups(const Formula& formula) {
   groups.reserve(formula.terms.size());
   for (size_t next = 0; next < formula.terms.size(); ++next) {
     const auto index = static_cast<uint8_t>(next);
+    Entry& entry = entries[index];
+    if (formula.terms[index].arity == 0 || entry.spread.by_row || entry.spread.by_col) continue;
+    entry.home = Home::kCell;
+    entry.index = cell_count++;
+    place(&index, 1);
+  }
+  for (size_t next = 0; next < formula.terms.size(); ++next) {
+    const auto index = static_cast<uint8_t>(next);
     const Term& term = formula.terms[index];
-    if (term.arity == 0) continue;
+    if (term.arity == 0 || entries[index].home == Home::kCell) continue;
     if (entries[index].is_chained) {
       if (open_count > 0 && (formula.terms[open[0]].type != term.type ||
                              (is_output(open[open_count - 1]) && starts_afresh(formula, index))))
@@ -205,7 +213,8 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
 
   Pool spills;
   Pool slots;
-  for (int group = 0; group < static_cast<int>(groups.size()); ++group) {
+  for (auto group = static_cast<int>(cell_count); group < static_cast<int>(groups.size());
+       ++group) {
     for (int position = groups[group].begin; position < groups[group].end; ++position) {
       const uint8_t index = order[position];
       Entry& entry = entries[index];

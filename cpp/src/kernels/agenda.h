@@ -17,6 +17,7 @@ struct Agenda {
   enum class Home : uint8_t {
     kNone,     ///< An input, a constant, or a term that only the next link of its chain reads.
     kSpill,    ///< Read only by its own chain, so one accumulator of it is enough.
+    kCell,     ///< One element for a whole tile, which is computed ahead of its blocks.
     kSlot,     ///< A block of it, in the scratch memory.
     kOperand,  ///< Read back from the output that it is written to.
   };
@@ -28,7 +29,7 @@ struct Agenda {
     uint8_t held_input;
     bool is_carried;  ///< That input is the term before it in the chain.
     Home home;
-    uint8_t index;  ///< Of the spill, the slot or the operand.
+    uint8_t index;  ///< Of the spill, the cell, the slot or the operand.
   };
 
   /// Positions in `order`: one term, or the terms of a chain.
@@ -44,6 +45,8 @@ struct Agenda {
   Entry entries[Program::kMaxValues];
   uint8_t order[Program::kMaxValues];
   std::vector<Group> groups;
+  /// The first groups are the terms in cells, one each.
+  int64_t cell_count = 0;
   /// A bit for each output that is copied last, since what it overwrites is read after its term.
   uint32_t postponed = 0;
   int64_t spill_count = 0;

@@ -115,7 +115,7 @@ ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_
 BlockShape ProgramLoop::Contents::choose_block(const Agenda& agenda) const {
   const int64_t bytes =
       staging.bytes_per_element() + (agenda.slot_count * agenda.slot_element_size);
-  if (bytes == 0 && agenda.groups.size() <= 1 && formula.outputs.size() == 1)
+  if (bytes == 0 && agenda.groups.size() - agenda.cell_count <= 1 && formula.outputs.size() == 1)
     return {plan.rows(), plan.cols()};
   int64_t widest = 1;
   for (const Formula::Term& term : formula.terms) widest = std::max<int64_t>(widest, term.size);
@@ -163,6 +163,8 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   for (size_t i = 0; i < transfers; ++i) held[i] = {};
 
   plan.for_each_tile(origins, [&](std::byte* const* corners) {
+    std::copy_n(corners, count, bases);
+    routine.start_tile(bases);
     for (int64_t row = 0; row < plan.rows(); row += block.rows) {
       const int64_t rows = std::min(block.rows, plan.rows() - row);
       for (int64_t col = 0; col < plan.cols(); col += block.cols) {

@@ -47,7 +47,9 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
   constants_.reserve(constants_.size() + (count * sizeof(Term::constant)));
   if (!agenda.groups.empty()) order_.assign(agenda.order, agenda.order + agenda.groups.back().end);
 
-  const int64_t first_slot = scratch_offset + (agenda.spill_count * ukernels::kSpillBytes);
+  constexpr int64_t kCellBytes = 8;
+  const int64_t first_cell = scratch_offset + (agenda.spill_count * ukernels::kSpillBytes);
+  const int64_t first_slot = first_cell + round_up(agenda.cell_count * kCellBytes, kCacheLineBytes);
   const int64_t slot_bytes =
       round_up(block.rows * block.cols * agenda.slot_element_size, kCacheLineBytes);
   Place places[Program::kMaxValues];
@@ -59,6 +61,8 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
     if (term.kind == Kind::kConstant)
       place = add_constant(constants_, term.constant, sizeof(term.constant));
     if (entry.home == Home::kOperand) place = staging.place_of(entry.index);
+    if (entry.home == Home::kCell)
+      place = block.packed(first_cell + (entry.index * kCellBytes), term.size, entry.spread);
     if (entry.home == Home::kSlot)
       place = block.packed(first_slot + (entry.index * slot_bytes), term.size, entry.spread);
     if (entry.home == Home::kSpill)
@@ -73,6 +77,8 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
       add_term(formula, agenda, group, places, streamed);
     }
   }
+  tile_steps_.assign(steps_.begin(), steps_.begin() + agenda.cell_count);
+  steps_.erase(steps_.begin(), steps_.begin() + agenda.cell_count);
 
   for (const Formula::Output& output : formula.outputs) {
     const Agenda::Entry& entry = agenda.entries[output.term];
@@ -212,6 +218,10 @@ void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t
   }
 }
 
+void Routine::start_tile(std::byte* const* bases) const {
+  for (const Step& step : tile_steps_) run_step(step, bases, 1, 1, false);
+}
+
 void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
   bool prefetches = !prefetched_.empty();
   for (const Step& step : steps_) {
@@ -234,12 +244,14 @@ void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool stre
 }
 
 void Routine::describe(const Formula& formula, std::vector<std::string>& names) const {
-  for (const Step& step : steps_) {
+  const auto add = [&](const Step& step) {
     std::string name;
     for (size_t position = step.terms.begin; position < step.terms.end; ++position)
       name += (name.empty() ? "" : ", ") + name_of(formula, formula.terms[order_[position]]);
     names.push_back(step.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
-  }
+  };
+  std::for_each(tile_steps_.begin(), tile_steps_.end(), add);
+  std::for_each(steps_.begin(), steps_.end(), add);
 }
 
 }  // namespace lanewise

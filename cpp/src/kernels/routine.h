@@ -17,7 +17,7 @@ namespace lanewise {
 class Routine {
  public:
   Routine() = default;
-  /// Spills and slots lie in the scratch memory from `scratch_offset` on.
+  /// Spills, cells and slots lie in the scratch memory from `scratch_offset` on.
   Routine(const Formula& formula, const Agenda& agenda, const Staging& staging,
           const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
 
@@ -27,6 +27,8 @@ class Routine {
 
   /// What kConstantBase stands for.
   const std::byte* constants() const { return constants_.data(); }
+  /// Computes what is the same for all the blocks of a tile.
+  void start_tile(std::byte* const* bases) const;
   void run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const;
   /// Appends a name for each step. The formula is the one that this was made from.
   void describe(const Formula& formula, std::vector<std::string>& names) const;
@@ -66,6 +68,7 @@ class Routine {
 
   const ukernels::CopyTable* copies_ = nullptr;
   int64_t block_cols_ = 0;
+  std::vector<Step> tile_steps_;
   std::vector<Step> steps_;
   std::vector<ukernels::Link> links_;
   std::vector<std::byte> constants_;
