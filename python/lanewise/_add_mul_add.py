@@ -119,7 +119,7 @@ def _run_quantized(
     result: tuple[Array | None, Quantization],
     total: tuple[Array | None, Quantization] | None,
 ) -> tuple[Any, QuantizedArray | None]:
-    x1, x2, mul, add = (x.values if type(x) is QuantizedArray else x for x in inputs)
+    x1, x2, mul, add = [x.values if type(x) is QuantizedArray else x for x in inputs]
     specs = [
         x.quantization._spec(len(x.shape)) if type(x) is QuantizedArray else None for x in inputs
     ]

@@ -62,7 +62,7 @@ def test_every_kind_of_entry_takes_tensors(torch):
         (lw.quantize(x, lw.Quantization(0.25)).values, (x * 4).round().to(torch.int8)),
         (lw.Primitive("Gelu")(x), functional.gelu(x)),
         (lw.core.Tensor(x).values, x),
-        (lw.fuse(lambda a: np.maximum(a * 2, 1))(x), (x * 2).clamp(min=1)),
+        (lw.fuse(lambda a: np.maximum(np.asarray(a) * 2, 1))(x), (x * 2).clamp(min=1)),
     ]:
         torch.testing.assert_close(torch.from_dlpack(ours), theirs)
 

@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("fusion.checking", "fusion.comparing")
+pytest.register_assert_rewrite("fusion.checking", "fusion.comparing", "fusion.traced_like_numpy")

@@ -13,9 +13,6 @@ from fusion.oracle import REFUSALS, Oracle
 from fusion.program import Layout, names_in
 from support import assert_same_bits
 
-# A write is refused where only the memory order would tell whether a reshape is a view.
-_DEPENDS_ON_LAYOUT = re.compile("may or may not share|what may be a view")
-
 
 class Unfair(Exception):
     """The program has no one right result: shrinking broke it, or its data has changed."""
@@ -35,19 +32,14 @@ def _expected(program, scope, claims=None):
 class _Check:
     def __init__(self, program):
         self.program, self.scope = program, program.load()
-        self.fused = lw.fuse(self.scope["f"])
+        self.fused = lw.fuse(self.scope["f"], fallback=False)
         self.rng = random.Random(program.seed)
 
     def call(self, scope, out=None):
         arguments = [scope[name] for name in self.program.parameters]
         names = self.program.results
         options = {"out": tuple(out.values()) if names[1:] else out[names[0]]} if out else {}
-        try:
-            results = self.fused(*arguments, **options)
-        except TypeError as error:
-            if _DEPENDS_ON_LAYOUT.search(str(error)):
-                raise Unfair from error
-            raise
+        results = self.fused(*arguments, **options)
         return dict(zip(names, results if names[1:] else [results], strict=True))
 
     def compare(self, results, scope, note):
@@ -59,16 +51,16 @@ class _Check:
     def first_call(self):
         results = self.call(self.scope)
         expected = self.compare(results, self.scope, "")
-        # A later one may undo the first.
-        transpose = next((s.target for s in self.program.statements if s.is_transpose), None)
         for name, result in results.items():
-            assert type(result) is type(expected[name]), name
-            if isinstance(result, np.ndarray):
-                assert result.flags.writeable, name
-                assert result.flags.c_contiguous or name != transpose, name
-                assert not any(
-                    np.may_share_memory(result, self.scope[a]) for a in self.program.arrays
-                )
+            wanted = expected[name]
+            assert type(result) is type(wanted), name
+            if not isinstance(result, np.ndarray) or result.size == 0:
+                continue
+            # Else a later reshape would copy, where NumPy's is a view that can be written through.
+            assert result.flags.c_contiguous or not wanted.flags.c_contiguous, name
+            for array in self.program.arrays:
+                shares = [np.may_share_memory(x, self.scope[array]) for x in (result, wanted)]
+                assert shares[0] == shares[1], f"{name} and {array}"
         return results
 
     def other_thread_counts(self, results):

@@ -1,9 +1,31 @@
 """Compares a fused function with its plain self."""
 
+import re
+from functools import partial
+from unittest import mock
+
 import numpy as np
 
 import lanewise as lw
+from lanewise import _native
 from support import assert_same_bits, is_float
+
+#: Fuses arrays of any size, and refuses what needs their values.
+strict = partial(lw.fuse, fallback=False)
+#: Enough elements to fuse by default, and for two threads to share.
+LARGE = 1 << 17
+
+
+def eager_to_fuse(function):
+    """As `lw.fuse`, but small arrays are lazy too."""
+    with mock.patch.object(_native, "SMALLEST_FUSED_WORK", 1):
+        return lw.fuse(function)
+
+
+def steps_in(fused, *arguments, **options):
+    """What NumPy runs in a call, as `explain` names it."""
+    lines = re.findall(r"(?m)^not fused(?:, as .*?)?: (.*?) at \S+, line", fused.explain(*arguments, **options))
+    return [line for line in lines if line != "a truth value"]
 
 
 def _pairs(actual, expected):
@@ -33,4 +55,4 @@ def assert_matches(results, expected, tolerance=0):
 
 
 def assert_fuses(function, *arguments, tolerance=0):
-    assert_matches(lw.fuse(function)(*arguments), function(*arguments), tolerance)
+    assert_matches(strict(function)(*arguments), function(*arguments), tolerance)

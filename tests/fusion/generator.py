@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fusion import proposals
-from fusion.oracle import REFUSALS, Oracle, Rounds
+from fusion.oracle import REFUSALS, Oracle
 from fusion.program import Layout, Program, names_in, spelled
 from support import NUMERIC_TYPES, is_float
 
@@ -117,19 +117,7 @@ class Generator:
         return sample.size > 4 and (sample == sample[0]).all()
 
     def _try(self, statement):
-        is_usable = True
-        try:
-            self._oracle.run(statement)
-        except Rounds as rounds:
-            if statement.is_script:
-                raise
-            is_usable = self.rng.random() < 0.7
-            cast = f".astype({spelled(rounds.args[0])})"
-            statement = replace(statement, may_round=True)
-            self._oracle.run(statement)
-            if is_usable and self[statement.target].dtype == rounds.args[0]:
-                statement = replace(statement, source=f"({statement.source}){cast}")
-                self._oracle.run(statement)
+        self._oracle.run(statement)
         value = self[statement.target]
         if not statement.is_script:
             if value.size > self.max_size or value.ndim > 6:
@@ -142,7 +130,7 @@ class Generator:
         if statement.is_script:
             aliases = [name for name in self._usable if np.may_share_memory(self[name], value)]
             self._unread.update(self.rng.sample(aliases, min(len(aliases), 2)))
-        if is_usable and statement.target not in self._usable:
+        if statement.target not in self._usable:
             self._usable.append(statement.target)
 
     def program(self):

@@ -22,10 +22,6 @@ class Undecided(Exception):
     """The rules allow more than one result here."""
 
 
-class Rounds(Undecided):
-    """A result of this half type is inexact, and a fused pass may keep its further digits."""
-
-
 #: What running a statement raises if it is not a fair test.
 REFUSALS = (Undecided, ArithmeticError, LookupError, NameError, TypeError, ValueError)
 
@@ -125,34 +121,19 @@ class Oracle:
         info = ml_dtypes.finfo(dtype)
         bound = bound + float(info.eps) * np.abs(centre) + float(info.smallest_subnormal)
         moved = np.where(np.isfinite(centre), centre + self._side * bound, centre)
-        return self.eager(self.cast(moved, dtype))
-
-    def _stored(self, wide, dtype):
-        result = self.cast(wide, dtype)
-        if not np.array_equal(_wide(result), _wide(wide), equal_nan=True):
-            self.eager(result)
-        return result
-
-    def eager(self, result):
-        if _is_half(result.dtype) and not self._statement.may_round:
-            raise Rounds(result.dtype)
-        return result
+        return self.cast(moved, dtype)
 
     def op(self, name, *operands):
         if REFERENCES[name].ulps and (name != "power" or is_float(np.power(*operands).dtype)):
-            return self.eager(getattr(lw, name)(*operands))
-        expected = Expected(REFERENCES[name], *operands)
-        if not _is_half(expected.dtype):
-            return expected.values
-        widened = [converted(x, expected.dtype).astype(np.float32) for x in operands]
-        return self._stored(Expected(REFERENCES[name], *widened).values, expected.dtype)
+            return getattr(lw, name)(*operands)
+        return Expected(REFERENCES[name], *operands).values
 
     def update(self, target, name, *operands):
         result = self.op(name, *operands)
         kinds = [HALF if dtype == BFLOAT16 else dtype for dtype in (result.dtype, target.dtype)]
         if not np.can_cast(*kinds, "same_kind"):
             raise TypeError("NumPy refuses this cast")
-        target[...] = self._stored(result, target.dtype) if _is_half(target.dtype) else result
+        target[...] = self.cast(result, target.dtype) if _is_half(target.dtype) else result
 
     def where(self, condition, *choices):
         stand_ins, half = numpy_stand_ins(choices)
@@ -197,7 +178,7 @@ class Oracle:
             return result
         if not _sums_exactly(wide, axis, x.dtype):
             raise Undecided("the order of the additions matters")
-        return self._stored(result, x.dtype)
+        return self.cast(result, x.dtype)
 
     def estimate(self, name, x, axis, keepdims):
         """A reduction whose bits depend on the order of its additions."""

@@ -54,10 +54,6 @@ class Statement:
     is_script: bool = False
     #: Its bits are free within a bound, so it is returned and the oracle goes on from those bits.
     is_approximate: bool = False
-    #: It gives a half type, and nothing can see the value before it is rounded.
-    may_round: bool = False
-    #: It moves axes, so it is C-contiguous if it is returned.
-    is_transpose: bool = False
 
     def __str__(self):
         return self.source if self.is_script else f"{self.target} = {self.source}"

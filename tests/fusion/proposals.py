@@ -127,7 +127,8 @@ def _op(g, name, *operands):
 
 
 def _eager(g, source):
-    return Statement(g.target, source, f"ref.eager({source})")
+    """Lanewise's own function, which the oracle calls without fusion."""
+    return Statement(g.target, source, source)
 
 
 # Elementwise
@@ -307,7 +308,7 @@ def transpose(g):
     pair = f"{order[0]}, {order[1] - rank}"
     forms = [f"{x}.T", f"{x}.transpose{order}", f"{x}.swapaxes({pair})"]
     forms += [f"np.moveaxis({x}, {pair})", f"lw.transpose({x}, {order})"]
-    return Statement(g.target, g.rng.choice(forms), is_transpose=True)
+    return Statement(g.target, g.rng.choice(forms))
 
 
 @_weight(5)

@@ -19,14 +19,14 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lanewise as lw
-from fusion.counting import counted
+from fusion.comparing import strict
 from support import run_python
 from support.optional import require
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 
 
-@lw.fuse
+@strict
 def affine(x: np.ndarray, gain: int = 3) -> np.ndarray:
     """Scale and shift."""
     return gain * x - 1
@@ -46,7 +46,7 @@ class Layer:
     def __init__(self, gain):
         self.gain = gain
 
-    @lw.fuse
+    @strict
     def forward(self, x):
         """Apply the layer."""
         return x * self.gain
@@ -107,7 +107,6 @@ def test_methods():
             assert_array_equal([owner.negate(X), owner.negate_too(X)], [-X] * 2)
             assert_array_equal(owner.partial(X), 2 * X)
     layer.gain = 7
-    layer.forward.clear_cache()
     assert_array_equal(layer.forward(X), 7 * X)
 
 
@@ -122,29 +121,29 @@ def test_other_callables():
 
 
 def test_a_fused_function_inside_another_becomes_part_of_it():
-    @lw.fuse
+    @strict
     def outer(x):
         y = affine(x) + lw.fuse(lambda k: x * k)(2)
         affine(y[::-1], gain=2, out=y)
         return y
 
     assert_array_equal(outer(X), 2 * (5 * X - 1)[::-1] - 1)
-    assert "1 pass" in lw.fuse(lambda x: affine(affine(x))).explain(X)
+    assert "1 pass" in strict(lambda x: affine(affine(x))).explain(X)
     with pytest.raises(TypeError, match="expected out of type float32, got int8"):
         lw.fuse(lambda x: affine(x, out=x.astype(np.int8)))(X)
 
 
-def test_a_warm_fused_function_on_constants_can_fill_a_traced_out():
-    affine(X)
-    assert_array_equal(lw.fuse(lambda x: affine(X, out=x * 0) + x)(X), 4 * X - 1)
+def test_a_fused_function_can_fill_a_lazy_out():
+    assert_array_equal(strict(lambda x: affine(X, out=x * 0) + x)(X), 4 * X - 1)
 
 
 def test_recursion():
-    @lw.fuse
+    @strict
     def power(x, n):
         return x if n == 1 else x * power(x, n - 1)
 
     assert_array_equal(power(X, 4), X**4)
+    assert_array_equal(power(X > 2, 200), X > 2)
 
 
 @pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
@@ -157,7 +156,7 @@ def test_an_attribute_of_a_module_pickles_by_reference(protocol):
 
 
 def test_any_other_pickles_by_public_names():
-    data = pickle.dumps(lw.fuse(undecorated, fallback=True))
+    data = pickle.dumps(lw.fuse(undecorated, fallback=False))
     names = {argument for _, argument, _ in pickletools.genops(data) if isinstance(argument, str)}
     assert names == {
         "functools",
@@ -168,7 +167,8 @@ def test_any_other_pickles_by_public_names():
         __name__,
         "undecorated",
     }
-    assert_array_equal(pickle.loads(data)(X), [3, 4, 5, 6])
+    assert repr(pickle.loads(data)).endswith(", fallback=False)")
+    assert_array_equal(pickle.loads(pickle.dumps(lw.fuse(undecorated)))(X), [3, 4, 5, 6])
 
 
 def test_a_script_sends_its_fused_function_to_a_spawned_process(tmp_path):
@@ -203,12 +203,12 @@ def test_cloudpickle_carries_the_functions_of_a_script():
     assert_array_equal([f(X) for f in pickle.loads(bytes.fromhex(data))], [X**3, X + 1, X - 1])
 
 
-def test_threads_that_arrive_together_trace_once():
+def test_threads_share_a_function_and_its_plans():
     def slow(x, k):
-        time.sleep(0.01)
+        time.sleep(0.001)
         return x * k + 1
 
-    f, barrier = counted(slow), threading.Barrier(4)
+    f, barrier = lw.fuse(slow), threading.Barrier(4)
 
     def work(i):
         barrier.wait()
@@ -217,7 +217,6 @@ def test_threads_that_arrive_together_trace_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, range(4)))
-    assert len(f.runs) == 3
 
 
 def test_the_cache_may_be_cleared_while_others_run():
@@ -234,12 +233,12 @@ def test_the_cache_may_be_cleared_while_others_run():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_that_is_forked_during_another_threads_trace_can_trace():
+def test_a_child_that_is_forked_during_another_threads_call_can_fuse():
     status = run_python("""
         import os, signal, threading, warnings
         warnings.simplefilter("ignore", DeprecationWarning)
         parent, is_tracing, may_end = os.getpid(), threading.Event(), threading.Event()
-        @lw.fuse
+        @lw.fuse(fallback=False)
         def f(x):
             if os.getpid() == parent:
                 is_tracing.set()
@@ -260,7 +259,7 @@ def test_a_child_that_is_forked_during_another_threads_trace_can_trace():
 def test_a_daemon_thread_may_be_in_a_call_at_exit():
     run_python("""
         import threading
-        f, x, is_warm = lw.fuse(lambda x: x @ x + 1), np.ones((64, 64)), threading.Event()
+        f, x, is_warm = lw.fuse(lambda x: (x * 2) @ x + 1), np.ones((128, 128)), threading.Event()
         def loop():
             while True:
                 f(x)
@@ -273,7 +272,7 @@ def test_a_daemon_thread_may_be_in_a_call_at_exit():
 def test_it_is_collected_in_a_cycle():
     class Model:
         def __init__(self):
-            self.run = lw.fuse(lambda x: (x @ self.weights, type(self)))
+            self.run = strict(lambda x: (x @ self.weights, type(self)))
             self.weights = np.ones((3, 3), np.float32)
 
     model = Model()
@@ -284,14 +283,14 @@ def test_it_is_collected_in_a_cycle():
     assert [reference() for reference in references] == [None, None]
 
 
-def test_warm_calls_run_no_python_and_leak_nothing():
-    f = lw.fuse(lambda x, pair, k=1: (x * k + pair[0], x.sum(), "text"))
+def test_warm_calls_run_no_python_but_the_body_and_leak_nothing():
+    f = strict(lambda x, pair, k=1: (x * k + pair[0], x.sum(), "text"))
     pair, events = [X, np.float32(2)], []
     f(X, pair)
     sys.setprofile(lambda frame, event, _: events.append(event))
     f(X, k=1, pair=pair)
     sys.setprofile(None)
-    assert "call" not in events
+    assert events.count("call") == 1
     out = (X.copy(), None, None)
     gc.collect()
     before = sys.getrefcount(X), sys.getrefcount(out[0]), sys.getallocatedblocks()

@@ -1,8 +1,7 @@
-"""Nested results, `out=`, and the fallback."""
+"""Nested results, `out=`, and what a result shares with the arguments."""
 
 import collections
 import dataclasses
-import gc
 import types
 
 import numpy as np
@@ -10,9 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lanewise as lw
-from fusion.counting import counted
-from lanewise._fuse.trace import current_trace
-from lanewise._fuse.values import new_array
+from fusion.comparing import LARGE, strict
 from support import assert_same_bits, peak_allocation
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
@@ -25,20 +22,10 @@ class Stats:
     label: str
 
 
-@pytest.fixture(params=["fused", "fallen back"])
+@pytest.fixture(params=[strict, lw.fuse], ids=["fused", "small"])
 def fuse(request):
-    """`out=` must mean the same whether or not the function could be traced."""
-
-    def fall_back(function):
-        def untraceable(x, *rest):
-            bool(getattr(x, "values", x).flat[0] if current_trace() is None else x)
-            return function(x, *rest)
-
-        fused = lw.fuse(untraceable, fallback=True)
-        assert "plain NumPy" in fused.explain(np.ones(1))
-        return fused
-
-    return lw.fuse if request.param == "fused" else fall_back
+    """Results and `out=` must mean the same whoever computes them."""
+    return request.param
 
 
 def test_nests_go_in_and_come_out():
@@ -52,21 +39,43 @@ def test_nests_go_in_and_come_out():
             "records": [Stats(pair.a.sum(), "sum"), types.SimpleNamespace(top=pair.a.max())],
         }
 
-    f = counted(shuffle)
+    f = strict(shuffle)
     for x in (X, X * 3):
         batch = {"pair": Pair(x, [x + 1, x[0]]), "extra": collections.OrderedDict(k=2)}
         assert repr(f(batch)) == repr(shuffle(batch))
-    assert len(f.runs) == 1
 
 
-def test_each_call_gets_containers_and_arrays_of_its_own():
-    f = lw.fuse(lambda x: (x, x, X, np.zeros(2), [1], {}))
-    first, second = f(X), f(X)
-    assert all(a is not b for a, b in zip(first, second, strict=True))
-    arrays = [X, *first[:4], *second[:4]]
-    assert all(array.flags.writeable for array in arrays)
-    assert not any(np.shares_memory(a, b) for i, a in enumerate(arrays) for b in arrays[:i])
-    assert_array_equal(second[:3], [X] * 3)
+def test_a_returned_argument_is_itself_and_a_view_of_one_is_a_view(fuse):
+    x = X.copy()
+    same, captured, view, flat, new = fuse(lambda x: (x, X, x[1:], x.reshape(-1), x + 0))(x)
+    assert (same is x, captured is X, view.base is x, flat.base is x) == (True,) * 4
+    view[...] = 0
+    assert_array_equal(x, [[1, 2, 3], [0, 0, 0]])
+    assert_array_equal(new, X)
+
+
+def test_new_arrays_own_their_memory_and_their_views_share_it(fuse):
+    def function(x):
+        y = x * 2
+        return y, y, y[1], y.T, y.copy()
+
+    y, again, row, transposed, copy = fuse(function)(X)
+    assert (again is y, row.base is y, transposed.base is y, y.base) == (True, True, True, None)
+    assert not np.shares_memory(copy, y)
+    copy.resize((4, 3), refcheck=False)
+    assert_array_equal(copy, np.vstack([2 * X, 0 * X]))
+
+
+@pytest.mark.parametrize("columns", [3, LARGE])
+def test_a_returned_transpose_of_a_new_array_is_contiguous(fuse, columns):
+    def function(x):
+        return (x * 2).T, {"sorted": [np.sort(x, 0).T]}, x.T
+
+    x = np.arange(2.0 * columns).reshape(2, -1)
+    doubled, nest, view = fuse(function)(x)
+    assert (doubled.flags.c_contiguous, nest["sorted"][0].flags.c_contiguous) == (True, True)
+    assert_array_equal([doubled, nest["sorted"][0]], [2 * x.T, x.T])
+    assert np.shares_memory(view, x)
 
 
 def test_functions_without_array_arguments_or_results():
@@ -75,48 +84,22 @@ def test_functions_without_array_arguments_or_results():
     assert_array_equal(lw.fuse(lambda n: np.arange(n) * 2)(3), [0, 2, 4])
 
 
-def test_a_0d_result_is_a_scalar_where_numpy_gives_one():
+def test_a_0d_result_is_a_scalar_where_numpy_gives_one(fuse):
     def function(x, s):
-        return x.sum(), x[0, 0], x[0, 0, ...], s, s * 2, np.asarray(s), np.float32(3)
+        return x.sum(), x[0, 0], x[0, 0, ...], s, s * 2, np.asarray(s), np.float32(3), x.any() is np.True_
 
     s = np.int16(4)
-    assert repr(lw.fuse(function)(X, s)) == repr(function(X, s))
-
-
-def test_a_result_that_could_hide_a_traced_array_is_refused():
-    class Box:
-        def __init__(self, content):
-            self.content = content
-
-    for function in (Box, lambda x: lambda: x, lambda x: (x for _ in "a"), lambda x: x.sum):
-        with pytest.raises(TypeError, match="a result of type"):
-            lw.fuse(function)(X)
-    assert lw.fuse(Box, fallback=True)(X).content is X
-
-
-def test_a_change_to_a_container_among_the_arguments_is_refused_and_not_dropped():
-    def step(state):
-        state["w"] = state["w"] - 1
-
-    state = {"w": X}
-    with pytest.raises(TypeError, match="dict"):
-        lw.fuse(step)(state)
-    assert state["w"] is X
-    lw.fuse(step, fallback=True)(state)
-    assert_array_equal(state["w"], X - 1)
-    with pytest.raises(TypeError, match="list"):
-        lw.fuse(lambda x, log: log.append(x + 1))(X, [])
+    assert repr(fuse(function)(X, s)) == repr(function(X, s))
 
 
 def test_quantized_arrays_go_in_and_come_out():
     result_q = lw.Quantization([0.25, 1], axis=0)
-    f = counted(lambda qx: lw.quantize(lw.dequantize(qx) + 1, result_q))
+    f = strict(lambda qx: lw.quantize(lw.dequantize(qx) + 1, result_q))
     for scale in (0.5, 0.5, 2):
         qx = lw.quantize(X, lw.Quantization(scale))
         expected, result = lw.quantize(lw.dequantize(qx) + 1, result_q), f(qx)
         assert result.quantization == result_q
         assert_same_bits(result.values, expected.values)
-    assert len(f.runs) == 2
 
 
 def test_a_quantized_result_takes_a_quantized_out(fuse):
@@ -245,81 +228,3 @@ def test_a_failure_that_depends_on_values_leaves_out_alone():
 def test_a_parameter_named_out_is_the_functions_own():
     assert_array_equal(lw.fuse(lambda x, out: x + out)(X, out=X), 2 * X)
     assert_array_equal(lw.fuse(lambda x, *, out=1: x + out)(X, out=5), X + 5)
-
-
-def test_a_fallback_is_remembered_for_its_signature_alone():
-    f = counted(lambda x, pick: np.unique(x) if pick else x + 1, fallback=True)
-    for x in (X, X - 1, X - 2):
-        assert_array_equal(f(x, True), x.ravel())
-    assert len(f.runs) == 1 + 3
-    for x in (X, X - 1):
-        assert_array_equal(f(x, False), x + 1)
-    assert len(f.runs) == 1 + 3 + 1
-    assert "plain NumPy" in f.explain(X, True)
-    assert "test_calls_results.py" in f.explain(X, True)
-    assert "plain NumPy" not in f.explain(X, False)
-
-
-def test_other_errors_do_not_fall_back_and_are_not_remembered():
-    def fails(x):
-        raise TypeError("the user's own")
-
-    f = counted(fails, fallback=True)
-    for _ in range(2):
-        with pytest.raises(TypeError, match="the user's own"):
-            f(X)
-    assert len(f.runs) == 2
-
-
-def with_host_call(function):
-    """Fuse `2 * function(x + 1, x, constant)`, where `function` fills its output at run time."""
-
-    def body(x):
-        trace = current_trace()
-        values = [trace.result(value)[0] for value in (x + 1, x, np.full(x.shape, 7, x.dtype))]
-        (made,) = trace.graph.host_call(function, "host", values, [(x.shape, x.dtype)])
-        return new_array(made, is_ordered=True) * 2
-
-    return lw.fuse(body)
-
-
-def test_explain_shares_the_trace_and_runs_nothing():
-    calls = []
-    f = with_host_call(lambda inputs, outputs: calls.append(outputs[0].fill(1)))
-    out = np.zeros_like(X)
-    assert "host" in f.explain(X, out=out)
-    assert (calls, out.any()) == ([], False)
-    g = counted(lambda x: x * np.ones(3))
-    assert "1 pass" in g.explain(X)
-    assert "float64" in g.explain(X)
-    g(X)
-    assert len(g.runs) == 1
-
-
-def test_what_a_host_call_keeps_stays_valid():
-    kept = []
-
-    def keep(inputs, outputs):
-        outputs[0][...] = inputs[0] + inputs[2]
-        kept.extend(inputs + outputs)
-
-    f = with_host_call(keep)
-    assert_array_equal(f(np.ones(1 << 16, np.float32)), 18)
-    assert [array.flags.writeable for array in kept] == [False, False, False, True]
-    before = [array.copy() for array in kept]
-    del f
-    gc.collect()
-    lw.empty_cache()
-    litter = [lw.add(np.zeros(1 << 16, np.float32), -1) for _ in range(8)]
-    assert_array_equal(kept, before)
-    assert not any(np.shares_memory(a, b) for a in kept for b in litter)
-
-
-def test_an_error_in_a_host_call_reaches_the_caller():
-    def fail(inputs, outputs):
-        raise KeyError("from the host")
-
-    out = np.zeros(1 << 16, np.float32)
-    with pytest.raises(KeyError, match="from the host"):
-        with_host_call(fail)(out + 1, out=out)
-    assert not out.any()

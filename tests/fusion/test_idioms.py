@@ -1,4 +1,4 @@
-"""Each line of idioms.txt gives NumPy's result or, where that is allowed, a TypeError."""
+"""Each line of idioms.txt gives NumPy's result and fuses, unless it is marked."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from fusion.comparing import assert_matches
+from fusion.comparing import assert_matches, eager_to_fuse, steps_in, strict
 from fusion.program import data
 
 PATH = Path(__file__).with_name("idioms.txt")
@@ -42,19 +42,11 @@ def function_of(number, body):
 
 @pytest.mark.parametrize("number", LINES)
 def test_idiom(number):
-    may_refuse, is_inexact, body = re.fullmatch(r"(\??)(~?) ?(.*)", LINES[number]).groups()
+    may_interrupt, is_inexact, body = re.fullmatch(r"(\??)(~?) ?(.*)", LINES[number]).groups()
     function = function_of(number, body)
-    fused, refusal = lw.fuse(function), None
-    # The second call shows whether a value of the first was frozen into the trace.
+    fused = eager_to_fuse(function) if may_interrupt else strict(function)
     for seed in range(2):
         with np.errstate(all="ignore"):
-            expected = function(**arguments(seed))
-        try:
-            results = fused(**arguments(seed))
-        except TypeError as error:
-            refusal = str(error)
-            break
-        assert_matches(results, expected, 8 if is_inexact else 0)
-    if refusal is not None:
-        assert may_refuse, refusal
-        assert re.search(rf"idioms\.txt\D+{number}\b", refusal), refusal
+            assert_matches(fused(**arguments(seed)), function(**arguments(seed)), 8 * len(is_inexact))
+    if not may_interrupt:
+        assert steps_in(fused, **arguments(0)) == []

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import strict
 
 
 def image_of(shape, dtype=np.uint8):
@@ -19,7 +20,7 @@ def test_normalised_planes_have_the_bits_of_numpy(isa, shape, code, real):
     def normalise(image):
         return np.moveaxis((image[..., ::-1].astype(real) / 255 - mean) / std, -1, -3)
 
-    image, fused = image_of(shape, code), lw.fuse(normalise)
+    image, fused = image_of(shape, code), strict(normalise)
     assert f"deinterleave {shape[-1]}" in fused.explain(image)
     for view in image, image[..., ::-1, :], image[..., 3:, :], np.asfortranarray(image):
         np.testing.assert_array_equal(fused(view), normalise(view), strict=True)
@@ -31,7 +32,7 @@ def test_each_channel_gets_a_table(isa):
     def correct(image):
         return lw.power(image.astype(np.float32) / 255, gamma).transpose(2, 0, 1)
 
-    image, fused = image_of((90, 110, 3)), lw.fuse(correct)
+    image, fused = image_of((90, 110, 3)), strict(correct)
     assert fused.explain(image).count("lookup table") == 3
     np.testing.assert_allclose(fused(image), correct(image), rtol=3e-7)
 
@@ -44,7 +45,7 @@ def test_brightness_and_contrast(isa, gain, bias):
         return np.clip(np.rint(image * gain + np.float32(bias)), 0, 255).astype(np.uint8)
 
     image = image_of((201, 131, 3))
-    np.testing.assert_array_equal(lw.fuse(adjust)(image), adjust(image), strict=True)
+    np.testing.assert_array_equal(strict(adjust)(image), adjust(image), strict=True)
 
 
 def test_a_choice_between_functions_of_a_byte_is_divided_exactly(isa):
@@ -53,4 +54,4 @@ def test_a_choice_between_functions_of_a_byte_is_divided_exactly(isa):
         return np.where(codes == 5, x * np.float32(1e-38), x) / np.float32(3)
 
     codes = np.arange(256, dtype=np.uint8)
-    np.testing.assert_array_equal(lw.fuse(divide)(codes), divide(codes), strict=True)
+    np.testing.assert_array_equal(strict(divide)(codes), divide(codes), strict=True)

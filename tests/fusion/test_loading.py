@@ -1,8 +1,12 @@
-"""The tracer loads in parts, each when it is first needed."""
+"""The tracer loads when it is first needed."""
+
+import ast
+import graphlib
+from pathlib import Path
 
 import pytest
 
-from lanewise._fuse import dispatch
+import lanewise as lw
 from support import run_python
 
 PRELUDE = """
@@ -20,31 +24,26 @@ def test_importing_lanewise_loads_none_of_it():
     assert run_python("print(len(loaded()))", prelude=PRELUDE) == "0"
 
 
-def test_arithmetic_loads_no_other_family_and_no_slow_standard_module():
+def test_it_loads_no_slow_standard_module():
     code = """
         import sys
         before = set(sys.modules)
-        lw.fuse(lambda x: np.exp(x) * 2 + x)(np.ones(3))
+        lw.fuse(lambda x: np.exp(x) * 2 + x, fallback=False)(np.ones(3))
         print(*(name.rpartition(".")[2] for name in set(sys.modules) - before))
     """
     loaded = set(run_python(code).split())
     assert "ufuncs" in loaded
-    assert not loaded & {"views", "host", "own_functions", "dataclasses", "threading", "traceback"}
+    assert not loaded & {"dataclasses", "threading", "traceback", "random"}
 
 
-@pytest.mark.parametrize(
-    "body",
-    ["lw.sum(x)", "np.add.reduce(x)", "np.multiply.reduce(x)", "x @ x.T", "np.zeros(3) + x"],
-)
-def test_a_part_works_as_the_first_to_be_needed(body):
-    code = f"f = lambda x: {body}; print(np.array_equal(lw.fuse(f)(x), f(x)))"
-    assert run_python(code, prelude=PRELUDE) == "True"
-
-
-def test_every_handler_can_be_found():
-    dispatch.load_everything()
-    assert len(dispatch._handlers) > 100
-    assert {f: dispatch._handler_of(f) for f in dispatch._handlers} == dispatch._handlers
+def test_no_module_imports_one_that_imports_it():
+    imports = {}
+    for path in Path(lw.__file__).with_name("_fuse").glob("*.py"):
+        statements = [x for x in ast.walk(ast.parse(path.read_text())) if type(x) is ast.ImportFrom]
+        names = [f"{x.module}.{name.name}".split(".") for x in statements for name in x.names]
+        imports[path.stem] = {parts[2] for parts in names if parts[:2] == ["lanewise", "_fuse"]}
+    assert set().union(*imports.values()) == imports.keys() - {"__init__"}
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 @pytest.mark.parametrize("part", ["function", "views"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import strict
 
 
 def by_var(x, weight, bias):
@@ -45,7 +46,7 @@ def exact_rows(shape, dtype):
 @pytest.mark.parametrize("norm", [by_var, by_squares, without_weight, with_ddof, over_columns])
 def test_a_written_layer_norm_has_the_bits_of_numpy(isa, norm, shape, dtype):
     x, weight, bias = exact_rows(shape, dtype)
-    fused = lw.fuse(norm)
+    fused = strict(norm)
     has_loop = shape[-1] >= 64 and norm not in (with_ddof, over_columns)
     assert ("standardize" in fused.explain(x, weight, bias)) == has_loop
     for rows in x, x[::-1, ::-1], np.asfortranarray(x):
@@ -65,7 +66,7 @@ def softmax(x, max_axis, sum_axis, with_exponentials=False):
 def test_only_a_softmax_becomes_the_built_in(options):
     x = np.random.default_rng(1).standard_normal((9, 200)).astype(np.float32)
     x[2, 3], x[4], x[6, 7], x[7, 9] = -np.inf, -np.inf, np.inf, np.nan
-    fused = lw.fuse(softmax)
+    fused = strict(softmax)
     assert ("softmax" in fused.explain(x, *options).partition("\n")[2]) == (
         options in [(0, 0), (1, 1)]
     )
@@ -79,7 +80,7 @@ def test_only_a_softmax_becomes_the_built_in(options):
 def test_a_softmax_after_other_steps_has_the_bits_of_the_built_in(isa, shape, dtype):
     rng = np.random.default_rng(2)
     x, mask = rng.standard_normal(shape).astype(dtype), rng.random(shape[-1]) < 0.5
-    fused = lw.fuse(lambda x, mask: lw.softmax(np.where(mask, x, -np.inf)))
+    fused = strict(lambda x, mask: lw.softmax(np.where(mask, x, -np.inf)))
     expected = lw.softmax(np.where(mask, x, -np.inf))
     np.testing.assert_array_equal(fused(x, mask), expected)
     np.testing.assert_allclose(fused(x, mask, out=np.empty(shape[::-1], dtype).T), expected, 1e-5)

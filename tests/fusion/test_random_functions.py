@@ -45,13 +45,13 @@ def test_random_functions(isa, scale, round_number):
 def test_one_wrong_element_is_noticed(monkeypatch):
     fuse = lw.fuse
 
-    def spoiling(function):
-        fused = fuse(function)
+    def spoiling(function, **settings):
+        fused = fuse(function, **settings)
 
         def spoiled(*arguments, **options):
             results = fused(*arguments, **options)
             for result in results if isinstance(results, tuple) else [results]:
-                if isinstance(result, np.ndarray) and result.size:
+                if isinstance(result, np.ndarray) and result.size and result.flags.writeable:
                     last = (-1,) * result.ndim
                     result[last] = result[last] == 0
                     spoilt.add(seed)

@@ -1,4 +1,4 @@
-"""What runs between fused passes, and what cannot be traced at all."""
+"""What runs between fused passes, and what interrupts fusion."""
 
 import inspect
 import re
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from fusion.comparing import assert_fuses, assert_matches
+from fusion.comparing import LARGE, assert_fuses, assert_matches, strict
 from fusion.program import data
 
 
@@ -35,14 +35,14 @@ def test_a_custom_operator_runs_once_a_call_between_passes(shape):
         high[0] = 0
         return (high - low)[:, 1:].sum(axis=0), low
 
-    fused = lw.fuse(spread)
+    fused = strict(spread)
     for seed in range(2):
         x = data(shape, np.float32, "quarters", seed)
         before = RunningExtremes.calls
         results = fused(x)
         assert RunningExtremes.calls == before + 1
         assert_matches(results, spread(x))
-    assert "RunningExtremes" in fused.explain(x)
+    assert "Primitive" in fused.explain(x)
 
 
 @pytest.mark.parametrize("length", [5, 130])
@@ -85,54 +85,44 @@ def slices_by_a_value(x):
     return x[: x.argmax()]  # here
 
 
-UNTRACEABLE = {
-    branches: "bool",
+INTERRUPTIONS = {
+    branches: "bool|truth",
     selects: "mask|bool",
     finds: "nonzero",
     counts_kinds: "unique",
     takes_a_number: "float",
-    slices_by_a_value: "integer",
+    slices_by_a_value: "slice",
 }
-each_untraceable = pytest.mark.parametrize("function", UNTRACEABLE, ids=lambda f: f.__name__)
+each_interruption = pytest.mark.parametrize("function", INTERRUPTIONS, ids=lambda f: f.__name__)
 
 
 def assert_names_the_call_and_its_line(message, function):
     lines, first = inspect.getsourcelines(function)
     line = first + next(i for i, text in enumerate(lines) if text.endswith("# here\n"))
     assert re.search(rf"test_steps\.py\D+{line}\b", message), message
-    assert re.search(UNTRACEABLE[function], message), message
+    assert re.search(INTERRUPTIONS[function], message), message
 
 
-@each_untraceable
-def test_untraceable_code_names_the_call_and_its_line(function):
+@each_interruption
+def test_strict_fusion_names_the_call_and_its_line(function):
     with pytest.raises(TypeError) as caught:
-        lw.fuse(lambda x: function(x) + 1)(np.float32([1, -2, 3]))
+        strict(lambda x: function(x) + 1)(np.float32([1, -2, 3]))
     assert_names_the_call_and_its_line(str(caught.value), function)
 
 
-@each_untraceable
-def test_fallback_runs_numpy_and_says_why(function):
-    fused = lw.fuse(function, fallback=True)
-    for x in np.float32([[1, -2, 3], [0, 0.5, -4]]):
-        assert_matches(fused(x), function(x))
-    assert_names_the_call_and_its_line(fused.explain(x), function)
+@each_interruption
+def test_numpy_takes_that_step_and_fusion_goes_on(function):
+    def around(x):
+        return function(x * 1) * 2 + 1
 
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda x: x.__iadd__(1),
-        lambda x: x.T[1:].__setitem__(0, 5),
-        lambda x: x.__setitem__(x > 1, 0),
-        lambda x: np.negative(x, out=np.asarray(x)),
-        lambda x: x.reshape(-1).fill(0),
-    ],
-)
-def test_a_write_to_an_argument_is_refused(write):
-    x = np.full((2, 3), 2.0)
-    with pytest.raises(TypeError, match="argument"):
-        lw.fuse(write)(x)
-    assert (x == 2).all()
+    fused = lw.fuse(around)
+    for seed in range(2):
+        x = np.random.default_rng(seed).permutation(np.arange(-LARGE, LARGE, dtype=np.float32))
+        x[-1] = LARGE
+        assert_matches(fused(x), around(x))
+    text = fused.explain(x)
+    assert_names_the_call_and_its_line(text, function)
+    assert len(re.findall(r"(?m)^plan \d", text)) >= 2
 
 
 class Ticket(lw.KernelInterface):
@@ -150,14 +140,14 @@ lw.register_op("Ticket", Ticket, provider="fusion_steps")
 
 
 @pytest.mark.parametrize("side", [64, 512])
-def test_custom_operators_keep_their_order_when_passes_are_joined(side):
+def test_custom_operators_run_in_order(side):
     ticket = lw.Primitive("Ticket")
 
     def draw_twice(x):
         first, second = ticket((x * 2).sum(1, keepdims=True)), ticket(x[:, :1])
         return second[0, 0] - first[0, 0], (x * second).sum(1)
 
-    assert lw.fuse(draw_twice)(np.ones((side, side), np.float32))[0] == 1
+    assert strict(draw_twice)(np.ones((side, side), np.float32))[0] == 1
 
 
 def _write_sparsely(x):
@@ -177,7 +167,7 @@ def test_storing_a_half_value_does_not_change_it_for_its_other_users(use, size):
         peak, chosen = x.max(), np.where(a > 0, x, 0)
         return use(x), (x == peak).any(), (chosen == x.max()).any()
 
-    assert lw.fuse(finds_its_peak)(np.full((1, size), 1.1, np.float16))[1:] == (True, True)
+    assert strict(finds_its_peak)(np.full((1, size), 1.1, np.float16))[1:] == (True, True)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.float16, np.float64])
@@ -189,4 +179,4 @@ def test_a_chain_of_choices_may_outgrow_a_program(dtype):
 
     flags = np.array([1, 0], dtype)
     arguments = flags, flags[::-1], flags
-    np.testing.assert_array_equal(lw.fuse(choose_often)(*arguments), choose_often(*arguments))
+    np.testing.assert_array_equal(strict(choose_often)(*arguments), choose_often(*arguments))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import strict
 
 CASES = [
     ((64,), None),
@@ -35,7 +36,7 @@ def test_every_element_counts_once(isa, reduce, shape, axis):
     def function(x, y):
         return reduce((x - y) ** 2 + 1, axis=axis), reduce(np.sign(x) * y, axis=axis, keepdims=True)
 
-    x, y, fused = integers(shape, 1), integers(shape, 2), lw.fuse(function)
+    x, y, fused = integers(shape, 1), integers(shape, 2), strict(function)
     assert is_summed_in_chain(fused, x, y) == (isa != "scalar")
     for other in y, y[..., ::-1], y[..., :1], y[:1], np.asfortranarray(y):
         for found, expected in zip(fused(x, other), function(x, other), strict=True):
@@ -45,7 +46,7 @@ def test_every_element_counts_once(isa, reduce, shape, axis):
 @pytest.mark.parametrize("term", [np.sign, lambda x: x.astype(np.int8).astype(np.float32)])
 def test_a_term_that_no_chain_computes(isa, term):
     x = integers((40, 320), 3)
-    np.testing.assert_array_equal(lw.fuse(lambda x: term(x).sum(1))(x), term(x).sum(1), strict=True)
+    np.testing.assert_array_equal(strict(lambda x: term(x).sum(1))(x), term(x).sum(1), strict=True)
 
 
 def test_a_term_from_a_table(isa):
@@ -54,30 +55,30 @@ def test_a_term_from_a_table(isa):
     def function(codes):
         return np.rint(np.log1p(codes.astype(np.float32))).sum(1)
 
-    np.testing.assert_array_equal(lw.fuse(function)(codes), function(codes), strict=True)
+    np.testing.assert_array_equal(strict(function)(codes), function(codes), strict=True)
 
 
 def test_a_long_sum_does_not_drift(isa):
     x = np.full(3_000_001, 0.1, np.float32)
     exact = float(x[0] * x[0]) * x.size
-    assert abs(lw.fuse(lambda x: (x * x).sum())(x) - exact) <= 4 * np.spacing(np.float32(exact))
+    assert abs(strict(lambda x: (x * x).sum())(x) - exact) <= 4 * np.spacing(np.float32(exact))
 
 
 def test_a_sum_in_float64_widens_each_element(isa):
     x = np.tile(np.float32([2**24, 1]), 256)
-    assert lw.fuse(lambda x: (x * 2).sum(dtype=np.float64))(x) == 512 * (2**24 + 1)
+    assert strict(lambda x: (x * 2).sum(dtype=np.float64))(x) == 512 * (2**24 + 1)
 
 
 def test_nan_and_infinity_stay_in_their_rows(isa):
     x = integers((5, 259), 5)
     x[0, 258], x[1, 3], x[2, [0, 200]], x[3, 257] = np.nan, np.inf, [np.inf, -np.inf], -np.inf
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(lw.fuse(lambda x: (x * 2).sum(1))(x), (x * 2).sum(1))
+        np.testing.assert_array_equal(strict(lambda x: (x * 2).sum(1))(x), (x * 2).sum(1))
 
 
 def test_the_address_changes_no_bit(isa):
     x = np.random.default_rng(7).standard_normal(40_000, np.float32)
-    fused, room, results = lw.fuse(lambda x: (x * x - 1).sum()), np.empty(40_016, np.float32), set()
+    fused, room, results = strict(lambda x: (x * x - 1).sum()), np.empty(40_016, np.float32), set()
     for start in range(16):
         room[start : start + x.size] = x
         results.add(fused(room[start : start + x.size]).tobytes())
@@ -87,7 +88,7 @@ def test_the_address_changes_no_bit(isa):
 @pytest.mark.parametrize("axis", [None, 1])
 def test_the_thread_count_changes_no_bit(axis):
     x = np.random.default_rng(6).standard_normal((1500, 777), np.float32)
-    fused, results = lw.fuse(lambda x: (x * x - 1).sum(axis)), set()
+    fused, results = strict(lambda x: (x * x - 1).sum(axis)), set()
     for count in 1, 2, 5:
         lw.set_num_threads(count)
         results.add(fused(x).tobytes())

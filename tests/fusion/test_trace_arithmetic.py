@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same, check, each, floats, integers
 
 X, Y, N = floats(4, 6), floats(6, seed=1), integers(4, 6, low=-20, high=20)
@@ -32,9 +33,9 @@ def test_operators_give_numpys_types_values_and_errors(name):
                     wanted = form(x)
             except (TypeError, ValueError, OverflowError) as error:
                 with pytest.raises(type(error)):
-                    lw.fuse(form)(x)
+                    strict(form)(x)
             else:
-                assert_same(lw.fuse(form)(x), wanted, 4 if name == "pow" else 0)
+                assert_same(strict(form)(x), wanted, 4 if name == "pow" else 0)
 
 
 @each(
@@ -71,7 +72,9 @@ def test_operators_give_numpys_types_values_and_errors(name):
     lambda x, y, n: (np.histogram(x, 4, (-2, 2)), np.searchsorted(np.sort(y), x), np.gradient(x)),
 )
 def test_exact_calls(function):
-    check(function, X, Y, N)
+    steps = """ufunc. round fmod modf cumsum prod sort median percentile interp digitize histogram
+        gradient indexing"""
+    check(function, X, Y, N, steps=steps)
 
 
 @each(
@@ -85,7 +88,7 @@ def test_exact_calls(function):
     lambda x, y, n: (np.einsum("ij,j->i", x, y), np.tensordot(x, x), np.linalg.inv(x[:2, :2])),
 )
 def test_calls_that_round(function):
-    check(function, X, Y, N, ulps=16)
+    check(function, X, Y, N, ulps=16, steps="norm average einsum tensordot inv")
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "max", "min", "var", "std"])
@@ -104,22 +107,23 @@ def test_composed_ufuncs_on_special_values(dtype):
     for ufunc in (np.fmax, np.fmin, np.copysign, np.heaviside):
         check(lambda a, b, f=ufunc: f(a, b), x[:, None], x)
     for ufunc in (np.hypot, np.logaddexp, np.float_power):
-        check(lambda a, b, f=ufunc: f(a, b), x[:, None], x, ulps=4)
+        check(lambda a, b, f=ufunc: f(a, b), x[:, None], x, ulps=4, steps="logaddexp" * (dtype == "d"))
     check(lambda a: (np.signbit(a), np.isposinf(a), np.isneginf(a), a**0.5), x)
     check(lambda a: (np.nan_to_num(a), np.nan_to_num(a, nan=1, posinf=2, neginf=3)), x)
-    check(lambda a: np.isclose(a[:, None], a, equal_nan=True), x)
-    check(lambda a: (np.sinh(a), np.cosh(a), np.tan(a), np.arcsinh(a), np.cbrt(a)), x, ulps=4)
+    check(lambda a: np.isclose(a[:, None], a, equal_nan=True), x, steps="isclose" * (dtype == "e"))
+    check(lambda a: (np.sinh(a), np.cosh(a), np.tan(a), np.arcsinh(a), np.cbrt(a)), x, ulps=4, steps="numpy")
 
 
 def test_scipy_ufuncs():
     special = pytest.importorskip("scipy.special")
-    check(lambda x, n: (special.erf(x), special.expit(n), special.gammaln(x)), X, N, ulps=4)
+    for ufunc in (special.erf, special.expit, special.ndtr, special.gammaln):
+        check(lambda x, n, f=ufunc: (f(x), f(n / 4)), X, N, ulps=4, steps="gammaln")
 
 
 def test_bfloat16_promotes_as_float16_does():
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     x = X.astype(bfloat16)
-    scaled, mixed, chosen = lw.fuse(lambda x: (x * 2.0, x + np.float16(1), np.where(x > 0, x, 0)))(
+    scaled, mixed, chosen = strict(lambda x: (x * 2.0, x + np.float16(1), np.where(x > 0, x, 0)))(
         x
     )
     assert (scaled.dtype, mixed.dtype, chosen.dtype) == (bfloat16, np.float32, bfloat16)
@@ -156,10 +160,13 @@ def test_a_scalar_is_not_changed_in_place():
         (lambda x: x.no_such_thing, AttributeError),
     ],
 )
-def test_numpys_errors_keep_their_kind(function, kind):
-    for form in (function, lw.fuse(function)):
-        with pytest.raises(kind):
+def test_errors_are_numpys_own(function, kind):
+    messages = set()
+    for form in (function, strict(function), eager_to_fuse(function)):
+        with pytest.raises(kind) as caught:
             form(X)
+        messages.add(str(caught.value))
+    assert len(messages) == 1
 
 
 def test_explain_names_the_line_that_widens():
@@ -167,7 +174,7 @@ def test_explain_names_the_line_that_widens():
         return x * np.array([0.5])
 
     line = widening.__code__.co_firstlineno + 1
-    assert f"line {line}" in lw.fuse(widening).explain(X)
-    assert "widens" not in lw.fuse(
+    assert f"float32 to float64 at {__file__}, line {line}" in strict(widening).explain(X)
+    assert "widens" not in strict(
         lambda x: x.astype(float) * np.hypot(x, x).astype(float)
     ).explain(X)

@@ -6,11 +6,11 @@ import pytest
 from numpy import asarray, float32
 
 import lanewise as lw
-from fusion.traced_like_numpy import check, each, floats
+from fusion.comparing import strict
+from fusion.traced_like_numpy import check, check_interrupted, each, floats
 
 X = floats(4, 6)
-TABLE = np.arange(6.0)
-calls = 0
+MASKED = np.ma.masked_less(np.arange(6.0), 1)
 
 
 def helper(x):
@@ -37,7 +37,7 @@ def decorated(x):
     lambda x: (np.float64(x), np.uint8(abs(x) * 9), float32(x.argmax()), np.float32(2) * x),
     lambda x: (x.dtype.type is np.float32, x.dtype == float32, np.finfo(np.float32).eps * x),
     lambda x: (isinstance(x, np.ndarray), isinstance(x.max(), np.ndarray), np.iterable(x.max())),
-    lambda x: [helper(row) for row in map(np.asarray, x)],
+    lambda x: [helper(row) for row in x * 2],
     lambda x: lw.fuse(helper)(x) * 2,
     lambda x: (np.max([x, -x], axis=0), np.maximum.reduce([x, X * 2]), np.abs([x[0, 0], -1])),
     lambda x: (np.r_[0, x[0], 1.5], np.c_[x, np.ones(4), x[:, 0]], np.r_[1:3] * x[0, 0]),
@@ -45,7 +45,7 @@ def decorated(x):
     decorated,
 )
 def test_conversions(function):
-    check(function, X)
+    check(function, X, steps="AxisConcatenator")
 
 
 def test_closures_partials_and_methods():
@@ -62,34 +62,6 @@ def test_closures_partials_and_methods():
         check(function, X)
 
 
-def test_nothing_is_patched_and_assignments_arrive():
-    count, before = 0, calls
-
-    def function(x):
-        global calls
-        nonlocal count
-        calls += 1
-        count += 1
-        assert dict.__getitem__(helper.__globals__, "np").asarray is dict.get(globals(), "asarray")
-        return np.asarray(x)
-
-    lw.fuse(function)(X)
-    assert (calls, count) == (before + 1, 1)
-
-
-def test_a_capture_is_frozen_where_it_is_used():
-    scale = np.ones(6, np.float32)
-
-    def function(x):
-        first = x * scale
-        scale[:] = 2
-        return first, x * scale
-
-    first, second = lw.fuse(function)(X)
-    np.testing.assert_array_equal(first, X)
-    np.testing.assert_array_equal(second, X * 2)
-
-
 def swallows_the_error(x):
     try:
         return x * float(x.max())
@@ -102,37 +74,25 @@ def swallows_the_error(x):
     [
         (lambda x: x if x.max() > 0 else -x, r"bool\(\)"),
         (lambda x: int(x.max()), r"int\(\)"),
-        (lambda x: math.sqrt(x.max()), r"float\(\)"),
-        (lambda x: x.max().item(), r"item\(\)"),
-        (lambda x: x[: x.argmax()], "Python integer"),
+        (lambda x: math.sqrt(x.max()), "math.sqrt"),
+        (lambda x: x.max().item(), "ndarray.item"),
+        (lambda x: x[: x.argmax()], "bound of a slice"),
+        (lambda x: f"{x.max():.2f}", "formatting"),
+        (lambda x: 0 in x, "`in`"),
         (lambda x: x[x > 0], "boolean mask"),
         (lambda x: x[x > 0].max(), "boolean mask"),
-        (lambda x: x[x > 0] + x[x < 0], "another selection"),
+        (lambda x: x[x > 0] * 2, "boolean mask"),
         (lambda x: np.nonzero(x), "numpy.nonzero"),
         (lambda x: np.unique(x), "numpy.unique"),
         (lambda x: np.where(x), "numpy.where"),
         (lambda x: x.tobytes(), "ndarray.tobytes"),
         (lambda x: x * 1j, "complex"),
-        (lambda x: x + np.ma.masked_less(TABLE, 1), "MaskedArray"),
-        (lambda x: TABLE[x.argmax(1)], r"lw\.take\(table, indices\)"),
-        (lambda x: TABLE[x[0].argmax()], r"lw\.take\(table, indices\)"),
-        (lambda x: lw.Quantization(x.max()), "Quantization"),
+        (lambda x: (x + MASKED).data, "neither an array"),
         (swallows_the_error, r"float\(\)"),
     ],
 )
-def test_what_needs_values_is_refused_by_name_and_line(function, words):
+def test_what_needs_values_interrupts_fusion_by_name_and_line(function, words):
     with pytest.raises(TypeError, match=words) as caught:
-        lw.fuse(function)(X)
+        strict(function)(X)
     assert "test_trace_conversions.py, line " in str(caught.value)
-
-
-def test_an_escaped_array_says_so():
-    kept = []
-    lw.fuse(lambda x: kept.append(x + 1) or x)(X)
-    for use in (
-        lambda: kept[0] + 1,
-        lambda: np.asarray(kept[0]),
-        lambda: lw.fuse(lambda x: x + kept[0])(X),
-    ):
-        with pytest.raises(TypeError, match="outside the call"):
-            use()
+    check_interrupted(function, X)

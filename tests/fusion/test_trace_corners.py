@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from fusion.traced_like_numpy import check, each, floats, integers
+from fusion.comparing import strict
+from fusion.traced_like_numpy import check, check_interrupted, each, floats, integers
 
 X, N = floats(5, 5), integers(5, high=5, dtype=np.int64)
 
@@ -40,7 +41,7 @@ def _telling_scalars_from_arrays(x, n):
 
 
 @each(
-    lambda x, n: (np.concatenate([x, 0.1], axis=None), np.append(x, 0.1)),
+    lambda x, n: (np.concatenate([x, 0.1], axis=None), np.append(x, np.float64(0.1))),
     lambda x, n: np.concatenate([n.astype(np.uint8), 1], axis=None),
     lambda x, n: np.array([n[0], 2**60 + 1, 0.5], np.int64),
     lambda x, n: np.atleast_2d([n[0], n[1]]),
@@ -49,14 +50,13 @@ def _telling_scalars_from_arrays(x, n):
     lambda x, n: np.power(n, n - n.max(), out=np.zeros_like(n), where=n == n.max()),
     lambda x, n: np.quantile(x + 1, 0.5, overwrite_input=True),
     lambda x, n: (x[np.triu_indices_from(x, 1)], x[np.diag_indices_from(x)]),
-    lambda x, n: isinstance(x[x > 0], np.ndarray),
     _in_fortran_order,
     _with_the_target_by_keyword,
     _assigning_a_mixed_tuple,
     _telling_scalars_from_arrays,
 )
 def test_gives_numpys_result(function):
-    check(function, X, N)
+    check(function, X, N, steps="concatenate power quantile fill_diagonal put_along_axis")
 
 
 @each(
@@ -68,7 +68,7 @@ def test_gives_numpys_result(function):
     lambda x: (x[:, x[0] > 0].sum(-1), x[..., x[0, 0] > 0].sum((0, 2))),
 )
 def test_reduces_a_selection(function):
-    check(function, floats(4, 9, 8), ulps=16)
+    check_interrupted(function, floats(4, 9, 8), ulps=16)
 
 
 @pytest.mark.parametrize(
@@ -80,23 +80,20 @@ def test_reduces_a_selection(function):
     ],
 )
 def test_raises_what_numpy_raises(function, kind):
-    for run in (function, lw.fuse(function)):
+    for run in (function, strict(function)):
         with pytest.raises(kind):
             run(X, N)
 
 
 @each(
-    lambda x, n: [1, 2] * n[0],
-    lambda x, n: np.arange(6.0).resize(2, 3),
+    lambda x, n: [1, 2] * n.max(),
+    lambda x, n: (x + 1).resize(2, 3),
     lambda x, n: x[n > 1].sum(axis=1),
     lambda x, n: lw.add(x[n >= 0], 1, out=np.zeros_like(x)),
     lambda x, n: np.frombuffer(x, np.uint8),
     lambda x, n: zlib.crc32(x),
-    lambda x, n: setattr(x + 1, "flat", 0),
 )
-def test_is_refused_with_its_line(function):
-    with pytest.raises(
-        TypeError, match=rf"cannot trace .* line {function.__code__.co_firstlineno}\b"
-    ):
-        lw.fuse(function)(X, N)
-    np.testing.assert_equal(lw.fuse(function, fallback=True)(X, N), function(X, N))
+def test_interrupts_fusion_at_its_line(function):
+    with pytest.raises(TypeError, match=rf"fusion at .* line {function.__code__.co_firstlineno}\b"):
+        strict(function)(X, N)
+    check_interrupted(function, X, N, ulps=4)

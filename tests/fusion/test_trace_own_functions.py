@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import strict
 from fusion.traced_like_numpy import check, each, floats, integers
 from lanewise import _native
 
@@ -40,7 +41,7 @@ def test_every_elementwise_function(name, arity):
     lambda x, w, n: lw.add(np.ones(6, "f"), 1, out=np.zeros(6, "f")) + x,
 )
 def test_exact_functions(function):
-    check(function, X, W, N)
+    check(function, X, W, N, steps="clip() binary() Primitive")
 
 
 @each(
@@ -61,11 +62,11 @@ class Halves(lw.KernelInterface):
 
 def test_a_custom_operator():
     lw.register_op("Halves", Halves, provider="tracing")
-    check(lambda w: np.subtract(*lw.Primitive("Halves")(w * 2)), W)
+    check(lambda w: np.subtract(*lw.Primitive("Halves")(w * 2)), W, steps="Primitive")
 
 
 def test_eager_errors_are_unchanged_by_the_tracer():
-    lw.fuse(lambda x: lw.relu(x))(X)
-    for function in (lambda x: lw.invert(x), lw.fuse(lambda x: lw.invert(x))):
+    strict(lambda x: lw.relu(x))(X)
+    for function in (lambda x: lw.invert(x), strict(lambda x: lw.invert(x))):
         with pytest.raises(TypeError, match=r"\[invert\] expected"):
             function(X)

@@ -1,9 +1,12 @@
 """Random subscripts of every kind, read and written."""
 
+import re
+
 import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same
 
 X = np.arange(3 * 4 * 3 * 5, dtype=np.int32).reshape(3, 4, 3, 5)
@@ -28,8 +31,8 @@ def random_item(rng):
 
 def functions_of(key, places):
     def subscript(live):
-        given = dict(zip(places, live, strict=True))
-        return tuple(given.get(i, item) for i, item in enumerate(key))
+        given = {i: x.copy() for i, x in zip(places, live, strict=True)}  # Lazy ones.
+        return tuple([given.get(i, item) for i, item in enumerate(key)])  # noqa: C409
 
     def read(x, *live):
         return x[subscript(live)]
@@ -52,20 +55,15 @@ def test_random_subscripts(seed):
         arrays = [i for i, item in enumerate(key) if hasattr(item, "dtype")]
         places = [i for i in arrays if rng.random() < 0.5]
         live = [key[i] for i in places]
-        has_mask = any(item.dtype == bool for item in live)
+        has_mask = any(key[i].dtype == bool for i in arrays)
         for function in functions_of(key, places):
+            fused = eager_to_fuse(function) if has_mask else strict(function)
             try:
                 wanted = function(X, *live)
-            except IndexError:
-                with pytest.raises((IndexError, TypeError) if has_mask else IndexError):
-                    lw.fuse(function)(X, *live)
-                continue
-            if has_mask and (
-                function.__name__ == "read" or sum(np.ndim(key[i]) for i in arrays) > 1
-            ):
-                with pytest.raises(TypeError, match="depends on values"):
-                    lw.fuse(function)(X, *live)
-            elif not has_mask or len(arrays) == 1:
-                assert_same(lw.fuse(function)(X, *live), wanted, 0)
+            except IndexError as error:
+                with pytest.raises(IndexError, match=re.escape(str(error))):
+                    fused(X, *live)
+            else:
+                assert_same(fused(X, *live), wanted, 0)
                 compared += 1
     assert compared > 100

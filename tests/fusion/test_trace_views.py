@@ -6,6 +6,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 import lanewise as lw
+from fusion.comparing import strict
 from fusion.traced_like_numpy import check, each, floats, integers
 from lanewise._fuse.selection import Selection
 
@@ -36,7 +37,7 @@ LAYOUTS = pytest.mark.parametrize(
     lambda x, i: (x.view(np.int32), x.copy().view(np.uint8), copy.deepcopy(x), np.copy(x, "F")),
     lambda x, i: (x[i], x[:, i], x[..., i[:, None]], x[i, i], x[i, :, i], x[1, :, i], x[:, i, 0]),
     lambda x, i: (x[..., [2, 1, 0]], x[:, [0, 3, 1]], x[[0, 0]], x[[]], x[[0, 1], [2, -1]]),
-    lambda x, i: (x[:, np.arange(2)[:, None] * 3 + np.arange(3)], x[X[..., 0] > 0], x[:, i[0]]),
+    lambda x, i: (x[:, np.arange(2)[:, None] * 3 + np.arange(3)], x[:, i[0]]),
     lambda x, i: (x[i[0], i[1], i[2]], x[np.arange(4), x[..., 0].argmax(1)], x[None, i, ..., None]),
     lambda x, i: (x.take(i), np.take(x, i * 9, 1, mode="wrap"), x.take(i, 2, mode="clip")),
     lambda x, i: (np.take(X, i, 0), np.take_along_axis(x, x.argmax(1, keepdims=True), 1)),
@@ -57,7 +58,7 @@ LAYOUTS = pytest.mark.parametrize(
     lambda x, i: (np.full_like(x, x.max()), np.full((2, 5), i), np.full_like(X, i[0])),
 )
 def test_views_gathers_and_assembly(function, x):
-    check(function, x, I)
+    check(function, x, I, steps="broadcast_arrays view copy indexing pad repeat delete insert block zeros")
 
 
 def test_reshape_finds_a_view_exactly_when_numpy_does():
@@ -74,21 +75,15 @@ def test_reshape_finds_a_view_exactly_when_numpy_does():
                 np.testing.assert_array_equal(places, wanted)
 
 
-def test_a_returned_transpose_is_contiguous():
-    assert lw.fuse(lambda x: (x * 2).transpose(2, 0, 1))(X).flags.c_contiguous
-
-
 def test_frames_by_strides():
     def frames(x):
         assert x.flags.c_contiguous
         return as_strided(x, (5, 8), (x.strides[0] * 4, x.strides[0])) * 2
 
-    check(frames, floats(24))
-    with pytest.raises(TypeError, match="outside"):
-        lw.fuse(frames)(floats(23))
+    check(frames, floats(24), steps="as_strided")
 
 
 @each(lambda x, i: x[i], lambda x, i: x[0, i - 4, i])
 def test_a_live_index_is_checked_on_each_axis(function):
     with pytest.raises(IndexError):
-        lw.fuse(function)(X, np.array([0, 4]))
+        strict(function)(X, np.array([0, 4]))

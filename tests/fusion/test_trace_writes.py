@@ -1,11 +1,13 @@
+import operator
+
 import numpy as np
 import pytest
 
 import lanewise as lw
-from fusion.traced_like_numpy import check, each, floats
+from fusion.comparing import LARGE, strict
+from fusion.traced_like_numpy import check, check_interrupted, each, floats
 
 X = floats(4, 6)
-CAPTURED = np.zeros((4, 6), np.float32)
 
 
 def views_see_writes_and_earlier_values_do_not(x):
@@ -50,11 +52,18 @@ def out_arguments(x):
 def masks(x):
     y = x.copy()
     y[y > 1] = 1
+    y[x[:, 0] > 0] = np.arange(6, dtype="f")
+    y[:, x[0] > 0] = -1
+    y[x[:, 1] > 0, 2] = x.max()
+    y[X > 0.5] = 7
+    return y
+
+
+def updates_through_masks(x):
+    y = x.copy()
     y[x < 0] *= 0.5
     y[x[:, 0] > 0] += np.arange(6, dtype="f")
     y[:, x[0] > 0] -= 1
-    y[x[:, 1] > 0, 2] = x.max()
-    y[X > 0.5] = 7
     y[x.max() > 0] += 1
     y[0, x.min() > 0] = 0
     return y
@@ -126,22 +135,23 @@ def constants_made_in_the_body(x):
     return scaled, table[x.argmax(1)], np.linspace(0, 1, 3)
 
 
+@each(overlapping, out_arguments, masks, another_type, split_axes, made_in_the_body)
+@pytest.mark.parametrize("order", "CF")
+def test_writes_that_fuse(function, order):
+    check(function, X.copy(order))
+
+
 @each(
     views_see_writes_and_earlier_values_do_not,
-    overlapping,
     casts_and_broadcasts,
-    out_arguments,
-    masks,
+    updates_through_masks,
     masked_on_both_sides,
     integer_subscripts,
-    another_type,
-    split_axes,
-    made_in_the_body,
     constants_made_in_the_body,
 )
 @pytest.mark.parametrize("order", "CF")
-def test_writes(function, order):
-    check(function, X.copy(order))
+def test_writes_among_numpys_steps(function, order):
+    check_interrupted(function, X.copy(order))
 
 
 def test_an_empty_array_made_in_the_body():
@@ -151,17 +161,16 @@ def test_an_empty_array_made_in_the_body():
         out += x[:, :2]
         return out
 
-    check(function, X[:0])
+    check_interrupted(function, X[:0])
 
 
-def test_a_write_to_overlapping_windows_is_refused():
+def test_a_write_to_overlapping_windows_is_numpys():
     def function(x):
         windows = np.lib.stride_tricks.sliding_window_view(x + 1, 2, 1, writeable=True)
         windows += 1
         return windows
 
-    with pytest.raises(TypeError, match="overlap"):
-        lw.fuse(function)(X)
+    check(function, X, steps="iadd")
 
 
 def through_a_reshape(x):
@@ -178,51 +187,49 @@ def through_a_copy(x):
 
 
 @each(through_a_reshape, through_a_copy)
-def test_aliasing_that_depends_on_layout_is_right_or_refused(function):
-    fused = lw.fuse(function)
-    np.testing.assert_array_equal(fused(X), function(X))
-    with pytest.raises(TypeError, match=r"line .*\] = \d.*may or may not share"):
-        fused(np.asfortranarray(X))
-
-
-def test_an_uncertain_alias_may_be_written_if_its_twin_is_dropped():
-    def function(x):
-        flat = (x.T * 2).reshape(-1)
-        flat += 1
-        return flat
-
-    check(function, X)
+@pytest.mark.parametrize("order", "CF")
+def test_a_reshape_is_a_view_for_the_layouts_for_which_it_is_numpys(function, order):
+    check(function, X.copy(order), steps="assignment")
 
 
 @each(
-    lambda x: x.__iadd__(1),
-    lambda x: x[1:].T.__setitem__(0, 1),
-    lambda x: x.__setitem__(x > 0, 1),
-    lambda x: x.reshape(-1).fill(0),
-    lambda x: np.asarray(x).sort(),
-    lambda x: x.view(np.int32).fill(0),
-    lambda x: np.einsum("ij->ji", x).fill(0),
-    lambda x: lw.relu(x, out=x),
-    lambda x: np.add(x, 1, out=CAPTURED),
-    lambda x: np.cumsum(x, 0, None, CAPTURED),
-    lambda x: CAPTURED.__setitem__(..., x),
-    lambda x: CAPTURED.__setitem__((0, 0), x.max()),
+    lambda x, y: operator.iadd(x, y),
+    lambda x, y: operator.setitem(x[1:].T, 0, 1),
+    lambda x, y: operator.setitem(x, x > 0, 1),
+    lambda x, y: x.reshape(-1).fill(0),
+    lambda x, y: np.asarray(x).sort(),
+    lambda x, y: x.view(np.int32).fill(0),
+    lambda x, y: np.einsum("ij->ji", x).fill(0),
+    lambda x, y: lw.relu(x, out=x),
+    lambda x, y: np.add(x[::-1], 1, out=x),
+    lambda x, y: np.cumsum(x, 0, None, y),
+    lambda x, y: np.multiply(x[:, ::2], x[:, 1::2], y[:, 1::2]),
+    lambda x, y: np.subtract(x, x.max(1, keepdims=True), x),
+    lambda x, y: np.copyto(y, x, where=x > 0),
+    lambda x, y: np.nan_to_num(np.divide(x, y > 0, x), copy=False),
 )
-def test_a_write_to_an_argument_or_a_capture_is_refused(function):
-    with pytest.raises(TypeError, match=f"line {function.__code__.co_firstlineno}"):
-        lw.fuse(function)(X.copy())
-    assert not CAPTURED.any()
+@pytest.mark.parametrize("shape", [(4, 6), (LARGE // 250, 250)])
+@pytest.mark.parametrize("order", "CF")
+def test_a_write_to_an_argument_happens_in_place(function, shape, order):
+    def around(x, y):
+        before = x + y
+        function(x, y)
+        return before, x - y
+
+    wanted, got = ([floats(*shape, seed=s).copy(order) for s in (1, 2)] for _ in range(2))
+    with np.errstate(all="ignore"):
+        np.testing.assert_equal(strict(around)(*got), around(*wanted))
+    np.testing.assert_equal(got, wanted)
 
 
-def test_a_write_that_untraced_code_would_miss_is_refused():
+def test_a_write_is_seen_through_an_iterator_that_was_made_before_it():
     def function(x):
         out = np.zeros(6, np.float32)
         alias = out.flat
         out[:] = x[0]
         return x + alias[0]
 
-    with pytest.raises(TypeError, match="holds a view"):
-        lw.fuse(function)(X)
+    check_interrupted(function, X)
 
 
 def test_a_masked_write_through_a_half_view_keeps_the_other_bits():
@@ -232,4 +239,4 @@ def test_a_masked_write_through_a_half_view_keeps_the_other_bits():
         halves[halves <= -3] = 0
         return y
 
-    check(clear_low_halves, np.arange(2**16, dtype=np.uint16).view(np.uint32))
+    check(clear_low_halves, np.arange(2**16, dtype=np.uint16).view(np.uint32), steps="view")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from fusion.comparing import eager_to_fuse, steps_in, strict
 
 
 def floats(*shape, dtype=np.float32, seed=0):
@@ -33,10 +34,20 @@ def assert_same(got, wanted, ulps):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
-def check(function, *args, ulps=0):
+def check(function, *args, ulps=0, steps=""):
+    """Check a function that fuses wholly, but for the calls whose names are among `steps`."""
     with np.errstate(all="ignore"):
         wanted = function(*args)
-    assert_same(lw.fuse(function)(*args), wanted, ulps)
+        assert_same(strict(function)(*args), wanted, ulps)
+        left = steps_in(strict(function), *args)
+    assert [name for name in left if not any(step in name for step in steps.split())] == []
+
+
+def check_interrupted(function, *args, ulps=0):
+    """Check a function of which NumPy may run any part, on lazy arrays wherever they can be."""
+    with np.errstate(all="ignore"):
+        wanted = function(*args)
+        assert_same(eager_to_fuse(function)(*args), wanted, ulps)
 
 
 def each(*functions):

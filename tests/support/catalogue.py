@@ -101,9 +101,9 @@ CATALOGUE = {
     "reshape": Entry(_reshape, is_elementwise=False),
     "transpose": Entry(lw.transpose, is_elementwise=False),
     "primitive": Entry(lw.Primitive("Tanh")),
-    "fuse chain": Entry(lw.fuse(chain)),
-    "fuse views": Entry(lw.fuse(with_views), is_elementwise=False),
-    "fuse reductions": Entry(lw.fuse(with_reductions), is_elementwise=False),
+    "fuse chain": Entry(lw.fuse(chain, fallback=False)),
+    "fuse views": Entry(lw.fuse(with_views, fallback=False), is_elementwise=False),
+    "fuse reductions": Entry(lw.fuse(with_reductions, fallback=False), is_elementwise=False),
 }
 
 

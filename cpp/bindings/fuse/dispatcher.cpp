@@ -29,8 +29,8 @@ struct Dispatcher {
   bool is_strict;
   /// False if the function has an `out` parameter of its own.
   bool takes_out;
-  /// False if fusion is switched off.
-  bool is_enabled;
+  /// 0 if fusion is switched off.
+  int64_t smallest_work;
 };
 
 PyTypeObject* dispatcher_type = nullptr;
@@ -87,13 +87,14 @@ py::object run_call(py::handle self, const Arguments& arguments, py::handle log)
   session.flush();  // A signal handler or a finalizer may have come here from inside another call.
 
   Mode mode;
-  mode.is_strict = dispatcher_of(self).is_strict && dispatcher_of(self).is_enabled;
+  const bool is_enabled = dispatcher_of(self).smallest_work > 0;
+  mode.is_strict = dispatcher_of(self).is_strict && is_enabled;
   mode.log = py::reinterpret_borrow<py::object>(log);
   mode.depth = session.mode.depth;
-  if (!dispatcher_of(self).is_enabled) mode.smallest_work = INT64_MAX;
+  mode.smallest_work = is_enabled ? dispatcher_of(self).smallest_work : INT64_MAX;
   std::swap(mode, session.mode);
   auto result = py::reinterpret_steal<py::object>(translating_exceptions(
-      [&] { return run_body(session, self, arguments, !dispatcher_of(self).is_enabled); }));
+      [&] { return run_body(session, self, arguments, !is_enabled); }));
   SavedError error;
   try {
     session.flush(/*ends_call=*/true);
@@ -128,8 +129,8 @@ PyObject* create_dispatcher(PyTypeObject* type, PyObject* arguments, PyObject* /
   PyObject* function = nullptr;
   int is_strict = 0;
   int takes_out = 0;
-  int is_enabled = 0;
-  if (PyArg_ParseTuple(arguments, "Oppp", &function, &is_strict, &takes_out, &is_enabled) == 0)
+  long long smallest_work = 0;
+  if (PyArg_ParseTuple(arguments, "OppL", &function, &is_strict, &takes_out, &smallest_work) == 0)
     return nullptr;
   PyObject* const self = type->tp_alloc(type, 0);
   if (self == nullptr) return nullptr;
@@ -138,7 +139,7 @@ PyObject* create_dispatcher(PyTypeObject* type, PyObject* arguments, PyObject* /
   dispatcher.function = Py_NewRef(function);
   dispatcher.is_strict = is_strict != 0;
   dispatcher.takes_out = takes_out != 0;
-  dispatcher.is_enabled = is_enabled != 0;
+  dispatcher.smallest_work = smallest_work;
   return self;
 }
 
@@ -178,7 +179,6 @@ py::object make_dispatcher_type() {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Dispatcher, vectorcall), READONLY, nullptr},
       {"_function", T_OBJECT_EX, offsetof(Dispatcher, function), READONLY, nullptr},
       {"_is_strict", T_BOOL, offsetof(Dispatcher, is_strict), READONLY, nullptr},
-      {"_is_enabled", T_BOOL, offsetof(Dispatcher, is_enabled), READONLY, nullptr},
       {}};
   static PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(create_dispatcher)},
                                 {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from lanewise._fuse.array import TracedArray
+from lanewise._fuse.array import TracedArray, TracedScalar
 from lanewise._fuse.dispatch import traces
 from lanewise._fuse.recording import interruption
 from lanewise._fuse.rules import Work
@@ -86,6 +86,13 @@ def _round(a: Any, decimals: int = 0) -> Any:
         return NotImplemented
     scale = 10.0 ** abs(decimals)
     return np.rint(array * scale) / scale if decimals > 0 else np.rint(array / scale) * scale
+
+
+@traces(round)
+def _round_scalar(number: Any, ndigits: Any = None) -> Any:
+    if ndigits is None or not isinstance(number, TracedScalar):
+        raise interruption("it gives a Python integer")
+    return _round(number, ndigits)
 
 
 @traces(np.isposinf)

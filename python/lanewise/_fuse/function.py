@@ -56,7 +56,8 @@ class FusedCallable(_native.Dispatcher):
 
     def __new__(cls, function: Callable[..., Any], fallback: bool, decorator: Any) -> FusedCallable:
         why_off, takes_out = _why_off(), not _has_out_parameter(function)
-        self = super().__new__(cls, function, not fallback, takes_out, not why_off)
+        smallest_work = 0 if why_off else _native.SMALLEST_FUSED_WORK
+        self = super().__new__(cls, function, not fallback, takes_out, smallest_work)
         self._decorator, self._why_off = decorator, why_off
         self.__name__ = self.__qualname__ = _name_of(function)
         updated = ("__dict__",) if isinstance(function, FunctionType) else ()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,10 +12,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.recording import give_up, interruption, recording
+from lanewise._fuse.recording import give_up, interruption
 from lanewise._fuse.rules import Work
 from lanewise._fuse.selection import Selection
-from lanewise._fuse.storage import Operand
 from lanewise._fuse.values import (
     apply,
     as_assigned,
@@ -109,11 +107,14 @@ def checked(index: Any, extent: int) -> Any:
     storage = index.storage
     most = 2 if index.dtype == bool else np.iinfo(index.dtype).max + 1
     if not 0 < (storage.bound or (index.dtype.kind != "i" and most)) <= extent:
-        if not isinstance(storage, Operand) or isinstance(index, TracedScalar):
-            raise storage.need_value()
-        passes: Callable[[Array], bool] = partial(_are_within, extent)
-        recording().checks.append((storage.number, passes))
+        storage.require(partial(_are_within, extent))
     return index
+
+
+def as_indices(indices: Any) -> Any:
+    """Return the indices of a `take` as a traced array, or as a real one if they are known."""
+    is_traced = holds_traced(indices) and not isinstance(indices, Number | TracedScalar)
+    return lift(indices) if is_traced else np.asarray(indices)
 
 
 def _evenly_spaced(subscript: _Advanced) -> TracedArray | None:
@@ -196,7 +197,7 @@ traces(assign_all, first_output=0)(assign)
 def take(a: Any, indices: Any, axis: Any = None, *, mode: str = "raise") -> Any:
     """Trace `np.take`."""
     table = lift(a)
-    index: Any = lift(indices) if holds_traced(indices) else np.asarray(indices)
+    index = as_indices(indices)
     if axis is None or table.ndim == 0:
         table, axis = reshaped_copy(table, (table.size,)), axis or 0
     axis = normalize_axis_index(axis, table.ndim)

@@ -13,7 +13,7 @@ from lanewise._activation import _FUNCTIONS as _ACTIVATIONS
 from lanewise._fuse import views
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.indexing import checked
+from lanewise._fuse.indexing import as_indices, checked
 from lanewise._fuse.recording import recording
 from lanewise._fuse.storage import numeric
 from lanewise._fuse.ufuncs import primitive_name, short_cut_for_power
@@ -198,7 +198,7 @@ def _rms_norm(x: Any, weight: Any, bias: Any, axis: Any, eps: Any, out: Any) -> 
 
 @_handles
 def _take(table: Any, indices: Any, axis: Any, out: Any) -> Any:
-    array, index = lift(table), lift(indices) if holds_traced(indices) else np.asarray(indices)
+    array, index = lift(table), as_indices(indices)
     axis = normalize_axis_index(axis, array.ndim)
     index = checked(index, array.shape[axis])
     return deliver(scalar_if_0d(apply("Take", array, index, axis=axis)), out)

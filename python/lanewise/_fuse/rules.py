@@ -9,6 +9,7 @@ import builtins
 import math
 import operator
 import time
+from contextvars import ContextVar
 from enum import IntEnum
 from functools import partial
 from types import SimpleNamespace
@@ -94,7 +95,7 @@ _STEPS = """angle arange argpartition argsort block choose convolve corrcoef cor
     linalg.matrix_norm linalg.matrix_power linalg.multi_dot linalg.pinv linalg.qr linalg.slogdet
     linalg.solve linalg.svd linalg.vecdot linalg.vector_norm"""
 _STEPS_THAT_WRITE = """fill_diagonal put put_along_axis median nanmedian percentile nanpercentile
-    quantile nanquantile ndarray.put ndarray.sort ufunc.at"""
+    quantile nanquantile ndarray.__deepcopy__ ndarray.put ndarray.sort ufunc.at"""
 _SHAPE_QUESTIONS = """can_cast common_type diag_indices_from iscomplexobj isrealobj iterable ndim
     result_type shape size tril_indices_from triu_indices_from ndarray.__array_namespace__"""
 _INERT_IN_NUMPY = """broadcast_shapes dtype errstate finfo iinfo isdtype issubdtype promote_types
@@ -112,12 +113,13 @@ _add(Rule(Kind.STEP), _native.axis_after_transpose)
 _add(Rule(Kind.TYPE_QUESTION), isinstance, issubclass, type, callable, np.isscalar)
 _add(Rule(Kind.SHAPE_QUESTION), len, hasattr, *named(np, _SHAPE_QUESTIONS))
 _add(Rule(Kind.KEEPS), id, slice, super, partial, SimpleNamespace, object.__new__, object.__init__)
+_add(Rule(Kind.KEEPS), *named(ContextVar, "get reset set"))
 _add(Rule(Kind.KEEPS), *named(list, "append clear copy insert pop reverse"))
 _add(Rule(Kind.KEEPS), *named(dict, "clear copy get items keys pop setdefault values"))
 _add(Rule(Kind.ITERATES), *named(builtins, "dict enumerate iter list next reversed tuple zip"))
 _add(Rule(Kind.ITERATES), list.extend, dict.update, tuple.__new__)
 _add(Rule(Kind.INERT), *named(builtins, "all any bool complex float format int max min range repr"))
-_add(Rule(Kind.INERT), round, sorted, str, operator.index, time.perf_counter, time.time)
+_add(Rule(Kind.INERT), sorted, str, operator.index, time.perf_counter, time.time)
 _add(Rule(Kind.INERT), *named(np, _INERT_IN_NUMPY), *filter(callable, vars(math).values()))
 _add(Rule(Kind.GET_ATTRIBUTE), getattr)
 _add(Rule(Kind.SUM), sum)

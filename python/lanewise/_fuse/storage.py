@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -80,6 +81,10 @@ class Storage:
         """Return the exception for a handler that must know the elements."""
         return give_up()
 
+    def require(self, passes: Callable[[Array], bool]) -> None:
+        """Defer the call only if the elements pass a test, so that an error comes at its line."""
+        raise give_up()
+
 
 class Operand(Storage):
     """The memory of an argument. Its selections have real strides, from its first element."""
@@ -93,6 +98,8 @@ class Operand(Storage):
     def read(self, selection: Selection) -> int:
         if recording().write is not None:
             raise give_up()  # The extension reads all operands first.
+        if selection.shape and not self.whole.shape:  # It may be a number, which has no memory.
+            return view_id(self.read(self.whole), selection)
         return recording().read((self.number, self.dtype, selection))
 
     def write(self, selection: Selection, value: int) -> None:
@@ -103,3 +110,6 @@ class Operand(Storage):
 
     def need_value(self) -> BaseException:
         return give_up(Outcome.NEEDS_VALUE, self.position)
+
+    def require(self, passes: Callable[[Array], bool]) -> None:
+        recording().checks.append((self.number, passes))

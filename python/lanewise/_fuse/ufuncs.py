@@ -95,7 +95,7 @@ def short_cut_for_power(base: Any, exponent: Any, dtype: np.dtype[Any]) -> str |
     if not is_float(dtype):
         powers = lift(exponent)
         if powers.dtype.kind == "i" and not powers.storage.bound:
-            raise give_up()  # NumPy refuses a negative one.
+            powers.storage.require(lambda values: bool(values.min() >= 0))
         return None
     if holds_traced(exponent) or np.ndim(exponent) > 0 or isinstance(base, TracedScalar):
         return None

@@ -126,7 +126,7 @@ def _flatten(a: Any, order: str = "C") -> Any:
     return flat if flat is NotImplemented else values.copy(flat)
 
 
-@traces(np.copy)
+@traces(np.copy, np.ndarray.__copy__)
 def _copy(a: Any, order: str = "K", subok: bool = False) -> Any:
     return values.copy(lift(a), order)
 
