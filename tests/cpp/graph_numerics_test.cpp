@@ -212,6 +212,26 @@ TEST_CASE("a layer norm that is written out takes its epsilon at run time") {
   });
 }
 
+TEST_CASE("a short reduction that is unrolled treats zeros as the kernel does") {
+  constexpr int64_t kRows = 100;
+  on_each_isa([] {
+    FloatGraph model;
+    const Id ones = model.input({kRows, 1, 2}, DataType::F32, Numbers(2 * kRows, 1));
+    Numbers zeros;
+    for (int64_t i = 0; i < kRows; ++i)
+      zeros.insert(zeros.end(), {i % 4 < 2 ? -0.0 : 0.0, i % 2 == 0 ? -0.0 : 0.0});
+    const Id x = model.apply("Multiply", {ones, model.input({kRows, 2}, DataType::F32, zeros)});
+    const std::vector<Numbers> found = model.run(
+        {model.reduce("Sum", x, {2}), model.reduce("Max", x, {2}), model.reduce("Min", x, {2})});
+    CHECK(model.count_in_explanation("rows") == 0);
+    for (size_t i = 0; i < 4; ++i) {
+      CHECK(!std::signbit(found[0][i]));
+      CHECK(std::signbit(found[1][i]) == (i == 0));
+      CHECK(std::signbit(found[2][i]) == (i != 3));
+    }
+  });
+}
+
 TEST_CASE("a search's result is in C order, and a sum's follows its input") {
   FloatGraph model;
   const Id x = model.graph.input({4, 5, 6}, DataType::F64);

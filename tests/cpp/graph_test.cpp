@@ -204,6 +204,38 @@ TEST_CASE("plans of many tiles read their inputs before they overwrite them" *
   }
 }
 
+TEST_CASE("several outputs may overwrite parts of one flat input") {
+  for (int seed = 0; seed < scaled(60); ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    GraphModel model(random);
+    const int64_t rows = random.pick({1, 5, 300});
+    const int64_t cols = random.pick({3, 67, 301});
+    const Item flat = model.dense_input({4 * rows * cols});
+    // Four blocks, four groups of columns, or four channels.
+    const int layout = random.pick({0, 1, 2});
+    const Strides strides[] = {{cols, 1}, {4 * cols, 1}, {4 * cols, 4}};
+    const int64_t distances[] = {rows * cols, cols, 1};
+    const auto part = [&](int64_t index) {
+      return Selection{{rows, cols}, strides[layout], index * distances[layout]};
+    };
+    const bool is_shifted = random.one_in(3);
+    const auto any_part = [&] {
+      Selection selection = part(random.between(0, 2));
+      if (is_shifted) selection.offset += random.between(0, distances[layout]);
+      return model.view(flat, selection);
+    };
+    std::vector<GraphModel::Write> writes;
+    Item value = any_part();
+    for (int64_t index = 0; index < 3; ++index) {
+      value = random.one_in(4) ? any_part() : model.binary("Add", value, any_part());
+      writes.push_back({value, 0, part(index)});
+    }
+    const std::string plan = model.check({}, writes);
+    if (layout == 0 && !is_shifted) CHECK(plan.find("no temporaries") != std::string::npos);
+  }
+}
+
 TEST_CASE("writes in place need a temporary only where tiles would disturb each other") {
   const TensorShape shape{400, 500};
   const Selection all = everything(shape);
@@ -291,6 +323,25 @@ TEST_CASE("a chain longer than a program is still one pass") {
   for (int term = 0; term < 500; ++term)
     sum = model.binary("Add", sum, term % 10 == 0 ? model.input({40}) : x);
   CHECK(starts_with(model.check({sum}), "1 pass, no temporaries"));
+}
+
+TEST_CASE("reductions over all pairs of short rows match a plain evaluation") {
+  on_each_isa([] {
+    for (int seed = 0; seed < scaled(40); ++seed) {
+      CAPTURE(seed);
+      Random random(seed);
+      GraphModel model(random);
+      const int64_t width = random.pick({2, 3, 8, 31});
+      const int64_t others = random.pick({2, 16, 70});
+      const int64_t rows = random.between(9000, 40000) / (width * others);
+      const Item pairs =
+          model.binary("Multiply", model.input({rows, 1, width}), model.input({others, width}));
+      const Item totals = model.reduce(random.pick({"Sum", "Sum", "Max", "Argmax"}), pairs,
+                                       {random.pick({0, 1, 2, 2})});
+      model.check({model.reduce("Argmax", totals, {1}),
+                   model.reduce("Sum", model.binary("Multiply", pairs, totals), {1})});
+    }
+  });
 }
 
 TEST_CASE("long random formulas with many outputs match a plain evaluation") {

@@ -384,6 +384,33 @@ TEST_CASE("program loops: tables of bytes that lie on a line, or nearly") {
   check(0.5, 20, Op::kRint, "lookup table");
 }
 
+TEST_CASE("program loops: a table follows the scalars that it is made from") {
+  on_each_isa([] {
+    Program program(get_isa());
+    const Value x = program.cast(program.input(1, DataType::U8), DataType::F32);
+    const Value divisor = program.cast(program.input(2, DataType::F64), DataType::F32);
+    const Value root = program.apply(Op::kSqrt, program.apply(Op::kDivide, x, divisor));
+    program.output(0, program.cast(root, DataType::U8));
+    program.finish();
+    const ProgramLoop loop(program, {256},
+                           {{1, {1}, 0, 0, 0}, {1, {1}, 1, 0, 0}, {8, {0}, 2, 0, 0}}, 1 << 20);
+    CHECK(loop.describe().find("lookup table") != std::string::npos);
+    uint8_t codes[256];
+    for (int code = 0; code < 256; ++code) codes[code] = code;
+    for (double value : {0.5, 0.5, 0.01, 3.0, 0.5}) {
+      Bytes found(256);
+      Bytes expected;
+      for (const uint8_t code : codes)
+        expected.push_back(static_cast<uint8_t>(std::sqrt(code / static_cast<float>(value))));
+      std::byte* const origins[] = {reinterpret_cast<std::byte*>(found.data()),
+                                    reinterpret_cast<std::byte*>(codes),
+                                    reinterpret_cast<std::byte*>(&value)};
+      loop.run(origins);
+      CHECK(found == expected);
+    }
+  });
+}
+
 TEST_CASE("program loops: describe their micro-kernels") {
   Random random(5);
   const auto check_description = [](const Operands& operands, const Builder& build, int64_t total,

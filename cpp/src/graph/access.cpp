@@ -1,6 +1,7 @@
 #include "graph/access.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "core/quantization.h"
@@ -31,6 +32,13 @@ int64_t Access::lowest_offset(const TensorShape& shape) const {
   for (size_t axis = 0; axis < shape.size(); ++axis)
     lowest += std::min<int64_t>(strides[axis], 0) * (shape[axis] - 1);
   return lowest;
+}
+
+int64_t Access::span_for(const TensorShape& shape) const {
+  int64_t span = element_size();
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    span += std::abs(strides[axis]) * (shape[axis] - 1);
+  return span;
 }
 
 TensorInfo Access::info_for(const TensorShape& shape) const {

@@ -21,6 +21,8 @@ struct Access {
   int64_t bytes_for(const TensorShape& shape) const;
   /// The offset of its lowest byte for this shape.
   int64_t lowest_offset(const TensorShape& shape) const;
+  /// The bytes from its lowest to its highest.
+  int64_t span_for(const TensorShape& shape) const;
   TensorInfo info_for(const TensorShape& shape) const;
 
   bool operator==(const Access& other) const {

@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/elementwise_types.h"
 #include "core/quantization.h"
@@ -8,12 +9,20 @@
 #include "graph/in_place.h"
 #include "graph/layouts.h"
 #include "graph/map_steps.h"
+#include "graph/short_rows.h"
 
 namespace lanewise::graph {
 namespace {
 
 bool is_in_c_order(const Access& access, const TensorShape& shape) {
   return access.strides == access_to(access.buffer, TensorInfo(shape, access.type)).strides;
+}
+
+Strides order_of_loads(const TensorShape& shape, const Box& box, const std::vector<Access>& loads) {
+  std::vector<TensorInfo> infos;
+  infos.reserve(loads.size());
+  for (const Access& each : loads) infos.push_back(each.info_for(shape_of(box)));
+  return order_following(shape, infos);
 }
 
 }  // namespace
@@ -122,10 +131,35 @@ Strides Builder::order_of(const Deferred& value) const {
       value.pieces.begin(), value.pieces.end(), [](const Piece& a, const Piece& b) {
         return count_of(shape_of(a.box)) < count_of(shape_of(b.box));
       });
-  std::vector<TensorInfo> loads;
-  for (const Access& each : terms_.loads_of({largest.term}))
-    loads.push_back(each.info_for(shape_of(largest.box)));
-  return order_following(value.shape, loads);
+  const std::vector<Access> loads = terms_.loads_of({largest.term});
+  const Strides order = order_of_loads(value.shape, largest.box, loads);
+  if (value.pieces.size() > 1 || terms_.is_leaf(largest.term)) return order;
+  const std::optional<size_t> axis = longer_inner_axis(value.shape, order, loads, false);
+  return axis ? with_innermost(order, *axis) : order;
+}
+
+std::optional<Deferred> Builder::with_long_rows(const Deferred& value) {
+  if (value.pieces.size() != 1 || terms_.is_leaf(value.pieces[0].term)) return std::nullopt;
+  const Piece& whole = value.pieces[0];
+  const std::vector<Access> loads = terms_.loads_of({whole.term});
+  const Strides order = order_of_loads(value.shape, whole.box, loads);
+  const std::optional<size_t> axis = longer_inner_axis(value.shape, order, loads, true);
+  if (!axis) return std::nullopt;
+  std::unordered_map<TermId, TermId> packed;
+  for (const Access& each : loads) {
+    if (runs_along(each, *axis)) continue;
+    TensorShape shape = value.shape;
+    for (size_t i = 0; i < shape.size(); ++i) shape[i] = each.strides[i] != 0 ? shape[i] : 1;
+    const Access place = temporary(shape, each.type, with_innermost(order, *axis));
+    add_step({CopyWork{}, shape, 0, {place, each}, 1});
+    packed.emplace(terms_.load(each), terms_.load(place));
+  }
+  const TermId term = terms_.with_loads(whole.term, [&](const Access& each) {
+    const TermId given = terms_.load(each);
+    const auto found = packed.find(given);
+    return found != packed.end() ? found->second : given;
+  });
+  return deferred(value.shape, value.type, term);
 }
 
 int64_t Builder::cost_of(const Deferred& value) const {

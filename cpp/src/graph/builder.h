@@ -48,8 +48,12 @@ class Builder {
 
   /// Null unless the value is one load.
   const Access* stored(const Deferred& value) const;
-  /// Strides that tell the order in which the value's loads lie in memory.
+  /// Strides that tell the order in which to compute the value: that of its loads in memory, unless
+  /// they allow longer rows.
   Strides order_of(const Deferred& value) const;
+  /// The same elements, from copies of those loads that would keep its rows short. Nothing if they
+  /// are long already, or the copies would be large.
+  std::optional<Deferred> with_long_rows(const Deferred& value);
   /// What computing an element costs, in additions.
   int64_t cost_of(const Deferred& value) const;
   /// Puts the value in memory unless it is there.

@@ -54,7 +54,9 @@ std::optional<Hazard> hazard_between(const std::vector<Buffer>& buffers, const S
     return Hazard{true, alias->offset};
   const int64_t distance =
       *alias->offset + to.lowest_offset(writer.shape) - from.lowest_offset(reader.shape);
-  if (!share_bytes(from.info_for(reader.shape), to.info_for(writer.shape), distance))
+  // Most parts of one buffer lie apart, which is quicker to see.
+  if (distance >= from.span_for(reader.shape) || -distance >= to.span_for(writer.shape) ||
+      !share_bytes(from.info_for(reader.shape), to.info_for(writer.shape), distance))
     return std::nullopt;
   return Hazard{false, alias->offset};
 }

@@ -5,6 +5,7 @@
 
 #include "graph/layouts.h"
 #include "graph/map_steps.h"
+#include "graph/short_rows.h"
 #include "lanewise/tensor.h"
 
 namespace lanewise::graph {
@@ -69,6 +70,16 @@ Selection chunks_of(const TensorShape& shape, size_t cut_axis, int64_t start, in
     chunks.strides.push_back(strides[axis]);
   }
   return chunks;
+}
+
+/// What joins two results of a reduction, if an elementwise op does.
+std::optional<Op> elementwise_step_of(Reduction op) {
+  if (op == Reduction::kSum || op == Reduction::kMean) return Op::kAdd;
+  if (op == Reduction::kMax) return Op::kMaximum;
+  if (op == Reduction::kMin) return Op::kMinimum;
+  if (op == Reduction::kAny) return Op::kLogicalOr;
+  if (op == Reduction::kAll) return Op::kLogicalAnd;
+  return std::nullopt;
 }
 
 /// 0, `step`, 2 * `step` and so on, along one axis.
@@ -244,8 +255,44 @@ Deferred Reducer::search(Reduction op, Deferred& x, const Cut& cut) {
   return reduce_whole({Reduction::kMin}, candidates, only(cut.axis), DataType::S64);
 }
 
+/// A reduction along one short axis, as elementwise operations on its slices.
+std::optional<Deferred> Reducer::unroll(Reduction op, Deferred& x, AxisSet axes, DataType type) {
+  const std::optional<Op> step = elementwise_step_of(op);
+  const int64_t length = count_along(x.shape, axes);
+  if (!step || __builtin_popcount(axes) != 1 || length < 2 || length >= kShortAxis ||
+      is_half(type) || (op == Reduction::kMean && !is_data_type_float(type)) ||
+      !builder_.terms().size_of({x.pieces[0].term}).fits_a_program(1))
+    return std::nullopt;
+  const Deferred elements = builder_.cast(x, type);
+  Box box = whole_box(x.shape);
+  Deferred total;
+  // As in NumPy, a sum of negative zeros is positive.
+  if (takes_dtype(op)) total = builder_.scalar(0, type);
+  for (int64_t index = 0; index < length; ++index) {
+    box[__builtin_ctz(axes)] = {index, 1, 1};
+    Deferred slice = cropped(builder_.terms(), elements, box);
+    total = total.pieces.empty() ? slice : builder_.apply(*step, {&total, &slice}, slice.shape);
+  }
+  if (op == Reduction::kMean) {
+    Deferred count = builder_.scalar(static_cast<double>(length), type);
+    total = builder_.apply(Op::kDivide, {&total, &count}, total.shape);
+  }
+  // In the order with long rows, which its users might not find.
+  const Access place = builder_.temporary(total.shape, type, builder_.order_of(x));
+  builder_.store({{total, place}});
+  return builder_.load(place, total.shape);
+}
+
 Deferred Reducer::reduce(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type,
                          const std::optional<Access>& home) {
+  std::optional<Deferred> packed = builder_.with_long_rows(x);
+  if (!packed) return reduce_as_laid_out(info, x, axes, type, home);
+  if (auto unrolled = unroll(info.op, *packed, axes, type)) return std::move(*unrolled);
+  return reduce_as_laid_out(info, *packed, axes, type, home);
+}
+
+Deferred Reducer::reduce_as_laid_out(const ReductionInfo& info, Deferred& x, AxisSet axes,
+                                     DataType type, const std::optional<Access>& home) {
   const std::optional<Cut> cut = cut_for(x, axes);
   if (cut && gives_index(info.op)) return search(info.op, x, *cut);
   if (!cut && (gives_index(info.op) || takes_ddof(info.op)))

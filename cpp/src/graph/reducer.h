@@ -43,6 +43,9 @@ class Reducer {
     bool may_sum_as_computed = false;
   };
 
+  Deferred reduce_as_laid_out(const ReductionInfo& info, Deferred& x, AxisSet axes, DataType type,
+                              const std::optional<Access>& home);
+  std::optional<Deferred> unroll(Reduction op, Deferred& x, AxisSet axes, DataType type);
   std::optional<Cut> cut_for(const Deferred& x, AxisSet axes) const;
   std::vector<Deferred> reduce_chunks(Deferred& x, const Cut& cut,
                                       const std::vector<Partial>& partials);

@@ -212,7 +212,8 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
   }
 
   Pool spills;
-  Pool slots;
+  Pool byte_slots;
+  Pool wide_slots;
   for (auto group = static_cast<int>(cell_count); group < static_cast<int>(groups.size());
        ++group) {
     for (int position = groups[group].begin; position < groups[group].end; ++position) {
@@ -226,13 +227,15 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
         entry.index = spills.take(position + 1, last_position[index]);
       } else {
         entry.home = Home::kSlot;
-        entry.index = slots.take(group, last_group[index]);
-        slot_element_size = std::max<int64_t>(slot_element_size, formula.terms[index].size);
+        const int64_t size = formula.terms[index].size;
+        entry.index = (size == 1 ? byte_slots : wide_slots).take(group, last_group[index]);
+        wide_element_size = std::max(wide_element_size, size);
       }
     }
   }
   spill_count = spills.size();
-  slot_count = slots.size();
+  byte_slot_count = byte_slots.size();
+  wide_slot_count = wide_slots.size();
 }
 
 }  // namespace lanewise

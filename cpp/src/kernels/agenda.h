@@ -42,6 +42,10 @@ struct Agenda {
   /// that chains do without.
   Agenda(Formula& formula, const Staging& staging, uint32_t streamed);
 
+  int64_t slot_bytes_per_element() const {
+    return byte_slot_count + (wide_slot_count * wide_element_size);
+  }
+
   Entry entries[Program::kMaxValues];
   uint8_t order[Program::kMaxValues];
   std::vector<Group> groups;
@@ -50,8 +54,10 @@ struct Agenda {
   /// A bit for each output that is copied last, since what it overwrites is read after its term.
   uint32_t postponed = 0;
   int64_t spill_count = 0;
-  int64_t slot_count = 0;
-  int64_t slot_element_size = 0;
+  /// Slots for elements of one byte, such as masks, come first and are numbered apart.
+  int64_t byte_slot_count = 0;
+  int64_t wide_slot_count = 0;
+  int64_t wide_element_size = 0;
 
  private:
   void classify(const Formula& formula, const Staging& staging);

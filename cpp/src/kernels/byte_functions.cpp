@@ -99,23 +99,24 @@ std::vector<std::byte> values_by_code(const Formula& formula, uint8_t term) {
   return std::move(values[term]);
 }
 
-void tabulate(Formula& formula, int64_t total) {
+bool gains_by_tables(const Formula& formula, int64_t total) {
   // Filling a table takes as long as computing a few times its length.
-  if (total < 16 * kByteCodes) return;
-  std::vector<uint8_t> sources;
+  if (total < 16 * kByteCodes) return false;
   int64_t saving = 0;
   for (const Formula::Output& output : formula.outputs) {
-    const std::optional<uint8_t> source = byte_source_of(formula, output.term);
-    if (!source) return;
-    sources.push_back(*source);
+    if (!byte_source_of(formula, output.term)) return false;
     saving -= lookup_cycles(formula.isa, formula.terms[output.term]);
   }
   for (const Term& term : formula.terms) saving += cycles_of(formula, term);
-  if (saving <= 0 || formula.terms.size() + sources.size() > Program::kMaxValues) return;
+  return saving > 0 && formula.terms.size() + formula.outputs.size() <= Program::kMaxValues;
+}
 
-  for (size_t i = 0; i < sources.size(); ++i) {
-    uint8_t& term = formula.outputs[i].term;
-    formula.terms.push_back(lookup_for(formula, term, sources[i], total, formula.tables));
+void tabulate(Formula& formula, int64_t total) {
+  if (!gains_by_tables(formula, total)) return;
+  for (Formula::Output& output : formula.outputs) {
+    uint8_t& term = output.term;
+    const uint8_t source = *byte_source_of(formula, term);
+    formula.terms.push_back(lookup_for(formula, term, source, total, formula.tables));
     term = formula.terms.size() - 1;
   }
   formula.drop_unused_terms();

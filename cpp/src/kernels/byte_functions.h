@@ -19,7 +19,9 @@ std::optional<uint8_t> byte_source_of(const Formula& formula, uint8_t term);
 /// For a term that has a byte source: its value at each code, read as unsigned.
 std::vector<std::byte> values_by_code(const Formula& formula, uint8_t term);
 
-/// Makes each output a lookup, if each has a byte source and that is faster over `total` elements.
+/// Whether each output has a byte source, and lookups would be faster over `total` elements.
+bool gains_by_tables(const Formula& formula, int64_t total);
+/// Makes each output a lookup, if that gains.
 void tabulate(Formula& formula, int64_t total);
 
 }  // namespace lanewise

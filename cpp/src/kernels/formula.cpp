@@ -44,6 +44,24 @@ Formula::Formula(const Program& program) : isa(program.isa()) {
   drop_unused_terms();
 }
 
+Formula Formula::with_constants(uint32_t operands, const std::byte* const* origins) const {
+  Formula bound = *this;
+  bound.terms.clear();
+  uint8_t term_of[Program::kMaxValues];
+  for (size_t index = 0; index < terms.size(); ++index) {
+    Term term = terms[index];
+    if (term.kind == Kind::kInput && has(operands, term.operand)) {
+      std::memcpy(term.constant, origins[std::exchange(term.operand, 0)], term.size);
+      term.kind = Kind::kConstant;
+    }
+    for (size_t i = 0; i < term.arity; ++i) term.inputs[i] = term_of[term.inputs[i]];
+    term_of[index] = bound.add(term);
+  }
+  for (Output& output : bound.outputs) output.term = term_of[output.term];
+  bound.drop_unused_terms();
+  return bound;
+}
+
 uint8_t Formula::add(Term term) {
   // From bool to bool, a cast turns every true byte into 1.
   if (term.kind == Kind::kCast && input_of(term, 0).type == term.type &&

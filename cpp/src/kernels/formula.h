@@ -48,6 +48,9 @@ struct Formula {
 
   explicit Formula(const Program& program);
 
+  /// The same, with these input operands replaced by the elements at their addresses in `origins`.
+  Formula with_constants(uint32_t operands, const std::byte* const* origins) const;
+
   /// Has the only output, of float32, summed instead of stored.
   void sum_output();
   /// Has each output that is merely one of these input operands computed as a copy of it.

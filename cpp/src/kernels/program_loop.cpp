@@ -1,7 +1,9 @@
 #include "kernels/program_loop.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "core/loop_plan.h"
@@ -38,9 +40,8 @@ LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operand
   return plan;
 }
 
-Formula formula_of(const Program& program, const std::vector<Operand>& operands, int64_t total,
-                   ProgramLoop::Result result) {
-  Formula formula(program);
+Formula prepared(Formula formula, const std::vector<Operand>& operands, int64_t total,
+                 ProgramLoop::Result result) {
   uint32_t overwritten = 0;
   for (Formula::Output& output : formula.outputs) {
     output.overwritten = operands[output.operand].overwritten;
@@ -51,6 +52,12 @@ Formula formula_of(const Program& program, const std::vector<Operand>& operands,
   tabulate(formula, total);
   if (result == ProgramLoop::Result::kSummed) formula.sum_output();
   return formula;
+}
+
+uint32_t outputs_of(const Formula& formula) {
+  uint32_t outputs = 0;
+  for (const Formula::Output& output : formula.outputs) outputs |= 1U << output.operand;
+  return outputs;
 }
 
 uint32_t inputs_of(const Formula& formula) {
@@ -64,8 +71,8 @@ uint32_t inputs_of(const Formula& formula) {
 }  // namespace
 
 struct ProgramLoop::Contents {
-  Contents(const Program& program, const TensorShape& loop_shape, std::vector<Operand> given,
-           int64_t total, Result result);
+  Contents(Formula source, const TensorShape& loop_shape, std::vector<Operand> given, int64_t total,
+           Result result);
 
   bool sums() const { return formula.terms.back().is_sum; }
   /// Whether all it does is to copy an input or a constant, which needs no staging in any layout.
@@ -74,6 +81,7 @@ struct ProgramLoop::Contents {
   void copy(std::byte* const* origins) const;
   void clear_sums(std::byte* const* origins) const;
   void compute(std::byte* const* origins) const;
+  void run(std::byte* const* origins) const { only_copies() ? copy(origins) : compute(origins); }
 
   TensorShape shape;
   std::vector<Operand> operands;
@@ -85,13 +93,13 @@ struct ProgramLoop::Contents {
   Routine routine;
 };
 
-ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_shape,
+ProgramLoop::Contents::Contents(Formula source, const TensorShape& loop_shape,
                                 std::vector<Operand> given, int64_t total, Result result)
     : shape(loop_shape),
       operands(std::move(given)),
       plan(plan_loop(shape, operands)),
-      formula(formula_of(program, operands, total, result)),
-      staging(plan, operands, inputs_of(formula), program.outputs(), program.isa()) {
+      formula(prepared(std::move(source), operands, total, result)),
+      staging(plan, operands, inputs_of(formula), outputs_of(formula), formula.isa) {
   if (only_copies()) return;
   for (const Formula::Output& output : formula.outputs) {
     // An output that is also an input has been read into the caches already.
@@ -106,15 +114,14 @@ ProgramLoop::Contents::Contents(const Program& program, const TensorShape& loop_
     const bool runs_on = plan.rows() == 1 || plan.row_stride(k) == plan.cols() * plan.col_stride(k);
     const bool is_far = operands[k].buffer_bytes >= kFarBytes && (streamed >> k & 1) == 0;
     if (!is_far || !runs_on || plan.col_stride(k) != plan.element_size(k)) continue;
-    const bool is_input = (program.outputs() >> k & 1) == 0;
+    const bool is_input = !has(outputs_of(formula), k);
     routine.prefetch(staging.place_of(k),
                      is_input && operands[k].buffer_bytes >= ukernels::kStreamingBytes);
   }
 }
 
 BlockShape ProgramLoop::Contents::choose_block(const Agenda& agenda) const {
-  const int64_t bytes =
-      staging.bytes_per_element() + (agenda.slot_count * agenda.slot_element_size);
+  const int64_t bytes = staging.bytes_per_element() + agenda.slot_bytes_per_element();
   if (bytes == 0 && agenda.groups.size() - agenda.cell_count <= 1 && formula.outputs.size() == 1)
     return {plan.rows(), plan.cols()};
   int64_t widest = 1;
@@ -180,6 +187,67 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   if (streams) ukernels::copies_for(formula.isa)->finish_streaming();
 }
 
+/// A function of a byte and of scalars has a table only once those are known. This keeps the loop
+/// for their latest values.
+class ProgramLoop::Tabulator {
+ public:
+  Tabulator(Formula formula, uint32_t scalars, int64_t total)
+      : formula_(std::move(formula)), scalars_(scalars), total_(total) {}
+
+  /// A bit for each input of one element, if the formula is worth tabulating for their values.
+  static uint32_t scalars_to_bind(const Formula& formula, const std::vector<Operand>& operands,
+                                  int64_t total) {
+    // The values may differ at each call, and this many elements take as long as planning anew.
+    constexpr int64_t kFewestElements = int64_t{32} * 1024;
+    // Only tables of bytes are looked up in vectors, and those hold no NaN whose bits could differ.
+    const auto is_byte = [&](const Formula::Output& output) {
+      return formula.terms[output.term].size == 1;
+    };
+    if (total < kFewestElements ||
+        !std::all_of(formula.outputs.begin(), formula.outputs.end(), is_byte))
+      return 0;
+    const std::byte zero[sizeof(uint64_t)] = {};
+    const std::byte* zeros[Program::kMaxOperands];
+    uint32_t scalars = 0;
+    for (size_t k = 0; k < operands.size(); ++k) {
+      zeros[k] = zero;
+      if (operands[k].strides == Strides::filled(operands[k].strides.size(), 0)) scalars |= 1U << k;
+    }
+    scalars &= inputs_of(formula);
+    return scalars != 0 && gains_by_tables(formula.with_constants(scalars, zeros), total) ? scalars
+                                                                                          : 0;
+  }
+
+  void run(const Contents& general, std::byte* const* origins) {
+    Values values{};
+    for (size_t k = 0; k < general.operands.size(); ++k) {
+      if (has(scalars_, k)) std::memcpy(&values[k], origins[k], general.operands[k].element_size);
+    }
+    // No thread waits for another, which a fork may have left behind. The results are the same.
+    std::shared_ptr<const Contents> loop;
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock.owns_lock()) {
+      if (latest_ == nullptr || values != latest_values_) {
+        latest_ =
+            std::make_shared<Contents>(formula_.with_constants(scalars_, origins), general.shape,
+                                       general.operands, total_, Result::kStored);
+        latest_values_ = values;
+      }
+      loop = latest_;
+    }
+    (loop != nullptr ? *loop : general).run(origins);
+  }
+
+ private:
+  using Values = std::array<uint64_t, Program::kMaxOperands>;
+
+  const Formula formula_;
+  const uint32_t scalars_;
+  const int64_t total_;
+  std::mutex mutex_;
+  Values latest_values_{};
+  std::shared_ptr<const Contents> latest_;
+};
+
 bool ProgramLoop::suits_sums(Isa isa, const TensorShape& shape,
                              const std::vector<Operand>& operands) {
   if (chain_for(isa, DataType::F32) == nullptr) return false;
@@ -193,11 +261,16 @@ bool ProgramLoop::suits_sums(Isa isa, const TensorShape& shape,
 }
 
 ProgramLoop::ProgramLoop(const Program& program, const TensorShape& shape,
-                         std::vector<Operand> operands, int64_t total, Result result)
-    : contents_(std::make_shared<Contents>(program, shape, std::move(operands), total, result)) {}
+                         std::vector<Operand> operands, int64_t total, Result result) {
+  Formula formula(program);
+  if (const uint32_t scalars = Tabulator::scalars_to_bind(formula, operands, total))
+    tabulator_ = std::make_shared<Tabulator>(formula, scalars, total);
+  contents_ =
+      std::make_shared<Contents>(std::move(formula), shape, std::move(operands), total, result);
+}
 
 void ProgramLoop::run(std::byte* const* origins) const {
-  contents_->only_copies() ? contents_->copy(origins) : contents_->compute(origins);
+  tabulator_ != nullptr ? tabulator_->run(*contents_, origins) : contents_->run(origins);
 }
 
 std::string ProgramLoop::describe() const {
@@ -211,6 +284,7 @@ std::string ProgramLoop::describe() const {
     contents_->staging.describe(true, names);
   }
   std::string text = to_string(formula.isa);
+  if (tabulator_ != nullptr) text += " lookup table, made at run time by";
   for (size_t i = 0; i < names.size(); ++i) text += (i == 0 ? " " : ", ") + names[i];
   return text;
 }

@@ -52,8 +52,11 @@ class ProgramLoop {
 
  private:
   struct Contents;
+  class Tabulator;
 
   std::shared_ptr<const Contents> contents_;
+  /// Null unless a table can stand in for the contents.
+  std::shared_ptr<Tabulator> tabulator_;
 };
 
 }  // namespace lanewise

@@ -50,8 +50,14 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
   constexpr int64_t kCellBytes = 8;
   const int64_t first_cell = scratch_offset + (agenda.spill_count * ukernels::kSpillBytes);
   const int64_t first_slot = first_cell + round_up(agenda.cell_count * kCellBytes, kCacheLineBytes);
-  const int64_t slot_bytes =
-      round_up(block.rows * block.cols * agenda.slot_element_size, kCacheLineBytes);
+  const auto slot_bytes = [&block](int64_t size) {
+    return round_up(block.rows * block.cols * size, kCacheLineBytes);
+  };
+  const auto slot_at = [&](int64_t index, int64_t size) {
+    if (size == 1) return first_slot + (index * slot_bytes(1));
+    return first_slot + (agenda.byte_slot_count * slot_bytes(1)) +
+           (index * slot_bytes(agenda.wide_element_size));
+  };
   Place places[Program::kMaxValues];
   for (size_t index = 0; index < count; ++index) {
     const Term& term = formula.terms[index];
@@ -64,7 +70,7 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
     if (entry.home == Home::kCell)
       place = block.packed(first_cell + (entry.index * kCellBytes), term.size, entry.spread);
     if (entry.home == Home::kSlot)
-      place = block.packed(first_slot + (entry.index * slot_bytes), term.size, entry.spread);
+      place = block.packed(slot_at(entry.index, term.size), term.size, entry.spread);
     if (entry.home == Home::kSpill)
       place = {0, static_cast<int32_t>(scratch_offset) + (entry.index * ukernels::kSpillBytes),
                kScratchBase, 0, false};
