@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
 #include <utility>
 
 namespace lanewise::graph {
@@ -32,17 +31,11 @@ class Grouper {
   }
 
   std::vector<Tiling> run() {
-    // What is handed on is stored as well as loaded.
-    const auto gain = [](const Uses& uses) { return uses.bytes * (uses.is_written ? 2 : 1); };
-    std::sort(uses_.begin(), uses_.end(), [&](const Uses& a, const Uses& b) {
-      return gain(a) != gain(b) ? gain(a) > gain(b) : a.steps < b.steps;
-    });
-    for (const Uses& uses : uses_) {
-      if (!uses.is_written && uses.bytes <= kLargestTileBytes) continue;
-      for (size_t i = 1; i < uses.steps.size(); ++i) {
-        if (!try_to_join(uses.steps[i - 1], uses.steps[i], uses.bytes) && i > 1)
-          try_to_join(uses.steps[0], uses.steps[i], uses.bytes);
-      }
+    for (const Join& join : joins_in_order()) {
+      const std::vector<size_t>& steps = join.uses->steps;
+      if (!try_to_join(steps[join.index - 1], steps[join.index], join.uses->bytes) &&
+          join.index > 1)
+        try_to_join(steps[0], steps[join.index], join.uses->bytes);
     }
     passes_.erase(std::remove_if(passes_.begin(), passes_.end(),
                                  [](const Tiling& pass) { return pass.steps.empty(); }),
@@ -52,23 +45,56 @@ class Grouper {
 
  private:
   struct Uses {
+    /// What is handed on is stored as well as loaded.
+    int64_t gain() const { return bytes * (is_written ? 2 : 1); }
+
     std::vector<size_t> steps;
     int64_t bytes = 0;
     bool is_written = false;
   };
 
+  /// Of a user of a buffer with the one before it.
+  struct Join {
+    const Uses* uses;
+    size_t index;
+    int round;
+  };
+
+  /// A join takes time for each of its steps. So those of equal gain make short runs first, which
+  /// then join by pairs, as in a merge sort.
+  std::vector<Join> joins_in_order() {
+    constexpr size_t kRun = 8;
+    std::sort(uses_.begin(), uses_.end(), [](const Uses& a, const Uses& b) {
+      return a.gain() != b.gain() ? a.gain() > b.gain() : a.steps < b.steps;
+    });
+    std::vector<Join> joins;
+    size_t equals = 0;
+    for (const Uses& uses : uses_) {
+      if (!uses.is_written && uses.bytes <= kLargestTileBytes) continue;
+      if (!joins.empty() && joins.back().uses->gain() != uses.gain()) equals = 0;
+      for (size_t index = 1; index < uses.steps.size(); ++index) {
+        ++equals;
+        joins.push_back({&uses, index, equals % kRun == 0 ? __builtin_ctzll(equals) : 0});
+      }
+    }
+    std::stable_sort(joins.begin(), joins.end(), [](const Join& a, const Join& b) {
+      return std::pair(-a.uses->gain(), a.round) < std::pair(-b.uses->gain(), b.round);
+    });
+    return joins;
+  }
+
   /// Marks the passes from `first` to `last` that depend on the first or, going backward, on which
   /// the last depends.
   std::vector<bool> reached(size_t first, size_t last, bool goes_forward) const {
     std::vector<bool> is_reached(last - first + 1);
-    std::unordered_set<BufferId> links;
+    std::vector<bool> is_link(schedule_.buffers.size() + 1);
     for (size_t i = 0; i < is_reached.size(); ++i) {
       const size_t pass = goes_forward ? first + i : last - i;
       bool is_linked = i == 0;
       for_each_access(pass, !goes_forward,
-                      [&](BufferId buffer) { is_linked = is_linked || links.count(buffer) != 0; });
+                      [&](BufferId buffer) { is_linked = is_linked || is_link[buffer]; });
       if (is_linked)
-        for_each_access(pass, goes_forward, [&](BufferId buffer) { links.insert(buffer); });
+        for_each_access(pass, goes_forward, [&](BufferId buffer) { is_link[buffer] = true; });
       is_reached[pass - first] = is_linked;
     }
     return is_reached;

@@ -81,7 +81,10 @@ Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
   input_infos.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     input_infos.push_back(with_strides(graph.desc(graph.inputs()[i]), inputs[i]));
-  const std::vector<Strides> orders = orders_in_numpy(graph, inputs);
+  const bool has_all_strides =
+      std::find(outputs.begin(), outputs.end(), std::nullopt) == outputs.end();
+  const std::vector<Strides> orders =
+      has_all_strides ? std::vector<Strides>() : orders_in_numpy(graph, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Id id = graph.outputs()[i];
     const TensorDesc& desc = graph.desc(id);

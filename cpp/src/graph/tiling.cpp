@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "graph/in_place.h"
@@ -34,16 +32,17 @@ bool address_tells_position(const Access& access, const TensorShape& shape, size
 
 class Tiler {
  public:
-  Tiler(const Schedule& schedule, const std::vector<size_t>& places) : buffers_(schedule.buffers) {
-    std::unordered_map<BufferId, const Step*> first_user;
-    std::unordered_set<BufferId> written;
+  Tiler(const Schedule& schedule, const std::vector<size_t>& places)
+      : buffers_(schedule.buffers), is_handed_on_(buffers_.size()) {
+    std::vector<const Step*> first_user(buffers_.size());
+    std::vector<bool> is_written(buffers_.size());
     for (const size_t place : places) {
       const Step* step = steps_.emplace_back(&schedule.steps[place]);
       for (size_t k = 0; k < step->accesses.size(); ++k) {
         const BufferId buffer = step->accesses[k].buffer;
-        if (step->writes(k)) written.insert(buffer);
-        const bool is_shared = first_user.try_emplace(buffer, step).first->second != step;
-        if (is_shared && written.count(buffer) != 0) handed_on_.insert(buffer);
+        if (step->writes(k)) is_written[buffer] = true;
+        if (first_user[buffer] == nullptr) first_user[buffer] = step;
+        if (first_user[buffer] != step && is_written[buffer]) is_handed_on_[buffer] = true;
       }
     }
     find_conflicts();
@@ -123,30 +122,31 @@ class Tiler {
     return step.shape[axis] > 1 && !contains(step.whole_axes, axis);
   }
 
-  bool is_handed_on(const Access& access) const { return handed_on_.count(access.buffer) != 0; }
+  bool is_handed_on(const Access& access) const { return is_handed_on_[access.buffer]; }
 
   /// For each step, the axis that moves through a buffer as this one of the first step does.
   std::vector<uint8_t> follow(size_t first_axis) const {
     const int64_t extent = steps_[0]->shape[first_axis];
     std::vector<uint8_t> axes(steps_.size(), kNoAxis);
-    std::unordered_map<BufferId, int64_t> strides;
+    std::vector<int64_t> strides(buffers_.size());  // 0 until it is known.
+    const auto note = [&strides](BufferId buffer, int64_t stride) {
+      if (strides[buffer] == 0) strides[buffer] = stride;
+    };
     const auto settle = [&](size_t index, size_t axis) {
       axes[index] = axis;
       for (const Access& access : steps_[index]->accesses) {
-        if (access.strides[axis] == 0) continue;
-        strides.try_emplace(access.buffer, access.strides[axis]);
+        note(access.buffer, access.strides[axis]);
         for (const Alias& alias : buffers_[access.buffer].aliases)
-          strides.try_emplace(alias.buffer, access.strides[axis]);
+          note(alias.buffer, access.strides[axis]);
       }
     };
     const auto try_to_settle = [&](size_t index, bool by_any_buffer) {
       const Step& step = *steps_[index];
       for (const Access& access : step.accesses) {
-        const auto known = strides.find(access.buffer);
-        if (known == strides.end() || !(by_any_buffer || is_handed_on(access))) continue;
+        const int64_t known = strides[access.buffer];
+        if (known == 0 || !(by_any_buffer || is_handed_on(access))) continue;
         for (size_t axis = 0; axis < step.shape.size(); ++axis) {
-          if (!can_cut(step, axis) || step.shape[axis] != extent ||
-              access.strides[axis] != known->second)
+          if (!can_cut(step, axis) || step.shape[axis] != extent || access.strides[axis] != known)
             continue;
           settle(index, axis);
           return true;
@@ -168,7 +168,7 @@ class Tiler {
   }
 
   bool is_independent(const TileAxis& common) const {
-    std::unordered_map<BufferId, int64_t> strides;
+    std::vector<int64_t> strides(buffers_.size());
     for (size_t index = 0; index < steps_.size(); ++index) {
       const Step& step = *steps_[index];
       const size_t axis = common.step_axes[index];
@@ -179,8 +179,8 @@ class Tiler {
         return false;
       for (const Access& access : step.accesses) {
         if (!is_handed_on(access)) continue;
-        const int64_t stride =
-            strides.try_emplace(access.buffer, access.strides[axis]).first->second;
+        int64_t& stride = strides[access.buffer];
+        if (stride == 0) stride = access.strides[axis];
         if (stride != access.strides[axis] || !address_tells_position(access, step.shape, axis))
           return false;
       }
@@ -256,8 +256,8 @@ class Tiler {
 
   const std::vector<Buffer>& buffers_;
   std::vector<const Step*> steps_;
-  /// The buffers that one step writes and another uses.
-  std::unordered_set<BufferId> handed_on_;
+  /// For each buffer, whether one step writes it and another uses it.
+  std::vector<bool> is_handed_on_;
   std::vector<Conflict> conflicts_;
   std::vector<TileAxis> axes_;
 };
