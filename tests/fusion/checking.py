@@ -57,7 +57,8 @@ class _Check:
             if not isinstance(result, np.ndarray) or result.size == 0:
                 continue
             # Else a later reshape would copy, where NumPy's is a view that can be written through.
-            assert result.flags.c_contiguous or not wanted.flags.c_contiguous, name
+            is_new = result.base is None
+            assert result.flags.c_contiguous or not (is_new and wanted.flags.c_contiguous), name
             for array in self.program.arrays:
                 shares = [np.may_share_memory(x, self.scope[array]) for x in (result, wanted)]
                 assert shares[0] == shares[1], f"{name} and {array}"
@@ -74,6 +75,7 @@ class _Check:
         for name in self.program.parameters:
             if isinstance(scope[name], np.ndarray):
                 scope[name] = random_layout(self.rng, scope[name].ndim).of(scope[name])
+                scope[name].flags.writeable = False
         _expected(self.program, scope)
         strides = {name: scope[name].strides for name in self.program.parameters}
         self.compare(self.call(scope), scope, f"on a later call, with strides {strides}")
@@ -106,6 +108,7 @@ class _Check:
         memory = np.zeros(max(values.nbytes, offset + result.nbytes), np.uint8)
         shared = np.ndarray(values.shape, values.dtype, memory)
         shared[...] = values
+        values.flags.writeable = False
         out = {other: np.empty(x.shape, x.dtype) for other, x in results.items()}
         out[name] = np.ndarray(result.shape, result.dtype, memory, offset)
         _expected(self.program, self.scope | {argument: values})

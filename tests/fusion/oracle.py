@@ -152,6 +152,10 @@ class Oracle:
         result[x >= info.max], result[x <= info.min] = info.max, info.min
         return result
 
+    def assigned(self, x, dtype):
+        """NumPy checks that a scalar fits an integer type."""
+        return x if isinstance(x, np.generic) and dtype.kind in "iu" else self.cast(x, dtype)
+
     def without_nan(self, x):
         if is_float(x.dtype) and np.isnan(x).any():
             raise Undecided("NaN payloads are free")

@@ -474,7 +474,7 @@ def out_argument(g):
 def assignment(g):
     x = g.pick(_is_writable)
     part, operand = _region(g, x)
-    reference = f"{part} = ref.cast({operand}, {x}.dtype)"
+    reference = f"{part} = ref.assigned({operand}, {x}.dtype)"
     return Statement(x, f"{part} = {operand}", reference, is_script=True)
 
 

@@ -1,7 +1,6 @@
 #include "fuse/dispatcher.h"
 
 #include <cstddef>
-#include <optional>
 #include <utility>
 
 #include "areas.h"
@@ -66,18 +65,19 @@ py::object run_body(Session& session, py::handle self, const Arguments& argument
   return call_python(tracer().deliver, self, result, arguments[out]);
 }
 
-/// Holds the error that is being raised, if any, while other Python code runs.
-class SavedError {
+/// Gives a session another mode for a while.
+class ModeScope {
  public:
-  SavedError() {
-    if (PyErr_Occurred() != nullptr) error_.emplace();
+  ModeScope(Session& session, Mode mode) : session_(session), other_(std::move(mode)) {
+    std::swap(session_.mode, other_);
   }
-  void restore() {
-    if (error_) error_->restore();
-  }
+  ModeScope(const ModeScope&) = delete;
+  ModeScope& operator=(const ModeScope&) = delete;
+  ~ModeScope() { std::swap(session_.mode, other_); }
 
  private:
-  std::optional<py::error_already_set> error_;
+  Session& session_;
+  Mode other_;
 };
 
 /// A call from code that is not instrumented. It leaves nothing pending, even if the body raises.
@@ -92,23 +92,20 @@ py::object run_call(py::handle self, const Arguments& arguments, py::handle log)
   mode.log = py::reinterpret_borrow<py::object>(log);
   mode.depth = session.mode.depth;
   mode.smallest_work = is_enabled ? dispatcher_of(self).smallest_work : INT64_MAX;
-  std::swap(mode, session.mode);
-  auto result = py::reinterpret_steal<py::object>(translating_exceptions(
-      [&] { return run_body(session, self, arguments, !is_enabled); }));
-  SavedError error;
-  try {
-    session.flush(/*ends_call=*/true);
-  } catch (...) {
-    std::swap(mode, session.mode);
-    throw;
+  const ModeScope scope(session, std::move(mode));
+  auto result = py::reinterpret_steal<py::object>(
+      translating_exceptions([&] { return run_body(session, self, arguments, !is_enabled); }));
+  if (!result) {
+    if (session.tape.empty()) return result;
+    py::error_already_set error;
+    session.flush();
+    error.restore();
+    return result;
   }
-  std::swap(mode, session.mode);
-  if (result && mode.refusal) {
-    py::set_error(py::type::handle_of(mode.refusal), mode.refusal);
-    return {};
-  }
-  error.restore();
-  return result ? with_contiguous_transposes(std::move(result)) : result;
+  result = finish_result(session, std::move(result));
+  if (!session.mode.refusal) return result;
+  py::set_error(py::type::handle_of(session.mode.refusal), session.mode.refusal);
+  return {};
 }
 
 PyObject* call_fused(PyObject* self, PyObject* const* values, size_t count, PyObject* keywords) {

@@ -35,27 +35,25 @@ py::object in_c_order(py::object array) {
   return copy.array();
 }
 
-/// Null if the value stays. Only what nothing else refers to is changed.
+/// Calls `replace` for each value among the results that nothing else refers to, but the tape if it
+/// is lazy. That gives another, or null.
+template <class Replace>
 // NOLINTNEXTLINE(misc-no-recursion): at most `depth` deep.
-py::object replacement_for(py::handle value, int depth) {
+py::object replace_in(py::handle value, Replace replace, int depth = 3) {
   constexpr Py_ssize_t kMostItems = 64;
   PyObject* const raw = value.ptr();
-  if (value.ref_count() != 1) return {};
-  if (is_transpose_of_new_array(value))
-    return in_c_order(py::reinterpret_borrow<py::object>(value));
-  if (depth == 0) return {};
-  if ((PyTuple_Check(raw) || PyList_Check(raw)) && Py_SIZE(raw) <= kMostItems) {
+  if (value.ref_count() != (is_lazy(value) ? 2 : 1)) return {};
+  if (depth > 0 && (PyTuple_Check(raw) || PyList_Check(raw)) && Py_SIZE(raw) <= kMostItems) {
     for (Py_ssize_t i = 0; i < Py_SIZE(raw); ++i) {
       PyObject*& item = PySequence_Fast_ITEMS(raw)[i];
-      if (py::object other = replacement_for(item, depth - 1))
-        Py_SETREF(item, other.release().ptr());
+      if (py::object other = replace_in(item, replace, depth - 1)) Py_SETREF(item, other.release().ptr());
     }
-  } else if (PyDict_CheckExact(raw) && PyDict_GET_SIZE(raw) <= kMostItems) {
+  } else if (depth > 0 && PyDict_CheckExact(raw) && PyDict_GET_SIZE(raw) <= kMostItems) {
     for (const auto [key, item] : py::reinterpret_borrow<py::dict>(value)) {
-      if (const py::object other = replacement_for(item, depth - 1)) value[key] = other;
+      if (const py::object other = replace_in(item, replace, depth - 1)) value[key] = other;
     }
   }
-  return {};
+  return replace(value);
 }
 
 /// Refuses an `out` other than a writable array of its result's shape and type, that shares no
@@ -104,8 +102,17 @@ py::object flush_now() {
 
 }  // namespace
 
-py::object with_contiguous_transposes(py::object result) {
-  py::object other = replacement_for(result, 3);
+py::object finish_result(Session& session, py::object result) {
+  if (!session.tape.empty()) {
+    replace_in(result, [&](py::handle value) {
+      if (session.tape.find(value) != nullptr) session.tape.arrays[index_of_lazy(value)].is_returned = true;
+      return py::object();
+    });
+    session.flush();
+  }
+  py::object other = replace_in(result, [](py::handle value) {
+    return is_transpose_of_new_array(value) ? in_c_order(py::reinterpret_borrow<py::object>(value)) : py::object();
+  });
   return other ? other : result;
 }
 

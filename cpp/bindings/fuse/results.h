@@ -2,13 +2,13 @@
 
 // What happens to a fused function's results: `out=`, and the layout of a transpose.
 
-#include "numpy_api.h"
+#include "fuse/session.h"
 
 namespace lanewise::python {
 
-/// Copies into C order each transposed view among the results that is all that is left of a new
-/// array. A flush does the same for lazy ones, so the layout does not depend on who computed them.
-py::object with_contiguous_transposes(py::object result);
+/// Flushes at the end of a call. A transposed view among the results that is all that is left of a
+/// new array ends up in C order, whether a plan or NumPy computed it.
+py::object finish_result(Session& session, py::object result);
 
 void bind_results(py::module_& module);
 

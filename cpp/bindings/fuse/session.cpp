@@ -76,11 +76,11 @@ bool Session::reports_errors() {
   return mode.reports_errors;
 }
 
-void Session::flush(bool ends_call) {
+void Session::flush() {
   if (tape.empty()) return;
   tape.set_flushing();
   try {
-    compute(ends_call);
+    compute();
   } catch (...) {
     for (const Lazy& lazy : tape.arrays) abandon(lazy.object);
     counts_ = {};
@@ -147,7 +147,7 @@ void Session::count_iteration() {
   }
 }
 
-void Session::compute(bool ends_call) {
+void Session::compute() {
   std::vector<Liveness> storages(tape.storages.size());
   std::vector<const Lazy*> live;
   for (const Lazy& lazy : tape.arrays) {
@@ -161,7 +161,7 @@ void Session::compute(bool ends_call) {
     Liveness& storage = storages[index];
     if (storage.count == 0) continue;
     const Storage& recorded = tape.storages[index];
-    const bool keeps_view_alone = ends_call && storage.count == 1 && storage.last->is_writable;
+    const bool keeps_view_alone = storage.count == 1 && storage.last->is_returned && storage.last->is_writable;
     const Lazy& owner = tape.arrays[recorded.owner];
     const Lazy& kept = keeps_view_alone ? *storage.last : owner;
     storage.layout =

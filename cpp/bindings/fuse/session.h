@@ -48,9 +48,9 @@ class Session {
   /// Whether `np.errstate` asks for more than a warning.
   bool reports_errors();
 
-  /// Computes the lazy arrays that are still referred to, and does the pending writes. At the end
-  /// of a call, a view that is all that is left of an array becomes a C-contiguous array itself.
-  void flush(bool ends_call = false);
+  /// Computes the lazy arrays that are still referred to, and does the pending writes. A returned
+  /// view that is all that is left of an array becomes a C-contiguous array itself.
+  void flush();
   /// Tells `explain` that NumPy or other code takes over here. `cause` is a function or a phrase.
   void explain(py::handle cause, py::handle reason = Py_None) const;
   /// Flushes before code that may use any array.
@@ -82,7 +82,7 @@ class Session {
     int64_t elements = 0;
   };
 
-  void compute(bool ends_call);
+  void compute();
   void charge_for_plan();
 
   Counts counts_;  // Since the last flush.

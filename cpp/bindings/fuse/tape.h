@@ -24,6 +24,8 @@ struct Lazy {
   Layout layout;
   bool is_scalar;
   bool is_writable;
+  /// Whether nothing but the result of the call refers to it.
+  bool is_returned = false;
 };
 
 /// The memory that a lazy array and its views will share. A write replaces its value.

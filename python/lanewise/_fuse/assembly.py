@@ -13,7 +13,7 @@ from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
 from lanewise._fuse.recording import give_up
 from lanewise._fuse.rules import Work
-from lanewise._fuse.selection import Selection, Shape, whole
+from lanewise._fuse.selection import Selection, Shape
 from lanewise._fuse.storage import Fill, Storage, numeric
 from lanewise._fuse.values import (
     as_assigned,
@@ -25,6 +25,7 @@ from lanewise._fuse.values import (
     empty,
     holds_traced,
     lift,
+    miniature,
     note_widening,
     operand,
     sample,
@@ -81,6 +82,7 @@ def concatenate(
         note_widening("numpy.concatenate", parts, wanted)
     shape = (*first[:axis], sum(part.shape[axis] for part in parts), *first[axis + 1 :])
     result = empty(shape, wanted)
+    result.storage.order = np.concatenate([miniature(part) for part in parts], axis).strides
     start = 0
     for part in parts:
         if part.size:
@@ -135,7 +137,9 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
         if moved := int(step) % (extent or 1):
             last = _part(array, along, extent - moved, moved)
             array = concatenate([last, _part(array, along, 0, extent - moved)], along)
-    return copy(array)
+    rolled = copy(array)
+    rolled.storage.order = np.empty_like(miniature(lift(a))).strides
+    return rolled
 
 
 def _repeated(array: TracedArray, outer: Shape, inner: Shape) -> TracedArray:
@@ -241,7 +245,9 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
             if (margins := _margins(padded, axis, before, after, mode)) is None:
                 return NotImplemented
             padded = concatenate([margins[0], padded, margins[1]], axis)
-    return copy(padded, "C")
+    padded = copy(padded)
+    padded.storage.order = strides_for("A", lift(array))
+    return padded
 
 
 def _triangle(keeps_lower: bool) -> Any:
@@ -273,11 +279,9 @@ def _filled(shape: Any, value: Any, dtype: Any, order: str, like: Any = None) ->
     storage.fill = value if isinstance(value, Fill) else Fill.COMPUTED
     if like is None and order not in ("C", "F"):
         raise give_up()
-    storage.order = strides_for(
-        order, like if like is not None and like.shape == extents else result
-    )
-    if 0 in storage.order:  # A broadcast array has no order to keep.
-        storage.order = whole(extents).strides
+    model = like if like is not None and like.ndim == len(extents) else result
+    is_kept = order == "K"
+    storage.order = np.empty_like(miniature(model)).strides if is_kept else strides_for(order, model)
     return result
 
 

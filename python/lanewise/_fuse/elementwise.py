@@ -20,6 +20,7 @@ from lanewise._fuse.values import (
     assign,
     cast,
     common_type,
+    copy,
     is_float,
     is_half,
     lift,
@@ -57,7 +58,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     *cases, result = (_choice(x, dtype) for x in choices)
     for condition, case in zip(conditions[::-1], cases[::-1], strict=True):
         result = apply("Where", condition, case, result)
-    return result
+    return copy(result, "C")
 
 
 @traces(np.clip, first_output=3)
@@ -178,7 +179,8 @@ def _cross(a: Any, b: Any, *, axis: Any = None) -> Any:
     if u.shape[-1] != 3 or v.shape[-1] != 3:
         return NotImplemented
     pairs = ((1, 2), (2, 0), (0, 1))
-    return np.stack([u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in pairs], axis)
+    parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in pairs]
+    return copy(lift(np.stack(parts, axis)), "C")
 
 
 @traces(np.dot, work=Work.NONE, first_output=2)

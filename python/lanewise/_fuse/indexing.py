@@ -24,6 +24,7 @@ from lanewise._fuse.values import (
     copy,
     holds_traced,
     lift,
+    miniature,
     scalar_if_0d,
     writable,
 )
@@ -140,7 +141,7 @@ def _placed(gathered: Any, subscript: _Advanced) -> Any:
 def _gather(subscript: _Advanced) -> TracedArray:
     array, indices, place = subscript
     if (spaced := _evenly_spaced(subscript)) is not None:
-        return copy(_placed(spaced, subscript), "C")
+        return copy(_placed(spaced, subscript))
     extents = array.shape[: len(indices)]
     flat, *others = (lift(checked(*pair)) for pair in zip(indices, extents, strict=True))
     if others:
@@ -164,7 +165,13 @@ def _get(array: Any, key: Any) -> Any:
     subscript = _advanced(array, items)
     if any(index.dtype == bool for index in subscript.indices):
         raise interruption("the shape of what a boolean mask selects depends on values")
-    return _gather(subscript)
+    # NumPy lays out the axes of the indices first, and then moves them to their place.
+    count = max(index.ndim for index in subscript.indices)
+    zeros = tuple(miniature(lift(index)) for index in subscript.indices)
+    result = _gather(subscript)
+    places = range(subscript.place, subscript.place + count)
+    result.storage.order = np.moveaxis(miniature(subscript.array)[zeros], range(count), places).strides
+    return result
 
 
 @traces(operator.setitem, work=Work.NONE, first_output=0)

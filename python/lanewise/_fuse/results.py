@@ -103,25 +103,21 @@ def deliver(function: Any, result: Any, out: Any) -> Any:
     if type(out) is tuple and len(out) == 1 and isinstance(result, (*_ARRAYS, QuantizedArray)):
         out = out[0]  # As a ufunc allows.
     pairs: list[tuple[Any, Any]] = []
-    result = _place(name, result, out, pairs)
-    outs, values = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    _native.check_outs(name, outs, values)
+    placed = _place(name, result, out, pairs)
+    outs = [target for target, _ in pairs]
+    _native.check_outs(name, outs, [value for _, value in pairs])
 
     def kept_apart(value: Any) -> Any:
         is_real = type(value) in (np.ndarray, np.memmap)
-        if not is_real or any(value is each for each in written):
-            return value
-        if not any(np.may_share_memory(value, each) for each in outs):
+        if not is_real or not any(np.may_share_memory(value, target) for target in outs):
             return value
         _native.flush()
         return value.copy()
 
-    # A result may be an argument, or a view of one, that another is about to be written over.
-    if result is not out:
-        written = outs
-        result = map_arrays(kept_apart, result)
-        written = []
-        values = list(map(kept_apart, values))
-    for target, value in zip(outs, values, strict=True):
+    # One result may be an argument, or a view of one, that another is about to be written over.
+    if placed is not out:
+        pairs.clear()
+        placed = _place(name, map_arrays(kept_apart, result), out, pairs)
+    for target, value in pairs:
         _native.assign_lazily(target, value)
-    return result
+    return placed

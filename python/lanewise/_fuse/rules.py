@@ -9,6 +9,7 @@ import builtins
 import math
 import operator
 import time
+from collections import OrderedDict, defaultdict, deque
 from contextvars import ContextVar
 from enum import IntEnum
 from functools import partial
@@ -114,10 +115,11 @@ _add(Rule(Kind.TYPE_QUESTION), isinstance, issubclass, type, callable, np.isscal
 _add(Rule(Kind.SHAPE_QUESTION), len, hasattr, *named(np, _SHAPE_QUESTIONS))
 _add(Rule(Kind.KEEPS), id, slice, super, partial, SimpleNamespace, object.__new__, object.__init__)
 _add(Rule(Kind.KEEPS), *named(ContextVar, "get reset set"))
+_add(Rule(Kind.KEEPS), *named(deque, "append appendleft pop popleft"))
 _add(Rule(Kind.KEEPS), *named(list, "append clear copy insert pop reverse"))
 _add(Rule(Kind.KEEPS), *named(dict, "clear copy get items keys pop setdefault values"))
 _add(Rule(Kind.ITERATES), *named(builtins, "dict enumerate iter list next reversed tuple zip"))
-_add(Rule(Kind.ITERATES), list.extend, dict.update, tuple.__new__)
+_add(Rule(Kind.ITERATES), OrderedDict, defaultdict, deque, list.extend, dict.update, tuple.__new__)
 _add(Rule(Kind.INERT), *named(builtins, "all any bool complex float format int max min range repr"))
 _add(Rule(Kind.INERT), sorted, str, operator.index, time.perf_counter, time.time)
 _add(Rule(Kind.INERT), *named(np, _INERT_IN_NUMPY), *filter(callable, vars(math).values()))

@@ -148,6 +148,14 @@ def strides_for(order: str | None, like: TracedArray) -> tuple[int, ...]:
     return {"C": ranks[::-1], "F": ranks, "K": like.storage.order or like.selection.strides}[order]
 
 
+def miniature(array: TracedArray) -> Any:
+    """Return a few zeros whose axes lie in the same order, to see what order NumPy gives a result."""
+    steps = [abs(step) for step in strides_for("K", array)]
+    strides = [step and 2 ** sorted(steps).index(step) for step in steps]
+    shape = [min(extent, 2) for extent in array.shape]
+    return np.ndarray(shape, np.uint8, bytes(sum(strides) + 1), 0, strides)
+
+
 def copy(array: TracedArray, order: str | None = None) -> TracedArray:
     """Return the elements as they are now, in a storage of their own."""
     storage = Storage(array.read(), array.shape, array.dtype)
@@ -180,6 +188,8 @@ def broadcast(array: TracedArray, shape: Shape) -> TracedArray:
 
 def as_assigned(value: Any, dtype: np.dtype[Any]) -> TracedArray:
     """Convert the right-hand side of an assignment to an array of this type."""
+    if type(value) is TracedScalar and dtype.kind in "iu" and not np.can_cast(value.dtype, dtype):
+        raise give_up()  # NumPy refuses one that does not fit.
     if isinstance(value, TracedArray | Number):
         return cast(value, dtype)
     if holds_traced(value):  # The items never pass through a common type, which could round them.
