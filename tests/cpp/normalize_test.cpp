@@ -124,17 +124,20 @@ void check(Random& random, Normalization op, const TensorInfo& x_info, const Ten
                      out.info(), {op, {static_cast<int64_t>(axis)}});
     Array scratch(kernel.scratch_info(), placement);
     pack.add_tensor(ACL_INT, &scratch);
-    const auto run = [&](const std::vector<Window>& parts) {
+    const auto run = [&](bool is_split) {
       out.restore(blank);
       for (int phase = 0; phase < kernel.phase_count(); ++phase) {
         kernel.set_phase(phase);
+        const Window& all = kernel.window();
+        const std::vector<Window> parts =
+            is_split ? partition(Random(seed), all) : std::vector{all};
         for (const Window& part : parts) kernel.run_op(pack, part, {});
       }
       return out.storage();
     };
-    const Bytes whole = run({kernel.window()});
+    const Bytes whole = run(false);
     REQUIRE(worst_error(op, out, expected) <= 1);
-    REQUIRE((run(partition(Random(seed), kernel.window())) == whole));
+    REQUIRE((run(true) == whole));
     const Bytes elements = out.elements();
     out.restore(blank);
     out.assign(elements);

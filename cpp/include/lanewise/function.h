@@ -19,7 +19,8 @@ class LANEWISE_API IFunction {
   virtual void prepare() {}
 };
 
-/// A function of one kernel. After `prepare()`, `run()` allocates nothing.
+/// A function of one kernel. After `prepare()`, `run()` allocates nothing, except that any other
+/// thread of yours takes its scratch memory the first time that it runs a kernel.
 class LANEWISE_API INESimpleFunctionNoBorder : public IFunction {
  public:
   /// `ctx` must outlive the function; null means the default scheduler.

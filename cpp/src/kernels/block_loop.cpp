@@ -107,7 +107,7 @@ void BlockLoop::choose_block_shape() {
       block_rows_ = varies_by_row ? capacity / block_cols_ : kStripRows;
   }
 
-  std::byte* next = buffer_;
+  std::byte* next = buffer_.emplace(kBufferBytes).data();
   for (size_t k = 0; k < plan_.operand_count(); ++k) {
     if (!has(staged_, k)) continue;
     stages_[k] = {next, nullptr, 0, 0};

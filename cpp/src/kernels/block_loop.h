@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 #include "ukernels/block.h"
 #include "ukernels/copy.h"
 
@@ -21,7 +23,7 @@ struct BlockNeeds {
 /// Feeds a micro-kernel the tiles of a finished plan, as blocks with contiguous rows.
 ///
 /// Operands that lie that way already are used in place. The others are staged, a block at a time,
-/// in a buffer on the stack that fits L1. Short rows are joined into long ones, so that three
+/// in scratch memory that fits L1. Short rows are joined into long ones, so that three
 /// channels still fill whole vectors. Elements have at most 8 bytes.
 class BlockLoop {
  public:
@@ -71,7 +73,7 @@ class BlockLoop {
   int64_t block_cols_;
   ukernels::Rows operands_[LoopPlan::kMaxOperands];
   Stage stages_[LoopPlan::kMaxOperands];
-  alignas(64) std::byte buffer_[kBufferBytes];
+  std::optional<ThreadScratch> buffer_;
 };
 
 }  // namespace lanewise

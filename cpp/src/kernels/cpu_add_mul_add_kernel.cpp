@@ -5,6 +5,7 @@
 #include "core/cpu_features.h"
 #include "core/errors.h"
 #include "core/lasting.h"
+#include "core/thread_scratch.h"
 #include "kernels/activation_bounds.h"
 #include "kernels/add_mul_add_program.h"
 #include "kernels/block_loop.h"
@@ -157,7 +158,8 @@ void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
 
   // The coefficients are dense, and start at the part's first channel.
   const auto run_part = [&](const Window& part, std::byte* muls, std::byte* adds) {
-    LoopPlan plan(shape_of(part));
+    const ThreadScratch memory(sizeof(LoopPlan));
+    auto& plan = memory.make<LoopPlan>(shape_of(part));
     for (const ITensor* tensor : {&out, &x1, &x2}) plan.add(view_of(*tensor, part));
     for (std::byte* vector : {muls, adds}) {
       plan.add(view_along(vector, size, size, axis_, part.num_dimensions()));
@@ -186,8 +188,9 @@ void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
     }
   }
   constexpr int64_t kBatchBytes = 8192;
-  alignas(64) std::byte muls[kBatchBytes];
-  alignas(64) std::byte adds[kBatchBytes];
+  const ThreadScratch batches(2 * kBatchBytes);
+  std::byte* muls = batches.data();
+  std::byte* adds = muls + kBatchBytes;
   Window part = window;
   for (int64_t start = first; start < window[axis_].end(); start += kBatchBytes / size) {
     const int64_t count = std::min(kBatchBytes / size, window[axis_].end() - start);

@@ -5,6 +5,7 @@
 #include "core/quantization.h"
 #include "core/result_order.h"
 #include "core/shape_rules.h"
+#include "core/thread_scratch.h"
 #include "kernels/block_loop.h"
 #include "kernels/checks.h"
 #include "kernels/lowering.h"
@@ -133,7 +134,8 @@ void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,
         .copy(shape_of(window), view_of(*inputs[0], window), view_of(output, window));
   }
 
-  LoopPlan plan(shape_of(window));
+  const ThreadScratch memory(sizeof(LoopPlan));
+  auto& plan = memory.make<LoopPlan>(shape_of(window));
   plan.add(view_of(output, window));
   for (size_t i = 0; i < input_count_; ++i) plan.add(view_of(*inputs[i], window));
   if (!parameters_.empty()) {

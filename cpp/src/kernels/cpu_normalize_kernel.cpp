@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/errors.h"
+#include "core/thread_scratch.h"
 #include "kernels/checks.h"
 #include "kernels/group_loop.h"
 
@@ -29,6 +30,9 @@ const Recipe& recipe_for(Normalization op) {
   };
   return kRecipes[static_cast<size_t>(op)];
 }
+
+/// A phase reads only what the one before it saved.
+constexpr int kSavedPhases = 2;
 
 constexpr const char* kNames[] = {"x", "out", "weight", "bias"};
 
@@ -102,7 +106,7 @@ void CpuNormalizeKernel::configure(const ITensorInfo* x, const ITensorInfo* weig
 }
 
 int CpuNormalizeKernel::phase_count() const {
-  return has_segments() ? recipe_for(info_.op).count : 1;
+  return has_segments() ? recipe_for(info_.op).count + (is_norm() ? 1 : 0) : 1;
 }
 
 void CpuNormalizeKernel::set_phase(int phase) {
@@ -110,12 +114,14 @@ void CpuNormalizeKernel::set_phase(int phase) {
     throw Error(invalid_value(name(), "expected a phase below ", phase_count(), ", got ", phase));
   }
   phase_ = phase;
+  if (has_segments())
+    IKernel::configure(Window::of({is_checking_phase() ? 1 : plan_->segment_count}));
 }
 
 TensorInfo CpuNormalizeKernel::scratch_info() const {
   if (!has_segments()) return {{0}, DataType::U8};
-  // Each batch keeps a state for each segment, in each pass but the last.
-  const int64_t states = (phase_count() - 1) * plan_->segment_count;
+  // Each batch keeps a state for each segment, in each saved phase.
+  const int64_t states = kSavedPhases * plan_->segment_count;
   return {{states * GroupState::kFields * plan_->state_pitch_of_all_batches()}, DataType::U8};
 }
 
@@ -157,7 +163,7 @@ void CpuNormalizeKernel::run_op(ITensorPack& tensors, const Window& window,
       run_pass(loop, pass, 0, plan_->piece_count);
       pass_at(loop, pass).settle(loop.state(), plan_->group_size, info_.epsilon);
     }
-    run_pass(loop, last, 0, plan_->piece_count);
+    run_pass(loop, last, 0, plan_->piece_count, rescale_if_out_of_range(loop));
   });
 }
 
@@ -166,45 +172,89 @@ const ukernels::GroupPass& CpuNormalizeKernel::pass_at(const GroupLoop& loop, in
   return passes_->passes[chosen == Table::kExp && !loop.keeps_results() ? Table::kExpSum : chosen];
 }
 
-void CpuNormalizeKernel::run_pass(GroupLoop& loop, int pass, int64_t first_piece,
-                                  int64_t end_piece) const {
+void CpuNormalizeKernel::run_pass(GroupLoop& loop, int pass, int64_t first_piece, int64_t end_piece,
+                                  bool is_rescaled) const {
   const bool is_last = pass == recipe_for(info_.op).count - 1;
-  const bool scales_exponentials = is_last && info_.op == Normalization::kSoftmax;
+  const bool reads_results = is_rescaled || (is_last && info_.op == Normalization::kSoftmax);
   for (int64_t piece = first_piece; piece < end_piece; ++piece) {
-    if (scales_exponentials && !loop.keeps_results()) {
-      loop.sweep(passes_->passes[Table::kExp], piece, GroupLoop::kStartsTotals);
+    if (reads_results && !loop.keeps_results()) {
+      loop.sweep(passes_->passes[is_rescaled ? Table::kRescale : Table::kExp], piece,
+                 GroupLoop::kStartsTotals);
     }
     loop.sweep(pass_at(loop, pass), piece,
                (piece == first_piece ? GroupLoop::kStartsTotals : 0U) |
-                   (scales_exponentials ? GroupLoop::kReadsResults : 0U) |
+                   (reads_results ? GroupLoop::kReadsResults : 0U) |
                    (is_last ? GroupLoop::kIsLast : 0U));
   }
 }
 
+/// Given a norm's settled statistics, measures the batch again if a group's squares overflowed or
+/// underflowed. If so, the last pass must run as rescaled.
+bool CpuNormalizeKernel::rescale_if_out_of_range(GroupLoop& loop) const {
+  const GroupState& state = loop.state();
+  if (!is_norm() || passes_->are_in_range(state)) return false;
+  const int64_t pieces = plan_->piece_count;
+  const ukernels::GroupPass& magnitude = passes_->passes[Table::kMagnitude];
+  for (int64_t piece = 0; piece < pieces; ++piece) {
+    loop.sweep(magnitude, piece, piece == 0 ? GroupLoop::kStartsTotals : 0U);
+  }
+  magnitude.settle(state, plan_->group_size, info_.epsilon);
+  for (int64_t piece = 0; piece < pieces && loop.keeps_results(); ++piece) {
+    loop.sweep(passes_->passes[Table::kRescale], piece, 0);
+  }
+  // The pieces are added up by segment, as at first, so that the other groups keep their bits.
+  const int64_t segments = plan_->segment_count;
+  const int64_t bytes = GroupState::kFields * state.pitch;
+  const ThreadScratch merged(bytes);
+  const GroupState totals{merged.data(), state.pitch, state.groups};
+  for (int pass = 0; pass < recipe_for(info_.op).count - 1; ++pass) {
+    for (int64_t segment = 0; segment < segments; ++segment) {
+      run_pass(loop, pass, segment * pieces / segments, (segment + 1) * pieces / segments, true);
+      if (segment == 0) std::memcpy(totals.data, state.data, bytes);
+      if (segment > 0) pass_at(loop, pass).merge(totals, state.data);
+    }
+    std::memcpy(state.data, totals.data, bytes);
+    pass_at(loop, pass).settle_rescaled(state, plan_->group_size, info_.epsilon);
+  }
+  return true;
+}
+
 /// A phase is one pass. It settles the totals that the phase before left for every segment, and
-/// leaves its own.
+/// leaves its own. A norm settles its last totals in a phase of their own, since it may then have
+/// to read all of x again, before any thread overwrites that.
 void CpuNormalizeKernel::run_segments(GroupLoop& loop, const Window::Dimension& segments,
                                       std::byte* scratch) const {
   const int64_t count = plan_->segment_count;
-  const int last = phase_count() - 1;
+  const bool is_last = phase_ == phase_count() - 1;
+  const int pass = is_last ? recipe_for(info_.op).count - 1 : phase_;
   loop.for_each_batch(groups_, [&] {
     const GroupState& state = loop.state();
     const int64_t bytes = GroupState::kFields * state.pitch;
-    const auto saved = [&](int pass, int64_t segment) {
-      return scratch + (((pass * count) + segment) * bytes);
+    const auto saved = [bytes, count, start = scratch](int phase, int64_t segment) {
+      return start + ((((phase % kSavedPhases) * count) + segment) * bytes);
     };
-    if (phase_ > 0) {
+    scratch += kSavedPhases * count * bytes;
+
+    bool is_rescaled = false;
+    if (phase_ > 0) std::memcpy(state.data, saved(phase_ - 1, 0), bytes);
+    if (is_last && is_norm()) {
+      is_rescaled = *saved(phase_ - 1, 1) != std::byte{0};
+    } else if (phase_ > 0) {
       const ukernels::GroupPass& before = pass_at(loop, phase_ - 1);
-      std::memcpy(state.data, saved(phase_ - 1, 0), bytes);
       for (int64_t other = 1; other < count; ++other) before.merge(state, saved(phase_ - 1, other));
       before.settle(state, plan_->group_size, info_.epsilon);
     }
+    if (is_checking_phase()) {
+      // It leaves one state, and in place of the second whether that is of rescaled groups.
+      *saved(phase_, 1) = static_cast<std::byte>(rescale_if_out_of_range(loop));
+      std::memcpy(saved(phase_, 0), state.data, bytes);
+      return;
+    }
     for (int64_t segment = segments.start(); segment < segments.end(); ++segment) {
       const int64_t pieces = plan_->piece_count;
-      run_pass(loop, phase_, segment * pieces / count, (segment + 1) * pieces / count);
-      if (phase_ < last) std::memcpy(saved(phase_, segment), state.data, bytes);
+      run_pass(loop, pass, segment * pieces / count, (segment + 1) * pieces / count, is_rescaled);
+      if (!is_last) std::memcpy(saved(phase_, segment), state.data, bytes);
     }
-    scratch += last * count * bytes;
   });
 }
 

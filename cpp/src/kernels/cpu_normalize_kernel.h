@@ -20,7 +20,7 @@ class GroupLoop;
 ///
 /// A few long groups would leave threads idle, so they take several phases, each run in full before
 /// the next, with a tensor of `scratch_info()` in ACL_INT. The window is then over segments of the
-/// groups.
+/// groups, except in a norm's last phase but one, which has a single step.
 class LANEWISE_INTERNAL CpuNormalizeKernel final : public ICPPKernel {
  public:
   CpuNormalizeKernel();
@@ -33,7 +33,7 @@ class LANEWISE_INTERNAL CpuNormalizeKernel final : public ICPPKernel {
                          const ITensorInfo* output, const NormalizationInfo& info);
 
   int phase_count() const;
-  /// The last step of configuring, for any phase but the first.
+  /// The last step of configuring, for any phase but the first. It may change the window.
   void set_phase(int phase);
   /// Empty if there is one phase.
   TensorInfo scratch_info() const;
@@ -44,7 +44,11 @@ class LANEWISE_INTERNAL CpuNormalizeKernel final : public ICPPKernel {
 
  private:
   bool has_segments() const { return plan_ && plan_->segment_count > 1; }
-  void run_pass(GroupLoop& loop, int pass, int64_t first_piece, int64_t end_piece) const;
+  bool is_norm() const { return takes_weight(info_.op); }
+  bool is_checking_phase() const { return is_norm() && phase_ == phase_count() - 2; }
+  void run_pass(GroupLoop& loop, int pass, int64_t first_piece, int64_t end_piece,
+                bool is_rescaled = false) const;
+  bool rescale_if_out_of_range(GroupLoop& loop) const;
   void run_segments(GroupLoop& loop, const Window::Dimension& segments, std::byte* scratch) const;
   const ukernels::GroupPass& pass_at(const GroupLoop& loop, int pass) const;
 

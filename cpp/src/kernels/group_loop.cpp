@@ -22,7 +22,6 @@ constexpr size_t outer_index(GroupPlan::Operand operand) { return operand == kOu
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffers are written before use.
 GroupLoop::GroupLoop(const GroupPlan& plan,
                      const ITensor* const (&operands)[GroupPlan::kOperandCount], Isa isa)
     : plan_(plan),
@@ -39,7 +38,8 @@ GroupLoop::GroupLoop(const GroupPlan& plan,
 }
 
 const LoopPlan& GroupLoop::start(const Window& window) {
-  LoopPlan& outer = outer_.emplace(shape_of(window));
+  LoopPlan& outer = outer_memory_.make<LoopPlan>(shape_of(window));
+  outer_ = &outer;
   outer.add(view_of(*operands_[kOut], window));
   outer.add(view_of(*operands_[kX], window));
   outer.finish();

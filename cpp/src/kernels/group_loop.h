@@ -2,16 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 #include "kernels/group_plan.h"
 #include "lanewise/cpu_info.h"
 
 namespace lanewise {
 
 /// Runs passes over the tiles of a GroupPlan. Operands that the micro-kernels cannot use where they
-/// lie are staged on the stack: gathered, transposed and cast, and back again for the output.
+/// lie are staged in scratch memory: gathered, transposed and cast, and back again for the output.
 class GroupLoop {
  public:
   using Operand = GroupPlan::Operand;
@@ -65,12 +65,14 @@ class GroupLoop {
   void write_back(const Box& box);
 
   static constexpr int64_t kNoPiece = -1;
+  static constexpr int64_t kStateBytes = ukernels::GroupState::kFields * GroupPlan::kMaxPitch;
 
   const GroupPlan& plan_;
   const ITensor* const (&operands_)[GroupPlan::kOperandCount];
   const Isa isa_;
   const int64_t size_;
-  std::optional<LoopPlan> outer_;
+  const ThreadScratch outer_memory_{sizeof(LoopPlan)};
+  const LoopPlan* outer_ = nullptr;
   int64_t batch_rows_ = 1;
   int64_t batch_cols_ = 1;
 
@@ -84,10 +86,12 @@ class GroupLoop {
   int64_t staged_x_ = kNoPiece;
   int64_t staged_weights_ = kNoPiece;
 
-  alignas(64) std::byte state_buffer_[ukernels::GroupState::kFields * GroupPlan::kMaxPitch];
-  alignas(64) std::byte tile_buffer_[GroupPlan::kTileBytes];
-  alignas(64) std::byte weight_buffer_[GroupPlan::kWeightBytes];
-  alignas(64) std::byte cast_buffer_[GroupPlan::kCastBytes];
+  const ThreadScratch scratch_{kStateBytes + GroupPlan::kTileBytes + GroupPlan::kWeightBytes +
+                               GroupPlan::kCastBytes};
+  std::byte* const state_buffer_ = scratch_.data();
+  std::byte* const tile_buffer_ = state_buffer_ + kStateBytes;
+  std::byte* const weight_buffer_ = tile_buffer_ + GroupPlan::kTileBytes;
+  std::byte* const cast_buffer_ = weight_buffer_ + GroupPlan::kWeightBytes;
 };
 
 }  // namespace lanewise

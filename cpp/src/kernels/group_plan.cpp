@@ -28,7 +28,7 @@ constexpr int64_t kEnoughThreads = 8;
 // A segment's share of one pass, if that is to be worth a thread.
 constexpr int64_t kSegmentElements = 32 * 1024;
 constexpr int64_t kMaxSegments = 32;
-// This much of each statistic, over all segments, keeps the scratch memory under half a MiB.
+// This much of each statistic, over all segments, keeps the scratch memory to half a MiB.
 constexpr int64_t kSavedPitchBytes = 32 * 1024;
 
 /// The innermost stretch of the axes that tell groups apart, evenly spaced in x and in the output.

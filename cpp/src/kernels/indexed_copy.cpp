@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 
 namespace lanewise {
 namespace {
@@ -26,7 +27,8 @@ bool copy_by_index(const TensorShape& shape, const View& from, const View& to) {
   int64_t runs = 1;
   for (const int64_t extent : shape) runs *= extent;
 
-  int64_t offsets[kLongestRun];
+  const ThreadScratch scratch(kLongestRun * sizeof(int64_t));
+  auto* const offsets = scratch.as<int64_t>();
   offsets[0] = 0;
   int64_t length = 1;
   TensorShape outer = shape;

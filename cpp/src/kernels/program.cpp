@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/errors.h"
+#include "core/thread_scratch.h"
 #include "kernels/block_sizes.h"
 #include "ukernels/copy.h"
 
@@ -240,7 +241,7 @@ void Program::run_only_loop(const ukernels::Block& block) const {
 
 void Program::run(const ukernels::Block& block) const {
   if (is_one_loop_) return run_only_loop(block);
-  alignas(64) std::byte scratch[kScratchBytes];
+  const ThreadScratch scratch(kScratchBytes);
   const std::byte* addresses[kMaxValues];
   bool is_splat[kMaxValues];
 
@@ -268,7 +269,7 @@ void Program::run(const ukernels::Block& block) const {
         } else {
           // What is made of splats alone is one too, and is computed once.
           is_splat[index] = span.splats == (1U << next.arity) - 1;
-          span.out = scratch + (next.place * slot_bytes_);
+          span.out = scratch.data() + (next.place * slot_bytes_);
           if (is_splat[index]) span.count = 1;
         }
         addresses[index] = span.out;

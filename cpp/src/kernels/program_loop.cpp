@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 #include "kernels/agenda.h"
 #include "kernels/block_sizes.h"
 #include "kernels/byte_functions.h"
@@ -146,9 +147,9 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   const bool streams =
       streamed != 0 && std::find(origins + 1, origins + count, origins[0]) == origins + count;
 
-  alignas(kCacheLineBytes) std::byte scratch[kScratchBytes];
+  const ThreadScratch scratch(kScratchBytes);
   std::byte* bases[kBaseCount];
-  bases[kScratchBase] = scratch;
+  bases[kScratchBase] = scratch.data();
   bases[kConstantBase] = const_cast<std::byte*>(routine.constants());
   Staging::Held held[LoopPlan::kMaxOperands];
   const size_t transfers = staging.transfer_count();

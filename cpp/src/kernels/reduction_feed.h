@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/thread_scratch.h"
 #include "kernels/reduction_layout.h"
 
 namespace lanewise {
@@ -17,7 +18,6 @@ class ReductionFeed {
     int64_t col_stride;
   };
 
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): buffers are written before being read.
   explicit ReductionFeed(const ReductionRecipe& recipe)
       : recipe_(recipe),
         casts_{recipe.cast(recipe.input, recipe.via), recipe.cast(recipe.via, recipe.lanes)} {}
@@ -43,7 +43,8 @@ class ReductionFeed {
 
   const ReductionRecipe& recipe_;
   const ukernels::Cast casts_[2];
-  alignas(64) std::byte buffers_[2][ReductionLayout::kStageBytes];
+  const ThreadScratch scratch_{2 * ReductionLayout::kStageBytes};
+  std::byte* const buffers_[2] = {scratch_.data(), scratch_.data() + ReductionLayout::kStageBytes};
 };
 
 }  // namespace lanewise

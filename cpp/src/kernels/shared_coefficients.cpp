@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/thread_scratch.h"
 #include "kernels/block_sizes.h"
 
 namespace lanewise {
@@ -34,9 +35,9 @@ void run_sharing_coefficients(ukernels::AddMulAddTable::Kernel kernel,
     if (k != Job::kMul && k != Job::kAdd && given[k].stride != cols * element_size) joined = 1;
   }
 
-  alignas(kCacheLineBytes) std::byte vectors[2][kVectorBytes];
+  const ThreadScratch vectors(2 * kVectorBytes);
   for (const size_t k : {Job::kMul, Job::kAdd}) {
-    std::byte* repeated = operands[k].data = vectors[k - Job::kMul];
+    std::byte* repeated = operands[k].data = vectors.data() + ((k - Job::kMul) * kVectorBytes);
     std::memcpy(repeated, given[k].data, row_bytes);
     for (int64_t done = 1; done < joined; done *= 2) {
       std::memcpy(repeated + (done * row_bytes), repeated,

@@ -5,6 +5,7 @@
 
 #include "core/dense_strides.h"
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 #include "kernels/checks.h"
 #include "kernels/indexed_copy.h"
 #include "ukernels/block.h"
@@ -127,12 +128,13 @@ void StridedCopier::copy_range(int64_t begin, int64_t end, const TensorShape& fr
 
   // Neither layout can be put in the other's shape, so the elements pass through a dense buffer.
   // One that is too large for it goes alone, and needs none.
-  std::byte buffer[16 * 1024];
-  const int64_t batch = std::max<int64_t>(static_cast<int64_t>(sizeof(buffer)) / size, 1);
+  constexpr int64_t kBufferBytes = 16 * 1024;
+  const ThreadScratch buffer(kBufferBytes);
+  const int64_t batch = std::max<int64_t>(kBufferBytes / size, 1);
   const StridedCopier cached(isa_, 0);
   for (int64_t first = begin; first < end; first += batch) {
     const int64_t last = std::min(first + batch, end);
-    std::byte* dense = buffer;
+    std::byte* dense = buffer.data();
     const auto dense_part = [&](const Box& box) {
       return dense_view(dense + ((box.first - first) * size), size, box.shape);
     };

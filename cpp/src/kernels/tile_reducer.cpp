@@ -192,7 +192,8 @@ void TileReducer::reduce_across(const Tile& tile, const Part& part, Pass pass) {
 void TileReducer::search_abreast(const Tile& tile, const Part& part) {
   const ReductionLayout::Axis& axis = layout_.run_axis();
   const int64_t abreast = layout_.runs_abreast();
-  int64_t first_indices[ReductionLayout::kWidestTile];
+  const ThreadScratch indices(ReductionLayout::kWidestTile * sizeof(int64_t));
+  auto* first_indices = indices.as<int64_t>();
   for (int64_t first = part.first_run, cols = 0; first < part.end_run; first += cols) {
     cols = std::min({layout_.widest_block(), part.end_run - first, abreast - (first % abreast)});
     const std::byte* data = tile.input + layout_.run(first).offset;

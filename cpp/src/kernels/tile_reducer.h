@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/thread_scratch.h"
 #include "kernels/reduction_feed.h"
 #include "kernels/reduction_layout.h"
 
@@ -17,7 +18,6 @@ class TileReducer {
   /// var and std read their elements twice: for the means, and then for the squared deviations.
   enum class Pass { kFirst, kSquares };
 
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): buffers are written before being read.
   TileReducer(const ReductionRecipe& recipe, const ReductionLayout& layout)
       : recipe_(recipe), layout_(layout), feed_(recipe) {}
 
@@ -46,13 +46,13 @@ class TileReducer {
   static constexpr int64_t kArrayBytes = ReductionLayout::kWidestTile * ukernels::kTotalSize;
 
   struct Arrays {
-    Totals from(int64_t index) {
+    Totals from(int64_t index) const {
       const int64_t offset = index * ukernels::kTotalSize;
       return {values + offset, extras + offset};
     }
 
-    alignas(64) std::byte values[kArrayBytes];
-    std::byte extras[kArrayBytes];
+    std::byte* values;
+    std::byte* extras = values + kArrayBytes;
   };
 
   void reduce_nothing(const Tile& tile);
@@ -81,10 +81,11 @@ class TileReducer {
   const ReductionLayout& layout_;
   ReductionFeed feed_;
   int64_t part_totals_ = 0;  // How many of `part_` are in use.
-  Arrays results_;           // What the reducer gives.
-  Arrays part_;
-  Arrays whole_;
-  std::byte means_[kArrayBytes];
+  const ThreadScratch scratch_{7 * kArrayBytes};
+  const Arrays results_{scratch_.data()};  // What the reducer gives.
+  const Arrays part_{results_.extras + kArrayBytes};
+  const Arrays whole_{part_.extras + kArrayBytes};
+  std::byte* const means_ = whole_.extras + kArrayBytes;
 };
 
 }  // namespace lanewise

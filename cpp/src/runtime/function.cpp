@@ -1,10 +1,12 @@
 #include "lanewise/function.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 #include <vector>
 
 #include "core/errors.h"
+#include "core/thread_scratch.h"
 #include "lanewise/tensor.h"
 #include "runtime/scheduler_of.h"
 #include "runtime/window_grid.h"
@@ -69,6 +71,7 @@ INESimpleFunctionNoBorder::BoundKernel& INESimpleFunctionNoBorder::bound_kernel(
 void INESimpleFunctionNoBorder::prepare() {
   BoundKernel& kernel = bound_kernel();
   if (is_prepared_) return;
+  if (!ThreadScratch::reserve()) throw std::bad_alloc();
   kernel.prepare_scratch();
   IScheduler& scheduler = scheduler_of(ctx_);
   if (&scheduler == &default_scheduler()) {

@@ -1,5 +1,6 @@
 #include "ukernels/add_mul_add.h"
 
+#include "core/thread_scratch.h"
 #include "simd/codecs.h"
 #include "ukernels/add_mul_add/bfloat16_pairs.h"
 #include "ukernels/add_mul_add/code_estimator.h"
@@ -142,7 +143,8 @@ void run_float(const Job& job) {
   const auto run_with = [&job](auto activation) {
     if (job.has_sum) return run<true>(job.block, Codecs<Codec>{}, activation, NoShortcut{});
     if constexpr (kIs<Codec, BFloat16Codec>) {
-      RowTerms<2> terms;
+      const ThreadScratch scratch(sizeof(RowTerms<2>));
+      auto& terms = *scratch.as<RowTerms<2>>();
       run_in_strips(job.block, Codecs<Codec>{}, activation, BFloat16Pairs(activation, terms));
     } else if (has_small_planes<Codec>(job.block)) {
       run_small_planes<Codec>(job.block, activation);
@@ -166,7 +168,8 @@ void run_quantized(const Job& job) {
   Codecs<Codec> codecs{codec(job.x1), codec(job.x2), codec(job.sum), codec(job.out)};
   codecs.out.clamp_to(static_cast<float>(job.low), static_cast<float>(job.high));
   if (job.has_sum) return run<true>(job.block, codecs, kIdentity, NoShortcut{});
-  RowTerms<4> terms;
+  const ThreadScratch scratch(sizeof(RowTerms<4>));
+  auto& terms = *scratch.as<RowTerms<4>>();
   run_in_strips(job.block, codecs, kIdentity, CodeEstimator<Code>(job, codecs.out, terms));
 }
 

@@ -3,6 +3,7 @@
 
 #include "ukernels/chain.h"
 
+#include "core/thread_scratch.h"
 #include "simd/fold.h"
 #include "simd/row.h"
 
@@ -265,7 +266,8 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
                bool streams) {
   using Full = LinksOf<T, kMostVectors>;
   constexpr int kStep = kMostVectors * Vec<T>::kLanes;
-  Cursor cursors[kMaxLinks];
+  const ThreadScratch scratch(count * sizeof(Cursor));
+  auto* const cursors = scratch.as<Cursor>();
   // The links that differ from row to row, which constants, spills and repeated rows do not.
   uint16_t moving[kMaxLinks];
   size_t moving_count = 0;

@@ -22,7 +22,7 @@ inline constexpr int64_t kOverlappedRow = 64;
 
 /// The totals and statistics of some groups, in kFields arrays that only micro-kernels read.
 struct GroupState {
-  static constexpr int kFields = 7;
+  static constexpr int kFields = 8;
 
   std::byte* data;
   int64_t pitch;  ///< Bytes from one array to the next: whole cache lines.
@@ -56,6 +56,8 @@ struct GroupPass {
   /// Turns the totals of `count` elements into statistics.
   void (*settle)(const GroupState&, int64_t count, double epsilon);
   bool writes;
+  /// As `settle`, for totals of what kRescale wrote.
+  void (*settle_rescaled)(const GroupState&, int64_t count, double epsilon) = nullptr;
 };
 
 struct NormalizeTable {
@@ -71,6 +73,9 @@ struct NormalizeTable {
     kScale,
     kShift,
     kStandardize,
+    // For norms whose squares overflow or underflow. See normalize/rescale.h.
+    kMagnitude,
+    kRescale,
     // Whole operators, for whole rows of at least kOverlappedRow. See normalize/overlapped.h.
     kSoftmaxRows,
     kLayerNormRows,
@@ -81,6 +86,8 @@ struct NormalizeTable {
   struct Passes {
     int lanes;
     GroupPass passes[kPassCount];
+    /// Whether the settled statistics of a norm are sound for every group, without rescaling.
+    bool (*are_in_range)(const GroupState&);
   };
 
   Passes float32;

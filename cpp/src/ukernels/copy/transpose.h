@@ -3,6 +3,7 @@
 // Transposes in registers. The source is contiguous down its columns, the destination along its
 // rows.
 
+#include "core/thread_scratch.h"
 #include "ukernels/copy/rows.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -156,8 +157,8 @@ void transpose_buffered(const CopyTile& tile) {
   constexpr int64_t kRowBytes = 256;
   // The padding spreads the rows over every set of L1.
   constexpr int64_t kStride = kRowBytes + kCacheLineBytes;
-  alignas(kCacheLineBytes) std::byte buffer[kHeight * kStride];
-  const Matrix staged{buffer, kStride, sizeof(T)};
+  const ThreadScratch buffer(kHeight * kStride);
+  const Matrix staged{buffer.data(), kStride, sizeof(T)};
   for_each_panel(tile, kHeight, kRowBytes / sizeof(T), [&](const Panel& panel) {
     const int64_t top = smaller(panel.top, tile.rows - kTransposeRows<T>);
     const int64_t left = panel.left < 0 ? 0 : smaller(panel.left, tile.cols - kTransposeCols<T>);
@@ -175,8 +176,8 @@ void transpose_pixels(const CopyTile& tile) {
   constexpr int kRows = kTransposeRows<T>;
   constexpr int64_t kRowBytes = 1024 + kCacheLineBytes;
   constexpr int64_t kWidth = kRowBytes / sizeof(T);
-  alignas(kCacheLineBytes) std::byte buffer[kRows * kRowBytes];
-  const Matrix staged{buffer, kRowBytes, sizeof(T)};
+  const ThreadScratch buffer(kRows * kRowBytes);
+  const Matrix staged{buffer.data(), kRowBytes, sizeof(T)};
   // A load from one of the last few pixels would pass the end.
   const int64_t loadable = tile.cols - ((kRows - 1) / tile.rows);
   if (loadable < kTransposeCols<T>) return copy_elements(tile);

@@ -4,6 +4,7 @@
 // that loads from memory, arithmetic and stores all go on at once.
 
 #include "ukernels/normalize/rows.h"
+#include "ukernels/normalize/settle.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
@@ -65,16 +66,18 @@ void softmax_rows(const GroupTile& tile, const GroupState& state) {
   }
 }
 
+/// Returns how many rows it wrote: it stops at the first that is out of range.
 template <class T>
-void rms_norm_rows(const GroupTile& tile, const GroupState& state) {
-  const int64_t rows = state.groups;
+[[gnu::noinline]] int64_t rms_norm_rows(const GroupTile& tile, int64_t rows) {
   const Pipeline<T> pipeline(tile, rows);
   Statistics<T> statistics{};
-  for (int64_t row = 0; row <= rows; ++row) {
+  for (int64_t row = 0;; ++row) {
     auto squares = pipeline.template sweep<MeanSquare<T>>(row);
     auto scale = pipeline.template sweep<Weighted<Scale<T>, false>>(row - 1, statistics);
     pipeline.run(squares, scale);
+    if (row == rows) return row;
     pipeline.settle(squares, statistics);
+    if (!is_in_range<T>(statistics.scale.raw[0])) return row;
   }
 }
 
@@ -109,21 +112,22 @@ LANEWISE_INLINE Vec<T> guess_mean(const std::byte* row) {
 
 /// Variance corrects for a center that is off the mean, and loses nothing to one that is near it.
 /// So a guess replaces the pass for the mean, and a row for which it was poor is measured again.
+/// Returns as `rms_norm_rows` does.
 template <class T>
-void layer_norm_rows(const GroupTile& tile, const GroupState& state) {
-  const int64_t rows = state.groups;
+[[gnu::noinline]] int64_t layer_norm_rows(const GroupTile& tile, int64_t rows) {
   const Rows x = tile.x;
   const auto count = static_cast<T>(tile.length);
   const Pipeline<T> pipeline(tile, rows);
   Statistics<T> settled{};
   bool is_retry = false;
-  for (int64_t row = 0; row <= rows; row += is_retry ? 0 : 1) {
-    Statistics<T> next{settled.center + settled.shift, 0, 0};
+  for (int64_t row = 0;; row += is_retry ? 0 : 1) {
+    Statistics<T> next{settled.center + settled.shift, 0, 0, 0};
     if (!is_retry && row < rows) next.center = guess_mean<T>(x.data + (row * x.stride));
     auto variance = pipeline.template sweep<Variance<T>>(row, next);
     auto standardize =
         pipeline.template sweep<Weighted<Standardize<T>, true>>(is_retry ? -1 : row - 1, settled);
     pipeline.run(variance, standardize);
+    if (row == rows) return row;
     pipeline.settle(variance, next);
     settled = next;
 
@@ -132,6 +136,43 @@ void layer_norm_rows(const GroupTile& tile, const GroupState& state) {
     const T squares = variance.total(1);
     const bool is_near = 5 * count * shift * shift <= squares && squares < Float<T>::kInfinity;
     is_retry = !is_near && !is_retry;
+    if (!is_retry && !is_in_range<T>(next.scale.raw[0])) return row;
+  }
+}
+
+/// The norm of a tile's first row, which is out of range, one pass at a time.
+template <class Last, class... Gathering>
+[[gnu::noinline]] void rescaled_row(GroupTile tile) {
+  using T = typename Last::Lane;
+  alignas(kCacheLineBytes) std::byte fields[GroupState::kFields * kCacheLineBytes] = {};
+  const GroupState state{fields, kCacheLineBytes, 1};
+  tile.is_first = true;
+  sweep_rows<Magnitude<T>>(tile, state);
+  choose_factors<T>(state, tile.length, tile.epsilon);
+  sweep_rows<Rescale<T>>(tile, state);
+  tile.x = tile.out;
+  ((sweep_rows<Gathering>(tile, state), settle<Gathering, true>(state, tile.length, tile.epsilon)),
+   ...);
+  sweep_rows<Last>(tile, state);
+}
+
+/// A norm by `Overlapped`, and by the passes that follow it for each row that it stops at.
+template <auto Overlapped, class Last, class... Gathering>
+void norm_rows(const GroupTile& given_tile, const GroupState& state) {
+  GroupTile tile = given_tile;
+  const auto skip = [&tile](int64_t rows) LANEWISE_INLINE_LAMBDA {
+    tile.x.data += rows * tile.x.stride;
+    tile.out.data += rows * tile.out.stride;
+  };
+  for (int64_t left = state.groups;; skip(1)) {
+    tile.epsilon = scaled_epsilon<typename Last::Lane>(given_tile.epsilon);
+    const int64_t done = Overlapped(tile, left);
+    if (done == left) return;
+    skip(done);
+    tile.epsilon = given_tile.epsilon;
+    rescaled_row<Last, Gathering...>(tile);
+    left -= done + 1;
+    if (left == 0) return;
   }
 }
 

@@ -13,16 +13,17 @@ namespace {
 using namespace simd;
 
 /// A normalised element is (x - center - shift) * scale. The shift is small beside the center, and
-/// adding the two would round it away.
+/// adding the two would round it away. A norm that is out of range first multiplies x by `factor`.
 template <class T>
 struct Statistics {
   Vec<T> center;
   Vec<T> shift;
   Vec<T> scale;
+  Vec<T> factor;
 };
 
 /// The arrays of a GroupState. Each of up to two totals is followed by its rounding error.
-enum Field { kCenter, kShift, kScale, kTotals };
+enum Field { kCenter, kShift, kScale, kFactor, kTotals };
 
 /// The state of a vector's worth of groups, from `group` on.
 template <class T>
@@ -35,8 +36,9 @@ class Slot {
   LANEWISE_INLINE void set(int field, Vec<T> v) const { store(at(field), v); }
 
   LANEWISE_INLINE Statistics<T> statistics() const {
-    return {get(kCenter), get(kShift), get(kScale)};
+    return {get(kCenter), get(kShift), get(kScale), get(kFactor)};
   }
+  /// All but the factor, which no pass changes once it is chosen.
   LANEWISE_INLINE void save(const Statistics<T>& statistics) const {
     set(kCenter, statistics.center);
     set(kShift, statistics.shift);
@@ -44,12 +46,12 @@ class Slot {
   }
   /// Those of the first group, in every lane.
   LANEWISE_INLINE Statistics<T> first_statistics() const {
-    return {load_scalar<T>(at(kCenter)), load_scalar<T>(at(kShift)), load_scalar<T>(at(kScale))};
+    return {load_scalar<T>(at(kCenter)), load_scalar<T>(at(kShift)), load_scalar<T>(at(kScale)),
+            load_scalar<T>(at(kFactor))};
   }
-
- private:
   LANEWISE_INLINE std::byte* at(int field) const { return data_ + (field * pitch_); }
 
+ private:
   std::byte* data_;
   int64_t pitch_;
 };
