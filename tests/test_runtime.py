@@ -1,6 +1,7 @@
 """Threads, ISAs and the buffer cache, from calls and from the environment."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +49,12 @@ def test_a_bad_setting_changes_nothing(setter, value, kind):
         ({"LANEWISE_ISA": "scalar"}, "lw.get_isa()", "scalar"),
         ({"LANEWISE_NUM_THREADS": "5", "OMP_NUM_THREADS": "3"}, "lw.get_num_threads()", "5"),
         ({"OMP_NUM_THREADS": "3,2"}, "lw.get_num_threads()", "3"),
+        ({"OMP_NUM_THREADS": " 1"}, "lw.get_num_threads()", "1"),
+        ({"OMP_NUM_THREADS": "+7 , 2"}, "lw.get_num_threads()", "7"),
+        ({"LANEWISE_NUM_THREADS": "\t5\r\n"}, "lw.get_num_threads()", "5"),
+        ({"LANEWISE_NUM_THREADS": " ", "OMP_NUM_THREADS": "3"}, "lw.get_num_threads()", "3"),
+        ({"LANEWISE_ISA": " scalar "}, "lw.get_isa()", "scalar"),
+        ({"LANEWISE_CACHE_LIMIT": " 4096 "}, "lw._native.cache_state()[0]", "4096"),
         ({"LANEWISE_CACHE_LIMIT": "4096"}, "lw._native.cache_state()[0]", "4096"),
     ],
 )
@@ -66,6 +73,26 @@ def test_a_bad_variable_is_reported_at_import(name):
     message = run_python(code, env={name: "many"}, prelude="")
     assert name in message
     assert "many" in message
+
+
+@pytest.mark.skipif(
+    not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="no huge pages"
+)
+@pytest.mark.parametrize(
+    ("value", "is_asked"), [(None, True), ("1", True), ("0", False), (" 0", False)]
+)
+def test_numpys_switch_for_huge_pages_holds_for_results(value, is_asked):
+    code = """
+        result = lw.transpose(np.broadcast_to(np.uint8(1), 8 << 20))
+        for line in open("/proc/self/smaps"):
+            first, *rest = line.split()
+            if not first.endswith(":"):
+                start, end = (int(address, 16) for address in first.split("-"))
+            elif first == "VmFlags:" and start <= result.ctypes.data < end:
+                print("hg" in rest)
+    """
+    env = {} if value is None else {"NUMPY_MADVISE_HUGEPAGE": value}
+    assert run_python(code, env=env) == str(is_asked)
 
 
 def test_freed_results_are_reused_up_to_the_limit():

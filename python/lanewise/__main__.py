@@ -14,7 +14,13 @@ from lanewise import _native, _selfbench
 
 __all__: list[str] = []
 
-_VARIABLES = ("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "LANEWISE_ISA", "LANEWISE_CACHE_LIMIT")
+_VARIABLES = (
+    "LANEWISE_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "LANEWISE_ISA",
+    "LANEWISE_CACHE_LIMIT",
+    "NUMPY_MADVISE_HUGEPAGE",
+)
 
 
 def _version_of(package: str) -> str:

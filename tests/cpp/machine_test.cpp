@@ -175,8 +175,10 @@ TEST_CASE("a count in the environment is a whole number in range, or an error") 
     return environment_count(kName, 1, 8);
   };
   CHECK(read("8") == 8U);
+  CHECK(read(" +2\n") == 2U);
   CHECK_FALSE(read(""));
-  for (const char* text : {"0", "9", "-1", "2.5", "2 ", "many", "99999999999999999999"}) {
+  CHECK_FALSE(read(" "));
+  for (const char* text : {"0", "9", "-1", "2.5", "2 2", "many", "99999999999999999999"}) {
     check_failure(thrown_by([&] { read(text); }), ErrorCode::INVALID_VALUE, kName);
   }
   unsetenv(kName);

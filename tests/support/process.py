@@ -7,7 +7,13 @@ import textwrap
 
 import lanewise as lw
 
-_SETTINGS = ("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "LANEWISE_ISA", "LANEWISE_CACHE_LIMIT")
+_SETTINGS = (
+    "LANEWISE_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "LANEWISE_ISA",
+    "LANEWISE_CACHE_LIMIT",
+    "NUMPY_MADVISE_HUGEPAGE",
+)
 
 
 def run_python(code, *, env=None, prelude="import numpy as np, lanewise as lw", timeout=120):

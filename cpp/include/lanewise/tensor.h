@@ -47,6 +47,7 @@ class LANEWISE_API Tensor final : public ITensor {
 
 /// Bounds the bytes of freed buffers kept for reuse; 0 keeps none. The default is
 /// LANEWISE_CACHE_LIMIT, else the smaller of 256 MiB and 1/16 of the process's memory limit.
+/// Of those that go unused for two seconds, at most 32 MiB are kept.
 LANEWISE_API void set_cache_limit(size_t bytes);
 /// Returns every kept buffer to the system.
 LANEWISE_API void empty_cache();

@@ -8,15 +8,24 @@
 namespace lanewise {
 
 std::optional<uint64_t> parse_count(std::string_view text) {
+  if (!text.empty() && text.front() == '+') text.remove_prefix(1);
   uint64_t value = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
   return value;
 }
 
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) + 1 - first);
+}
+
 std::optional<std::string_view> environment_text(const char* name) {
-  const char* text = std::getenv(name);
-  if (text == nullptr || *text == '\0') return std::nullopt;
+  const char* given = std::getenv(name);
+  const std::string_view text = trimmed(given != nullptr ? given : "");
+  if (text.empty()) return std::nullopt;
   return text;
 }
 

@@ -20,6 +20,9 @@ class Lasting {
     return known != nullptr ? *known : publish(make);
   }
 
+  /// Null before the first use.
+  T* if_made() const noexcept { return value_; }
+
   /// Abandons the T, so that the next use makes another.
   void forget() noexcept { value_ = nullptr; }
 

@@ -1,49 +1,18 @@
 #include "core/system_limits.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <string_view>
-#include <thread>
-#include <vector>
 
+#include "core/affinity.h"
 #include "core/environment.h"
+#include "core/text_files.h"
 
 #if __has_include(<unistd.h>)
 #include <unistd.h>
 #endif
-#ifdef __linux__
-#include <sched.h>
-#endif
 
 namespace lanewise {
 namespace {
-
-using Words = std::vector<std::string>;
-
-/// Empty if the file cannot be read.
-std::string read_file(const std::string& path) {
-  std::string text;
-  if (std::FILE* file = std::fopen(path.c_str(), "r")) {
-    char chunk[1024];
-    size_t count = sizeof(chunk);
-    while (count == sizeof(chunk)) {
-      count = std::fread(chunk, 1, sizeof(chunk), file);
-      text.append(chunk, count);
-    }
-    std::fclose(file);
-  }
-  return text;
-}
-
-Words split(std::string_view text, std::string_view separators) {
-  Words words;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, start), text.size());
-    words.emplace_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return words;
-}
 
 bool lists(std::string_view comma_separated, std::string_view item) {
   const Words items = split(comma_separated, ",");
@@ -129,14 +98,6 @@ std::optional<uint64_t> cores(std::optional<uint64_t> quota, std::optional<uint6
   return (*quota / *period) + (*quota % *period != 0 ? 1 : 0);
 }
 
-unsigned affinity_count() {
-#ifdef __linux__
-  cpu_set_t masks[8];  // 8192 cores, the most that Linux can be built for.
-  if (sched_getaffinity(0, sizeof(masks), masks) == 0) return CPU_COUNT_S(sizeof(masks), masks);
-#endif
-  return std::thread::hardware_concurrency();
-}
-
 uint64_t physical_memory_bytes() {
 #ifdef _SC_PHYS_PAGES
   if (const int64_t pages = sysconf(_SC_PHYS_PAGES); pages > 0)
@@ -169,7 +130,7 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
 }
 
 unsigned usable_cpu_count(const CgroupLimits& limits) {
-  const uint64_t count = std::min<uint64_t>(affinity_count(), limits.cpus.value_or(UINT64_MAX));
+  const uint64_t count = std::min<uint64_t>(Affinity().count(), limits.cpus.value_or(UINT64_MAX));
   return std::max(static_cast<unsigned>(count), 1U);
 }
 

@@ -15,7 +15,7 @@ struct CgroupLimits {
 /// `root` stands before /proc and /sys, so that tests can supply their own.
 CgroupLimits read_cgroup_limits(const std::string& root = "");
 
-/// The cores in the affinity mask, or the cgroup's quota if that is lower. At least 1.
+/// The cores in the process's Affinity, or the cgroup's quota if that is lower. At least 1.
 unsigned usable_cpu_count(const CgroupLimits& limits = read_cgroup_limits());
 
 /// Physical memory, or the cgroup's limit if that is lower.

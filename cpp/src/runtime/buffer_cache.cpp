@@ -1,15 +1,18 @@
 #include "runtime/buffer_cache.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <mutex>
 #include <new>
+#include <thread>
 
 #include "core/environment.h"
 #include "core/lasting.h"
 #include "core/system_limits.h"
 #include "lanewise/tensor.h"
+#include "runtime/background.h"
 #include "runtime/fork.h"
 #include "runtime/pages.h"
 
@@ -20,6 +23,10 @@ constexpr size_t kAlignment = 64;
 // Below this, malloc reuses memory well enough itself.
 constexpr size_t kSmallestCached = size_t{96} << 10;
 constexpr size_t kLargestBuffer = size_t{1} << 62;
+// What an idle process keeps. Beyond it, a buffer goes once it has been unused for so many ticks.
+constexpr size_t kIdleBytes = size_t{32} << 20;
+constexpr std::chrono::milliseconds kTick{250};
+constexpr uint64_t kIdleTicks = 5;
 
 /// Rounds up by at most an eighth, or 64 KiB, so that similar sizes can share buffers.
 size_t size_class(size_t bytes) {
@@ -30,14 +37,20 @@ size_t size_class(size_t bytes) {
   return (bytes + unit - 1) / unit * unit;
 }
 
+/// NumPy's switch, which holds for our results as for its own. It is not ours to refuse.
+bool huge_pages_are_wanted() {
+  const auto text = environment_text("NUMPY_MADVISE_HUGEPAGE");
+  return !text || parse_count(*text) != uint64_t{0};
+}
+
+class BufferCache;
+Lasting<BufferCache> buffer_cache;
 std::mutex cache_mutex;
-const HeldAcrossFork<cache_mutex> kForkHandlers;
 
 class BufferCache {
  public:
   static BufferCache& get() {
-    static Lasting<BufferCache> cache;
-    return cache.get([] { return BufferCache(default_limit()); });
+    return buffer_cache.get([] { return BufferCache(default_limit()); });
   }
 
   /// The most recently freed buffer of this size, which the CPU's caches may still hold; or null.
@@ -49,6 +62,8 @@ class BufferCache {
     return nullptr;
   }
 
+  void* map(size_t bytes) const { return map_pages(bytes, asks_for_huge_pages_); }
+
   void keep(void* buffer, size_t bytes) {
     std::unique_lock lock(cache_mutex);
     if (bytes > limit_) {
@@ -56,8 +71,23 @@ class BufferCache {
       return unmap_pages(buffer, bytes);
     }
     shrink_to(limit_ - bytes, kMaxEntries - 1);
-    entries_[count_++] = {buffer, bytes};
+    entries_[count_++] = {buffer, bytes, ticks_};
     held_ += bytes;
+    if (held_ <= kIdleBytes || has_trimmer_) return;
+    has_trimmer_ = true;
+    // Starting a thread takes the allocator's locks, which `fork` may take before ours.
+    lock.unlock();
+    if (start_in_background(trim_until_small, this)) return;
+    lock.lock();
+    has_trimmer_ = false;
+    shrink_to(kIdleBytes, kMaxEntries);
+  }
+
+  /// For a child of `fork`, with the lock held. It has no trimmer, and the buffers are of no use to
+  /// it: each page would be copied when it is written.
+  void start_afresh() {
+    has_trimmer_ = false;
+    shrink_to(0, 0);
   }
 
   void set_limit(size_t bytes) {
@@ -82,6 +112,7 @@ class BufferCache {
   struct Entry {
     void* buffer;
     size_t bytes;
+    uint64_t freed_at;  ///< In ticks.
   };
 
   explicit BufferCache(size_t limit) : limit_(limit) {}
@@ -89,6 +120,25 @@ class BufferCache {
   static size_t default_limit() {
     if (const auto limit = environment_count("LANEWISE_CACHE_LIMIT", 0, SIZE_MAX)) return *limit;
     return std::min<uint64_t>(size_t{256} << 20, usable_memory_bytes() / 16);
+  }
+
+  /// The trimmer: a thread that lives only while the cache holds more than an idle process may.
+  static void* trim_until_small(void* cache) {
+    do {
+      std::this_thread::sleep_for(kTick);
+    } while (static_cast<BufferCache*>(cache)->tick());
+    return nullptr;
+  }
+
+  /// Returns whether another tick is needed.
+  bool tick() {
+    const std::lock_guard lock(cache_mutex);
+    ++ticks_;
+    while (held_ > kIdleBytes && ticks_ - entries_[0].freed_at >= kIdleTicks) {
+      shrink_to(held_, count_ - 1);
+    }
+    has_trimmer_ = held_ > kIdleBytes;
+    return has_trimmer_;
   }
 
   void* remove(size_t index) {
@@ -110,7 +160,16 @@ class BufferCache {
   size_t count_ = 0;
   size_t held_ = 0;
   size_t limit_;
+  uint64_t ticks_ = 0;
+  bool has_trimmer_ = false;
+  const bool asks_for_huge_pages_ = huge_pages_are_wanted();
 };
+
+using CacheLock = HeldAcrossFork<cache_mutex>;
+const ForkHandlers kForkHandlers(CacheLock::lock, CacheLock::unlock, [] {
+  if (BufferCache* cache = buffer_cache.if_made()) cache->start_afresh();
+  CacheLock::unlock();
+});
 
 /// Several times quicker than aligned_alloc. The byte before the buffer leads back to the block.
 void* allocate_small(size_t bytes) {
@@ -123,8 +182,9 @@ void* allocate_small(size_t bytes) {
 
 void* try_acquire(size_t bytes) {
   if (bytes < kSmallestCached) return allocate_small(bytes);
-  void* kept = BufferCache::get().take(size_class(bytes));
-  return kept != nullptr ? kept : map_pages(size_class(bytes));
+  BufferCache& cache = BufferCache::get();
+  void* kept = cache.take(size_class(bytes));
+  return kept != nullptr ? kept : cache.map(size_class(bytes));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #pragma once
 
 // Memory for outputs. Page faults on a fresh buffer cost more than most kernels, so large buffers
-// that are freed are kept, up to a limit, for the next request of their size. Thread-safe.
+// that are freed are kept, up to a limit, for the next request of their size. Those that go unused
+// for a second or so are given back, apart from 32 MiB. Thread-safe.
 
 #include <cstddef>
 

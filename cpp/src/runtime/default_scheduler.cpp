@@ -17,7 +17,7 @@ unsigned default_thread_count() {
   if (const auto count = environment_count("LANEWISE_NUM_THREADS", 1, kMaxThreads)) return *count;
   // OpenMP's variable may list a count for each level of nesting. It is not ours to refuse.
   const std::string_view levels = environment_text("OMP_NUM_THREADS").value_or("");
-  const uint64_t count = parse_count(levels.substr(0, levels.find(','))).value_or(0);
+  const uint64_t count = parse_count(trimmed(levels.substr(0, levels.find(',')))).value_or(0);
   return std::min<uint64_t>(count > 0 ? count : CPUInfo::get().get_cpu_num(), kMaxThreads);
 }
 

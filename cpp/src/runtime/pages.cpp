@@ -11,7 +11,7 @@ namespace lanewise {
 
 #ifdef __linux__
 
-void* map_pages(size_t bytes) noexcept {
+void* map_pages(size_t bytes, bool asks_for_huge_pages) noexcept {
   // Huge pages take 512 times fewer faults and TLB entries, but only at their own alignment.
   const size_t slack = bytes >= kHugePageBytes ? kHugePageBytes : 0;
   void* mapped =
@@ -23,7 +23,7 @@ void* map_pages(size_t bytes) noexcept {
   std::byte* pages = static_cast<std::byte*>(mapped) + before;
   if (before > 0) munmap(mapped, before);
   munmap(pages + bytes, slack - before);
-  madvise(pages, bytes, MADV_HUGEPAGE);
+  if (asks_for_huge_pages) madvise(pages, bytes, MADV_HUGEPAGE);
   return pages;
 }
 
@@ -33,7 +33,9 @@ void unmap_pages(void* pages, size_t bytes) noexcept { munmap(pages, bytes); }
 
 constexpr std::align_val_t kPageAlignment{4096};
 
-void* map_pages(size_t bytes) noexcept { return operator new(bytes, kPageAlignment, std::nothrow); }
+void* map_pages(size_t bytes, bool /*asks_for_huge_pages*/) noexcept {
+  return operator new(bytes, kPageAlignment, std::nothrow);
+}
 
 void unmap_pages(void* pages, size_t /*bytes*/) noexcept { operator delete(pages, kPageAlignment); }
 

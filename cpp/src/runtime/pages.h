@@ -9,7 +9,7 @@ namespace lanewise {
 inline constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 /// Null if there are none. `bytes` is a multiple of 64 KiB, and so of any page size.
-void* map_pages(size_t bytes) noexcept;
+void* map_pages(size_t bytes, bool asks_for_huge_pages) noexcept;
 void unmap_pages(void* pages, size_t bytes) noexcept;
 
 }  // namespace lanewise

@@ -7,6 +7,8 @@
 #include <exception>
 #include <thread>
 
+#include "core/affinity.h"
+#include "core/thread_scratch.h"
 #include "runtime/first_exception.h"
 #include "runtime/signals.h"
 
@@ -120,12 +122,14 @@ void ThreadPool::start_workers(size_t count) {
   if (workers_.size() >= count || count == refused_count_) return;
   [[maybe_unused]] const ScopedBlockedSignals blocked;
   try {
+    const Affinity affinity;
     workers_.reserve(count);
     while (workers_.size() < count) {
       auto worker = std::make_unique<Worker>();
-      std::thread([this, self = worker.get(), share = workers_.size() + 1] {
-        serve(*self, share);
-      }).detach();
+      std::thread thread(
+          [this, self = worker.get(), share = workers_.size() + 1] { serve(*self, share); });
+      affinity.apply_to(thread);
+      thread.detach();
       workers_.push_back(std::move(worker));
     }
   } catch (const std::exception&) {
@@ -136,7 +140,7 @@ void ThreadPool::start_workers(size_t count) {
 void ThreadPool::serve(Worker& worker, size_t share) {
   const auto has_offer = [&worker] { return worker.offer != nullptr; };
   // Until then, the caller takes each offer back.
-  while (!prepare_to_throw()) {
+  while (!prepare_to_throw() || !ThreadScratch::reserve()) {
     std::this_thread::sleep_for(kSpinTime);
     worker.waiter.wait_until(has_offer);
   }
