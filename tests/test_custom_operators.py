@@ -273,3 +273,24 @@ def test_fork_and_exit_while_operators_run():
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), end="", flush=True)
     """
     assert run_python(code, prelude=COPY) == "77777"
+
+
+@pytest.mark.parametrize("size", [5, 300_000])
+def test_what_compute_leaves_unwritten_is_zero(size):
+    class First(lw.KernelInterface):
+        def infer(self, inputs, primitive):
+            return [inputs[0]]
+
+        def compute(self, inputs, outputs, primitive):
+            outputs[0][0] = inputs[0][0]
+
+    lw.register_op("First", First, provider="partial", replace=True)
+    first, x = lw.Primitive("First", provider="partial"), np.full(size, 3, np.float32)
+    for call in [
+        first,
+        lambda x: first(x, out=np.full_like(x, 7)),
+        lambda x: first(x, out=np.full(2 * size, 7, np.float32)[::2]),
+        lw.fuse(lambda x: first(x + 1 - 1) * 1),
+    ]:
+        lw.add(x, 4)  # Its buffer is the next to be handed out.
+        np.testing.assert_array_equal(call(x), np.pad(x[:1], (0, size - 1)))

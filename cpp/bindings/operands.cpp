@@ -11,6 +11,7 @@
 #include "core/weak_scalars.h"
 #include "dtypes.h"
 #include "fast_call.h"
+#include "ops/weak_numbers.h"
 #include "primitive_lock.h"
 #include "result_memory.h"
 
@@ -120,16 +121,6 @@ void hold_scalars(Op op, const py::handle* values, const DataType* given, ArrayT
   if (infinite_count == 2 && info_of(op).rule == TypeRule::kPredicate) hold_order(values, tensors);
 }
 
-/// The op that has a built-in primitive's inputs as its arguments.
-std::optional<Op> op_of(const Node& node) {
-  if (node.op().origin != Operator::Origin::kBuiltIn) return std::nullopt;
-  if (node.op().name == "Where") return Op::kChoose;
-  for (size_t op = 0; op < kOpCount; ++op) {
-    if (node.op().name == kOps[op].functor) return static_cast<Op>(op);
-  }
-  return std::nullopt;
-}
-
 py::object array_of(const ArrayTensor& scalar) {
   const ITensorInfo& info = *scalar.info();
   py::object array = new_array(info, dtype_for(info.data_type()));
@@ -140,7 +131,7 @@ py::object array_of(const ArrayTensor& scalar) {
 /// From a primitive's inputs, each a dtype or a scalar or None, gives a dict of the 0-d array that
 /// its function would make of each of the latter. Gives None if the kernels have no rule for them.
 py::object weak_operands(py::handle primitive, py::handle inputs) {
-  const std::optional<Op> op = op_of(node_of(primitive));
+  const std::optional<Op> op = elementwise_op_of(node_of(primitive).op());
   if (!op) return py::none();
   const auto items = inputs.cast<py::tuple>();
   const size_t arity = info_of(*op).arity;

@@ -1,10 +1,7 @@
 // Operators that are written in Python, and plug-ins.
 
-#include <algorithm>
-
 #include "areas.h"
 #include "core/errors.h"
-#include "core/overlap.h"
 #include "descriptions.h"
 #include "fast_call.h"
 #include "ir/dense.h"
@@ -38,7 +35,7 @@ Status infer_in_python(py::handle infer, const std::vector<TensorDesc>& inputs,
 }
 
 /// Python may keep what it is given, so it is given only memory that arrays own. Its outputs are
-/// dense, so that it can fill one through `reshape` or `ravel`.
+/// dense, so that it can fill one through `reshape` or `ravel`, and they start as zeros.
 class PythonKernel final : public Kernel {
  public:
   explicit PythonKernel(SharedObject compute) : compute_(std::move(compute)) {}
@@ -56,7 +53,7 @@ class PythonKernel final : public Kernel {
     for (size_t i = 0; i < outputs().size(); ++i) {
       ITensor& output = *outputs()[i];
       const auto* held = dynamic_cast<const ArrayTensor*>(&output);
-      if (held == nullptr || !is_dense(output) || overlaps_an_input(output)) {
+      if (held == nullptr || !is_dense_and_apart(output, inputs())) {
         const TensorDesc desc(*output.info());
         ArrayTensor& dense = stand_ins.emplace_back(ArrayTensor(), &output).first;
         hold_dense(
@@ -64,6 +61,7 @@ class PythonKernel final : public Kernel {
             held != nullptr ? py::reinterpret_borrow<py::object>(held->dtype()) : dtype_in(desc));
         held = &dense;
       }
+      clear_dense(*held);
       destinations[i] = with_quantization(
           array_on(held->buffer(), *held->info(), held->dtype(), held->array()), *output.info());
     }
@@ -73,11 +71,6 @@ class PythonKernel final : public Kernel {
   }
 
  private:
-  bool overlaps_an_input(const ITensor& output) const {
-    return std::any_of(inputs().begin(), inputs().end(),
-                       [&](const ITensor* input) { return share_bytes(*input, output); });
-  }
-
   SharedObject compute_;
 };
 

@@ -103,10 +103,11 @@ py::object run_primitive(py::handle primitive, py::handle arguments, py::handle 
     }
     tensors[i] = &outputs[i];
   }
+  const Call::Memory memory = out.is_none() ? Call::Memory::kOurs : Call::Memory::kCallers;
   if (should_release_gil(op, inputs, outputs)) {
-    without_gil([&] { call.run(tensors); });
+    without_gil([&] { call.run(tensors, memory); });
   } else {
-    call.run(tensors);
+    call.run(tensors, memory);
   }
   return count == 1 ? py::object(results[0]) : std::move(results);
 }

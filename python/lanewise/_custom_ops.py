@@ -39,7 +39,7 @@ class KernelInterface:
         raise NotImplementedError(f"[{primitive.name}] expected {type(self).__name__}.infer")
 
     def compute(self, inputs: list[Any], outputs: list[Any], primitive: Primitive) -> None:
-        """Fill every element of `outputs`, which are C-contiguous and not cleared.
+        """Fill `outputs`, which are C-contiguous and start as zeros.
 
         `inputs` are read-only and may have any strides. Quantized tensors come as QuantizedArrays.
         """
@@ -100,7 +100,7 @@ def register_op(
     def compute(inputs: list[Any], outputs: tuple[Any, ...], handle: _native.Primitive) -> None:
         to_fill = list(outputs)
         result = instance.compute(inputs, to_fill, wrap(name, handle))  # type: ignore[func-returns-value]
-        # Either mistake would hand the caller memory that nobody has written.
+        # Either mistake would hand the caller zeros in place of its result.
         if result is not None and result is not to_fill and id(result) not in map(id, outputs):
             raise TypeError(
                 f"[{name}] expected compute to fill its outputs and return None, "

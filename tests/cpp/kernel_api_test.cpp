@@ -171,6 +171,45 @@ TEST_CASE("kernels and functions still run after a move") {
   check_failure(thrown_by([&] { moved.run(); }), ErrorCode::RUNTIME_ERROR, "configured");
 }
 
+TEST_CASE("a kernel that has been moved from is not configured") {
+  const auto check = [](auto& kernel, ITensorPack& pack, const auto& configure) {
+    std::remove_reference_t<decltype(kernel)> other;
+    for (const bool assigns : {false, true}) {
+      configure();
+      const Window window = kernel.window();
+      if (assigns) other = std::move(kernel);
+      if (!assigns) CHECK(decltype(other)(std::move(kernel)).window() == window);
+      CHECK_FALSE(kernel.is_window_configured());
+      check_failure(thrown_by([&] { kernel.run_op(pack, window, {}); }), ErrorCode::RUNTIME_ERROR,
+                    "configured");
+    }
+  };
+  Residual job({5, 7}, true);
+  CpuAddMulAddKernel add_mul_add;
+  check(add_mul_add, job.pack, [&] { job.configure(add_mul_add); });
+  CpuReshapeKernel reshape;
+  check(reshape, job.pack, [&] { reshape.configure(&job.data, &job.data); });
+  const TensorInfo mask({5, 7}, DataType::BOOL);
+  CpuSelectKernel select;
+  check(select, job.pack, [&] { select.configure(&mask, &job.data, &job.data, &job.data); });
+}
+
+TEST_CASE("quantization that has been moved from is none") {
+  QuantizationInfo channels({1, 2}, {0, 0}, 1);
+  const QuantizationInfo taken = std::move(channels);
+  CHECK(taken.axis() == 1);
+  CHECK((channels.empty() && !channels.axis() && channels == QuantizationInfo()));
+}
+
+TEST_CASE("one stride in braces is not an element size") {
+  TensorInfo info;
+  CHECK(info.init({5}, DataType::F32, {0}).strides_in_bytes() == Strides{0});
+  CHECK(info.init({5}, DataType::F32, {12}).strides_in_bytes() == Strides{12});
+  CHECK(info.init({5}, DataType::F32, {}).strides_in_bytes() == Strides{4});
+  CHECK(info.init({5}, DataType::BYTES, 3).strides_in_bytes() == Strides{3});
+  CHECK(info.init({5}, DataType::BYTES, {0}, 3).total_size() == 3);
+}
+
 TEST_CASE("a function may be configured before its tensors have memory, and configured again") {
   Tensor from(TensorInfo({2, 3}, DataType::U8)), to;
   NEReshapeLayer layer;

@@ -166,11 +166,78 @@ TEST_CASE("equality and hash ignore the order of insertion") {
   CHECK(Primitive("Op") != Primitive("Other"));
 }
 
+static_assert(!std::is_constructible_v<Primitive, std::string, const char*> &&
+              !std::is_constructible_v<Primitive, std::string, PrimType>);
+
+TEST_CASE("a value that has been moved from cannot be read") {
+  const Tensor tensor = floats({1}, {1});
+  for (Value value : {Value(tensor), Value("text"), Value(std::vector{1, 2}), Value(1.5)}) {
+    const Value copy = value;
+    Value taken = std::move(value);
+    CHECK(taken == copy);
+    CHECK_THROWS_AS(value.ToString(), Error);
+    CHECK_THROWS_AS(value.hash(), Error);
+    CHECK_THROWS_AS(value.as_tensor(), Error);
+    CHECK_THROWS_AS(static_cast<void>(value == copy), Error);
+    value = std::move(taken);
+    CHECK(value == copy);
+    CHECK_THROWS_AS(taken.kind(), Error);
+  }
+}
+
+TEST_CASE("a primitive that has been moved from is whole") {
+  DoSignaturePrimitive wrapper("wrapper", primitive_of("Add"));
+  const DoSignaturePrimitive other_wrapper = std::move(wrapper);
+  CHECK((wrapper == other_wrapper && wrapper.function().name() == "Add"));
+  PrimitiveC named("Add", {"x1", "x2"}, {"sum"});
+  const PrimitiveC other_named = std::move(named);
+  CHECK(named.input_names() == other_named.input_names());
+}
+
+TEST_CASE("a number takes the type of the tensors that it is promoted with") {
+  const auto run = [](const std::string& name, const VectorRef& args) {
+    return Primitive(name).RunComputeFunction(args);
+  };
+  for (const int64_t count : {2, 300'000}) {
+    const auto filled = [count](float value) {
+      return MakeValue(floats({count}, std::vector<float>(count, value)));
+    };
+    CHECK(*run("Multiply", {filled(3), MakeValue(0.5F)}) == *filled(1.5));
+    CHECK(*run("Subtract", {MakeValue(1), filled(3)}) == *filled(-2));
+    CHECK(*run("Clip", {filled(3), MakeValue(0), MakeValue(2.5)}) == *filled(2.5));
+    CHECK(*run("Where", {MakeValue(false), filled(3), MakeValue(7.0)}) == *filled(7));
+    CHECK(*run("LayerNorm", {filled(3), MakeValue(2.0), MakeValue(1)}) == *filled(1));
+  }
+
+  const auto bytes = [](const std::vector<uint8_t>& values, DataType type = DataType::U8) {
+    return MakeValue(tensor_of({2}, type, values));
+  };
+  const auto doubles = [](const std::vector<double>& values) {
+    return MakeValue(tensor_of({2}, DataType::F64, values));
+  };
+  const ValuePtr x = bytes({1, 200});
+  CHECK(*run("Add", {x, MakeValue(100)}) == *bytes({101, 44}));
+  CHECK(*run("Add", {x, MakeValue(0.5)}) == *doubles({1.5, 200.5}));
+  CHECK(*run("Divide", {x, MakeValue(400)}) == *doubles({0.0025, 0.5}));
+  CHECK(*run("Less", {x, MakeValue(256)}) == *bytes({1, 1}, DataType::BOOL));
+  CHECK(*run("LogicalAnd", {x, MakeValue(256)}) == *bytes({1, 1}, DataType::BOOL));
+  CHECK(*run("Clip", {x, MakeValue(-1), MakeValue(256)}) == *x);
+  CHECK(error_of([&] { run("Add", {x, MakeValue(256)}); }) ==
+        "[Add] expected input 1 to fit uint8, got 256");
+  CHECK(run("Add", {MakeValue(1), MakeValue(2)})->ToString() == "tensor(int64, ())");
+
+  const PrimitivePtr add = primitive_of("Add");
+  add->set_signatures({{"x1", 0}, {"x2", 0, x}});
+  const DoSignaturePrimitive wrapper("wrapper", add);
+  CHECK(*wrapper.RunComputeFunction({x, MakeValue(1)}) == *bytes({2, 201}));
+  CHECK(*wrapper.RunComputeFunction({MakeValue(1)}) == *bytes({2, 201}));
+}
+
 TEST_CASE("RunComputeFunction evaluates, or gives null without an implementation") {
   const ValuePtr x = MakeValue(floats({2}, {1, 2}));
   const BaseRef chosen =
       Primitive("Where").RunComputeFunction({MakeValue(false), x, MakeValue(7.0)});
-  CHECK(elements_of<double>(chosen->as_tensor()) == std::vector<double>{7, 7});
+  CHECK(elements_of(chosen->as_tensor()) == std::vector<float>{7, 7});
 
   const BaseRef both = primitive_of("AddMulAdd", {{"return_sum", MakeValue(true)}})
                            ->RunComputeFunction({x, x, x, x});

@@ -17,6 +17,10 @@ class LANEWISE_API DoSignaturePrimitive : public Primitive {
  public:
   /// Keeps a clone of `function`. Throws Error if that is null.
   DoSignaturePrimitive(const std::string& name, const PrimitivePtr& function);
+  /// As for any Primitive, a move copies, and so leaves its source whole.
+  DoSignaturePrimitive(const DoSignaturePrimitive&) = default;
+  DoSignaturePrimitive& operator=(const DoSignaturePrimitive&) = default;
+  ~DoSignaturePrimitive() override = default;
 
   const Primitive& function() const { return *function_; }
 

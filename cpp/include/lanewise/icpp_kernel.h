@@ -33,6 +33,11 @@ class LANEWISE_API ICPPKernel : public IKernel {
  public:
   static constexpr size_t default_mws = 1;
 
+  ICPPKernel() = default;
+  ICPPKernel(const ICPPKernel&) = default;
+  ICPPKernel& operator=(const ICPPKernel&) = default;
+  ICPPKernel(ICPPKernel&&) noexcept = default;
+  ICPPKernel& operator=(ICPPKernel&&) noexcept = default;
   ~ICPPKernel() override = default;
 
   virtual void run(const Window& window, const ThreadInfo& info);

@@ -32,6 +32,9 @@ class LANEWISE_API IKernel {
  protected:
   IKernel(const IKernel&) = default;
   IKernel& operator=(const IKernel&) = default;
+  /// A kernel that has been moved from is not configured.
+  IKernel(IKernel&& other) noexcept;
+  IKernel& operator=(IKernel&& other) noexcept;
 
   /// Sets window() and axis_spacing().
   void configure(const Window& window, const Strides& axis_spacing = {});

@@ -30,7 +30,7 @@ class LANEWISE_API Kernel {
   virtual Status Execute() = 0;
 
   /// False, the default, asks for tensors that are dense, in C order and aligned to their elements,
-  /// with outputs that share no bytes with inputs. `run_primitive` copies those that are not.
+  /// with outputs that share no bytes with inputs. Lanewise copies those that are not.
   virtual bool accepts_any_layout() const { return false; }
 
   /// The tensors are borrowed.

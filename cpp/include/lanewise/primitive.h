@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <unordered_map>
 #include <vector>
 
@@ -48,6 +49,9 @@ class LANEWISE_API Primitive : public Named {
  public:
   explicit Primitive(const std::string& name, bool is_base = true,
                      PrimType prim_type = kPrimTypeBuiltIn);
+  /// These would otherwise be read as `is_base`. See `set_provider` and `set_prim_type`.
+  template <class T, std::enable_if_t<std::is_pointer_v<T> || std::is_same_v<T, PrimType>, int> = 0>
+  Primitive(const std::string& name, T is_base) = delete;
   /// A copy keeps every attribute and flag, and has an id of its own.
   Primitive(const Primitive& prim) = default;
   Primitive& operator=(const Primitive& prim) = default;
@@ -123,7 +127,8 @@ class LANEWISE_API Primitive : public Named {
   }
 
   /// Runs the operator on tensors or numbers. Gives a tensor, a sequence of several, or null if
-  /// no kernel is registered. Throws Error for arguments that the operator refuses.
+  /// no kernel is registered. Throws Error for arguments that the operator refuses. A number is
+  /// weak, as a Python scalar is in NumPy: it takes the type of the tensors it is promoted with.
   virtual BaseRef RunComputeFunction(const VectorRef& args) const;
 
   /// By class, name, provider and attributes.

@@ -19,6 +19,10 @@ class LANEWISE_API PrimitiveC : public Primitive {
       : Primitive(name) {
     InitIOName(input_names, output_names);
   }
+  /// As for any Primitive, a move copies, and so leaves its source whole.
+  PrimitiveC(const PrimitiveC&) = default;
+  PrimitiveC& operator=(const PrimitiveC&) = default;
+  ~PrimitiveC() override = default;
 
   PrimitivePtr Clone() override;
 

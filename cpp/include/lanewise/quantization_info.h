@@ -28,10 +28,10 @@ class LANEWISE_API QuantizationInfo {
   const std::vector<float>& scale() const;
   const std::vector<int32_t>& offset() const;
   /// The channel axis, if there is one.
-  std::optional<size_t> axis() const { return axis_; }
+  std::optional<size_t> axis() const { return empty() ? std::nullopt : axis_; }
 
   friend bool operator==(const QuantizationInfo& a, const QuantizationInfo& b) {
-    return a.axis_ == b.axis_ &&
+    return a.axis() == b.axis() &&
            (a.parameters_ == b.parameters_ || (a.scale() == b.scale() && a.offset() == b.offset()));
   }
   friend bool operator!=(const QuantizationInfo& a, const QuantizationInfo& b) { return !(a == b); }

@@ -37,7 +37,8 @@ LANEWISE_API void run_primitive_into(const Primitive& primitive,
                                      IRuntimeContext* context = nullptr);
 
 /// A kernel for a clone of the primitive, for a host that runs it many times and so drives it
-/// itself. Throws Error if there is none.
+/// itself. Throws Error if there is none. It takes tensors of any strides, and refuses those that
+/// the shape rule does not describe: for that, a registered Kernel comes wrapped in another.
 LANEWISE_API std::unique_ptr<Kernel> create_kernel(const Primitive& primitive,
                                                    IRuntimeContext* context = nullptr);
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "lanewise/data_type.h"
 #include "lanewise/export.h"
@@ -22,6 +23,11 @@ class LANEWISE_API ITensorInfo {
   /// Describes a tensor with any strides: padded, transposed, reversed or broadcast.
   ITensorInfo& init(const TensorShape& shape, DataType type, const Strides& strides,
                     size_t element_size = 0);
+  /// The same. Without this, the one stride in `init(shape, type, {0})` would be an element size.
+  ITensorInfo& init(const TensorShape& shape, DataType type,
+                    std::initializer_list<int64_t> strides) {
+    return strides.size() == 0 ? init(shape, type) : init(shape, type, Strides(strides));
+  }
 
   /// May be set before the info is initialised, to give a future output its scale.
   ITensorInfo& set_quantization_info(const QuantizationInfo& quantization) {

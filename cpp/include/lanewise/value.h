@@ -53,7 +53,20 @@ class LANEWISE_API Value {
   /// Takes a dense copy. Throws Error if the tensor is not allocated.
   explicit Value(const ITensor& tensor);
 
-  Kind kind() const { return static_cast<Kind>(data_.index()); }
+  Value(const Value&) = default;
+  Value& operator=(const Value&) = default;
+  /// Reading a value that has been moved from throws Error, until another is assigned to it.
+  Value(Value&& other) noexcept : data_(std::exchange(other.data_, MovedFrom())) {}
+  Value& operator=(Value&& other) noexcept {
+    data_ = std::exchange(other.data_, MovedFrom());
+    return *this;
+  }
+  ~Value() = default;
+
+  Kind kind() const {
+    if (std::holds_alternative<MovedFrom>(data_)) throw_moved_from();
+    return static_cast<Kind>(data_.index());
+  }
 
   /// These throw Error for a value of another kind, except that an integer also reads as a float.
   bool as_bool() const;
@@ -72,6 +85,9 @@ class LANEWISE_API Value {
   bool operator!=(const Value& other) const { return !(*this == other); }
 
  private:
+  using MovedFrom = std::nullptr_t;
+
+  [[noreturn]] static void throw_moved_from();
   static int64_t to_signed(uint64_t number);
   template <class Items>
   static ValuePtrList list_of(const Items& items) {
@@ -85,7 +101,7 @@ class LANEWISE_API Value {
 
   // In the order of Kind.
   std::variant<std::monostate, bool, int64_t, double, std::string, DataType, ValuePtrList,
-               std::shared_ptr<const ITensor>>
+               std::shared_ptr<const ITensor>, MovedFrom>
       data_;
 };
 

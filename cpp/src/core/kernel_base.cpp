@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/errors.h"
 #include "lanewise/icpp_kernel.h"
 #include "lanewise/ikernel.h"
@@ -6,6 +8,15 @@ namespace lanewise {
 
 // Defined here so that value-initialising a kernel does not zero every unused axis.
 IKernel::IKernel() = default;
+
+IKernel::IKernel(IKernel&& other) noexcept { *this = std::move(other); }
+
+IKernel& IKernel::operator=(IKernel&& other) noexcept {
+  window_ = other.window_;
+  axis_spacing_ = other.axis_spacing_;
+  is_configured_ = std::exchange(other.is_configured_, false);
+  return *this;
+}
 
 const Window& IKernel::window() const {
   if (!is_configured_) throw Error(runtime_error("IKernel", "expected a configured kernel"));

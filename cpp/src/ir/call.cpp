@@ -1,8 +1,5 @@
 #include "ir/call.h"
 
-#include <algorithm>
-
-#include "core/overlap.h"
 #include "ir/dense.h"
 #include "ir/desc_checks.h"
 
@@ -26,22 +23,26 @@ Call::Call(Node node, std::vector<TensorDesc> inputs, IRuntimeContext* context,
   if (!is_settled(*inferred_)) inferred_ = node_.infer_at_run_time(std::move(inputs), *kernel_);
 }
 
-std::vector<ITensor*> Call::outputs_for_kernel(const std::vector<ITensor*>& outputs) {
+std::vector<ITensor*> Call::outputs_for_kernel(const std::vector<ITensor*>& outputs,
+                                               Memory memory) {
   std::vector<ITensor*> tensors = outputs;
-  if (kernel_->accepts_any_layout()) return tensors;
-  const auto& inputs = kernel_->inputs();
+  // The one fills every element, and the other clears its outputs itself.
+  const Operator::Origin origin = node_.op().origin;
+  if (origin == Operator::Origin::kBuiltIn || origin == Operator::Origin::kPython) return tensors;
   for (ITensor*& tensor : tensors) {
-    const auto is_in_the_way = [&](const ITensor* input) { return share_bytes(*input, *tensor); };
-    if (!is_dense(*tensor) || std::any_of(inputs.begin(), inputs.end(), is_in_the_way)) {
+    if (is_dense_and_apart(*tensor, kernel_->inputs())) {
+      if (memory == Memory::kOurs) clear_dense(*tensor);
+    } else if (!kernel_->accepts_any_layout()) {
       tensor = &dense_copies_.emplace_back(dense_like(*tensor->info()));
+      clear_dense(*tensor);
     }
   }
   return tensors;
 }
 
-void Call::run(const std::vector<ITensor*>& outputs) {
+void Call::run(const std::vector<ITensor*>& outputs, Memory memory) {
   node_.check(check_outputs(node_.primitive()->name(), outputs, inferred_->outputs));
-  kernel_->set_outputs(outputs_for_kernel(outputs));
+  kernel_->set_outputs(outputs_for_kernel(outputs, memory));
   node_.check(kernel_->ReSize());
   node_.check(kernel_->Execute());
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -23,12 +23,16 @@ class LANEWISE_INTERNAL Call {
   /// Their shapes are known.
   const std::vector<TensorDesc>& outputs() const { return inferred_->outputs; }
 
+  /// Whose memory the outputs are. Ours may hold an earlier result, so it is cleared for a user's
+  /// kernel, which may fill only part of it.
+  enum class Memory { kOurs, kCallers };
+
   /// Checks the outputs, and computes them.
-  void run(const std::vector<ITensor*>& outputs);
+  void run(const std::vector<ITensor*>& outputs, Memory memory = Memory::kOurs);
 
  private:
   /// As the kernel may have them.
-  std::vector<ITensor*> outputs_for_kernel(const std::vector<ITensor*>& outputs);
+  std::vector<ITensor*> outputs_for_kernel(const std::vector<ITensor*>& outputs, Memory memory);
 
   Node node_;
   InferredPtr inferred_;

@@ -1,6 +1,10 @@
 #include "ir/dense.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "core/dense_strides.h"
+#include "core/overlap.h"
 #include "lanewise/cpu_reshape_kernel.h"
 
 namespace lanewise {
@@ -14,11 +18,22 @@ bool is_dense(const ITensor& tensor) {
   return reinterpret_cast<uintptr_t>(tensor.buffer()) % alignment == 0;
 }
 
+bool is_dense_and_apart(const ITensor& output, const std::vector<const ITensor*>& inputs) {
+  return is_dense(output) && std::none_of(inputs.begin(), inputs.end(), [&](const ITensor* input) {
+           return share_bytes(*input, output);
+         });
+}
+
 Tensor dense_like(const ITensorInfo& info) {
   Tensor tensor(info);
   tensor.info()->init(info.tensor_shape(), info.data_type(), info.element_size());
   tensor.allocate();
   return tensor;
+}
+
+void clear_dense(const ITensor& tensor) {
+  const size_t bytes = tensor.info()->total_size();
+  if (bytes > 0) std::memset(tensor.buffer(), 0, bytes);
 }
 
 void copy_tensor(const ITensor& from, ITensor& to, IScheduler& scheduler) {

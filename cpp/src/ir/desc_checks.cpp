@@ -23,13 +23,7 @@ TensorShape least_shape(const std::optional<TensorShape>& known, const Quantizat
 Status check_matches(std::string_view op, Position position, const ITensor* tensor,
                      const TensorDesc& desc) {
   LANEWISE_RETURN_ON_ERROR(check_allocated(op, position, tensor));
-  TensorDesc actual(*tensor->info());
-  actual.opaque_name = desc.opaque_name;
-  if (actual == desc) return {};
-  if (actual.data_type != desc.data_type || actual.opaque_size != desc.opaque_size) {
-    return invalid_type(op, "expected ", position, " to be ", desc, ", got ", actual);
-  }
-  return invalid_value(op, "expected ", position, " to be ", desc, ", got ", actual);
+  return check_info_matches(op, position, *tensor->info(), desc);
 }
 
 Status check_desc(std::string_view op, Position position, const TensorDesc& desc) {
@@ -69,6 +63,17 @@ Status check_allocated(std::string_view op, Position position, const ITensor* te
     return invalid_value(op, "expected ", position, " to be initialised and allocated");
   }
   return {};
+}
+
+Status check_info_matches(std::string_view op, Position position, const ITensorInfo& info,
+                          const TensorDesc& desc) {
+  TensorDesc actual(info);
+  actual.opaque_name = desc.opaque_name;
+  if (actual == desc) return {};
+  if (actual.data_type != desc.data_type || actual.opaque_size != desc.opaque_size) {
+    return invalid_type(op, "expected ", position, " to be ", desc, ", got ", actual);
+  }
+  return invalid_value(op, "expected ", position, " to be ", desc, ", got ", actual);
 }
 
 Status check_descs(std::string_view op, const char* role, const std::vector<TensorDesc>& descs) {

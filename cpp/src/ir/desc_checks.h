@@ -20,6 +20,10 @@ std::string to_string(Position position);
 /// A tensor is there, initialised and allocated.
 Status check_allocated(std::string_view op, Position position, const ITensor* tensor);
 
+/// A tensor has the described type and shape.
+Status check_info_matches(std::string_view op, Position position, const ITensorInfo& info,
+                          const TensorDesc& desc);
+
 /// Each could describe a tensor, and does describe its value if it has one.
 Status check_descs(std::string_view op, const char* role, const std::vector<TensorDesc>& descs);
 

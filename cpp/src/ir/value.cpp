@@ -67,6 +67,10 @@ Value::Value(const ITensor& tensor) {
   data_ = std::make_shared<Tensor>(dense_copy(tensor));
 }
 
+void Value::throw_moved_from() {
+  throw Error(runtime_error(kValue, "expected a value, got one that has been moved from"));
+}
+
 int64_t Value::to_signed(uint64_t number) {
   if (number > static_cast<uint64_t>(std::numeric_limits<int64_t>::max())) {
     throw Error(invalid_value(kValue, "expected an integer that fits int64, got ", number));

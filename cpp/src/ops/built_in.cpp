@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "ir/call.h"
 #include "ir/operator.h"
+#include "ops/status_of.h"
 
 namespace lanewise {
 namespace {
@@ -52,16 +53,6 @@ Status apply_rule(const BuiltIn& op, Primitive& node, const std::vector<TensorDe
   LANEWISE_RETURN_ON_ERROR(check_attribute_names(op, node.attrs()));
   Inference inference(node, inputs, outputs);
   return op.infer(inference);
-}
-
-template <class Work>
-Status status_of(Work work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.status();
-  }
-  return {};
 }
 
 /// The adapter: any built-in's ICPPKernels as a Kernel.

@@ -17,14 +17,20 @@ Tensor tensor_holding(T number, DataType type) {
 
 }  // namespace
 
-Tensor cast_copy(const ITensor& tensor, DataType type, IScheduler& scheduler) {
+Tensor cast_copy(const ITensor& tensor, DataType type, IScheduler& scheduler,
+                 ConvertPolicy policy) {
   Tensor result(TensorInfo(tensor.info()->tensor_shape(), type));
   CpuElementwiseKernel kernel;
-  kernel.configure_cast(tensor.info(), type, ConvertPolicy::WRAP, result.info());
+  kernel.configure_cast(tensor.info(), type, policy, result.info());
   result.allocate();
   ITensorPack pack{{ACL_SRC, &tensor}, {ACL_DST, &result}};
   scheduler.schedule_op(&kernel, {}, kernel.window(), pack);
   return result;
+}
+
+DataType scalar_type(const Value& number) {
+  if (number.kind() == Value::Kind::BOOL) return DataType::BOOL;
+  return number.kind() == Value::Kind::INTEGER ? DataType::S64 : DataType::F64;
 }
 
 Tensor scalar_tensor(const Value& number) {

@@ -114,7 +114,7 @@ class SignatureKernel final : public Kernel {
     try {
       const SignedCall call(*primitive(), constants_from(primitive()->name(), inputs()),
                             &scheduler());
-      Call(call.node(), call.arguments(), context()).run(outputs());
+      Call(call.node(), call.arguments(), context()).run(outputs(), Call::Memory::kCallers);
     } catch (const Error& error) {
       return error.status();
     }

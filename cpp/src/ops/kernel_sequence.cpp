@@ -3,7 +3,6 @@
 #include "kernels/cpu_elementwise_kernel.h"
 
 namespace lanewise {
-namespace {
 
 bool have_same_layout(const ITensorInfo& a, const ITensorInfo& b) {
   return a.data_type() == b.data_type() && a.element_size() == b.element_size() &&
@@ -11,8 +10,6 @@ bool have_same_layout(const ITensorInfo& a, const ITensorInfo& b) {
          a.quantization_info() == b.quantization_info() &&
          a.are_values_constant() == b.are_values_constant();
 }
-
-}  // namespace
 
 KernelSequence::KernelSequence(const std::vector<const ITensor*>& inputs,
                                const std::vector<ITensor*>& outputs)

@@ -11,6 +11,9 @@
 
 namespace lanewise {
 
+/// Whether a kernel that was configured for the one can run on the other.
+bool have_same_layout(const ITensorInfo& a, const ITensorInfo& b);
+
 /// The kernels of one built-in, which run one after another, with the tensors between them.
 /// Every tensor that it hands out lives as long as it does.
 class KernelSequence {

@@ -1,13 +1,12 @@
 #include "lanewise/run_primitive.h"
 
-#include <list>
-
 #include "core/errors.h"
 #include "ir/call.h"
 #include "lanewise/do_signature_primitive.h"
 #include "lanewise/primitive_c.h"
-#include "ops/cast.h"
+#include "ops/checked_kernel.h"
 #include "ops/node_for.h"
+#include "ops/weak_numbers.h"
 
 namespace lanewise {
 namespace {
@@ -76,28 +75,22 @@ std::vector<Tensor> run_primitive(const Primitive& primitive,
 
 void run_primitive_into(const Primitive& primitive, const std::vector<const ITensor*>& inputs,
                         const std::vector<ITensor*>& outputs, IRuntimeContext* context) {
-  call_of(primitive, inputs, context).run(outputs);
+  call_of(primitive, inputs, context).run(outputs, Call::Memory::kCallers);
 }
 
 std::unique_ptr<Kernel> create_kernel(const Primitive& primitive, IRuntimeContext* context) {
-  return node_for(primitive).make_kernel(context);
+  Node node = node_for(primitive);
+  // The other kinds check their own tensors.
+  return node.op().is_custom() ? make_checked_kernel(std::move(node), context)
+                               : node.make_kernel(context);
 }
 
 BaseRef Primitive::RunComputeFunction(const VectorRef& args) const {
   if (!has_kernel(*this)) return nullptr;
-  std::list<Tensor> scalars;
+  const ValuePtrList tensors = numbers_as_tensors(*this, args);
   std::vector<const ITensor*> inputs;
-  for (const ValuePtr& arg : args) {
-    const Value::Kind kind = arg ? arg->kind() : Value::Kind::NONE;
-    if (kind == Value::Kind::TENSOR) {
-      inputs.push_back(&arg->as_tensor());
-    } else if (kind >= Value::Kind::BOOL && kind <= Value::Kind::FLOAT) {
-      inputs.push_back(&scalars.emplace_back(scalar_tensor(*arg)));
-    } else {
-      throw Error(invalid_type(name(), "expected a tensor or a number for input ", inputs.size(),
-                               ", got ", kind));
-    }
-  }
+  inputs.reserve(tensors.size());
+  for (const ValuePtr& tensor : tensors) inputs.push_back(&tensor->as_tensor());
   ValuePtrList results;
   for (const Tensor& result : run_primitive(*this, inputs)) results.push_back(MakeValue(result));
   return results.size() == 1 ? results[0] : MakeValue(std::move(results));
