@@ -177,3 +177,10 @@ def test_bfloat16_without_ml_dtypes_says_what_to_install():
         print(error)
     """
     assert run_python(code).startswith("[relu] expected ml_dtypes to be installed for x")
+
+
+@each_type
+@each_version
+def test_a_null_pointer_with_an_offset_is_refused(dtype, versioned):
+    with pytest.raises(TypeError, match="no memory"):
+        lw.relu(Producer(np.ones(3, dtype), versioned=versioned, data=None, byte_offset=1 << 20))

@@ -6,6 +6,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/dense_block.h"
+#include "labels.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "lanewise/scheduler.h"
 
@@ -35,6 +36,8 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
   const int64_t axis = integer_from({kOp, "axis"}, axis_value);
   size_t checked_axis = 0;
   normalize_axis(kOp, axis, shape.size(), checked_axis).throw_if_error();
+  const py::handle operands[] = {x1_value, x2_value, mul_value, add_value};
+  check_labels({kOp, operands, 4, 2, &axis, 1});
   const bool returns_sum = is_true(return_sum);
   const bool has_sum = returns_sum || !sum_value.is_none();
   const ActivationLayerInfo function = activation_from(activation);

@@ -1,6 +1,6 @@
-// The one kind of DLPack tensor that kernels compute with and `numpy.from_dlpack` refuses:
-// bfloat16.
+// What `numpy.from_dlpack` does not do: view bfloat16, and refuse a tensor without memory.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -114,8 +114,21 @@ py::object view_bfloat16(py::handle capsule) {
   return bfloat16_array(managed->tensor, std::move(owner), (managed->flags & kReadOnly) == 0);
 }
 
+/// Whether the capsule has elements at a null pointer, to which NumPy would add its offset.
+py::object lacks_memory(py::handle capsule) {
+  const DLTensor* tensor = nullptr;
+  if (const auto* legacy = content_of<DLManagedTensor>(capsule)) tensor = &legacy->tensor;
+  const auto* managed = content_of<DLManagedTensorVersioned>(capsule);
+  if (managed != nullptr && managed->major == 1) tensor = &managed->tensor;
+  return py::bool_(tensor != nullptr && tensor->data == nullptr &&
+                   std::count(tensor->shape, tensor->shape + std::max(tensor->rank, 0), 0) == 0);
+}
+
 }  // namespace
 
-void bind_dlpack(py::module_& module) { def_fast<view_bfloat16>(module, "view_bfloat16"); }
+void bind_dlpack(py::module_& module) {
+  def_fast<view_bfloat16>(module, "view_bfloat16");
+  def_fast<lacks_memory>(module, "lacks_memory");
+}
 
 }  // namespace lanewise::python

@@ -10,6 +10,7 @@
 #include "kernels/cpu_elementwise_kernel.h"
 #include "kernels/cpu_exponent_check_kernel.h"
 #include "kernels/dense_op.h"
+#include "labels.h"
 #include "lanewise/scheduler.h"
 #include "operands.h"
 
@@ -71,6 +72,9 @@ py::object call(Op op, bool saturate, py::handle out, Handles... arguments) {
   const py::handle values[] = {arguments...};
   ArrayTensor inputs[sizeof...(arguments)];
   hold_operands(op, values, inputs);
+  if constexpr (sizeof...(arguments) > 1) {
+    check_labels({public_name(op), values, std::size(values), std::size(values)});
+  }
   if (saturate) op = saturating(op, types_of(op, inputs).argument);
   return array_or_scalar(run_elementwise(op, inputs, out), out);
 }

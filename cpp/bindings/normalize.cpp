@@ -6,6 +6,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/cpu_normalize_kernel.h"
+#include "labels.h"
 #include "lanewise/tensor.h"
 #include "python_calls.h"
 
@@ -43,6 +44,8 @@ py::object normalize(const NormalizationInfo& info, py::handle x_value, py::hand
   ArrayTensor x(numeric_array({op, "x"}, x_value));
   OptionalInput weight({op, "weight"}, weight_value);
   OptionalInput bias({op, "bias"}, bias_value);
+  const py::handle operands[] = {x_value, weight_value, bias_value};
+  check_labels({op, operands, 3, 1, info.axes.begin(), info.axes.size()});
   DataType type = DataType::UNKNOWN;
   normalization_type(info.op, x.info()->data_type(), weight.strong_type(), bias.strong_type(), type)
       .throw_if_error();

@@ -8,6 +8,7 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/dense_block.h"
+#include "labels.h"
 #include "lanewise/cpu_select_kernel.h"
 #include "lanewise/scheduler.h"
 #include "operands.h"
@@ -53,6 +54,9 @@ py::object select(py::handle cond_value, py::handle x_value, py::handle y_value,
   ArrayTensor cond(numeric_array({kOp, "cond"}, cond_value));
   py::object x = plain_array({kOp, "x"}, x_value);
   py::object y = plain_array({kOp, "y"}, y_value);
+  const py::handle operands[] = {x_value, y_value, cond_value};
+  const int64_t first_axis = 0;
+  check_labels({kOp, operands, 3, cond.info()->num_dimensions() == 1 ? 2U : 3U, &first_axis, 1});
   // Byte order alone does not make another type.
   if (!dtype_of(x).is(dtype_of(y)) &&
       PyArray_CanCastTypeTo(as_descr(dtype_of(y)), as_descr(dtype_of(x)), NPY_EQUIV_CASTING) == 0) {
@@ -89,6 +93,8 @@ py::object where(py::handle cond_value, py::handle x_value, py::handle y_value, 
     cond = converted(std::move(cond), dtype_for(DataType::BOOL));
   const py::object x = choice("x", x_value);
   const py::object y = choice("y", y_value);
+  const py::handle operands[] = {cond_value, x_value, y_value};
+  check_labels({kOp, operands, 3, 3});
   ArrayTensor inputs[3];
   if (is_computable(x) && is_computable(y)) {
     const py::handle values[] = {cond, x, y};

@@ -1,33 +1,54 @@
 """Inputs that are not plain ndarrays. The extension calls these off its fast path."""
 
-import sys
+from collections import deque
+from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from lanewise._dlpack import from_dlpack
+from lanewise._labels import check_labels
+from lanewise._meaning import check_bare
 from lanewise._types import MAX_RANK, Array
 
+_SEQUENCES = (list, tuple, deque)
+_SCALARS = (int, float, complex, str, bytes, np.generic)
 
-def _holds_masked_array(value: object, depth: int = MAX_RANK) -> bool:
-    masked = sys.modules.get("numpy.ma")
-    if masked is None:
-        return False
-    if isinstance(value, list | tuple) and depth > 0:
-        kinds = set(map(type, value))
-        is_nested = any(issubclass(kind, list | tuple | masked.MaskedArray) for kind in kinds)
-        return is_nested and any(_holds_masked_array(item, depth - 1) for item in value)
-    return isinstance(value, masked.MaskedArray)
+
+def _check_items(op: str, name: str, items: Collection[Any], depth: int = MAX_RANK) -> None:
+    """Refuse what NumPy would silently misread among the items that it stacks."""
+    kinds = set(map(type, items))
+    if depth == 0 or all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in kinds):
+        return
+    if kinds <= {list, tuple}:
+        # A level at a time, since rows may be many and short; and a row that recurs, once.
+        rows = dict(zip(map(id, items), items, strict=True)).values()
+        _check_items(op, name, list(chain.from_iterable(rows)), depth - 1)
+        return
+    for item in items:
+        if isinstance(item, _SEQUENCES):
+            _check_items(op, name, item, depth - 1)
+            continue
+        check_bare(op, name, item)
+        if hasattr(type(item), "storage_offset"):
+            from_dlpack(op, name, item)
+    check_labels(op, list(items))
 
 
 def as_ndarray(op: str, name: str, value: object) -> Array:
     """View `value` as a base-class array, without a copy where it has memory to share."""
-    if _holds_masked_array(value):
-        raise TypeError(f"[{op}] expected {name} without a mask, got a masked array")
+    if isinstance(value, _SEQUENCES):
+        _check_items(op, name, value)
+    elif not isinstance(value, _SCALARS):
+        check_bare(op, name, value)
     try:
         if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
             return from_dlpack(op, name, value)
-        return np.asarray(value)
+        array = np.asanyarray(value)
+        if array is not value:
+            check_bare(op, name, array)  # A netCDF variable, for one, reads as a masked array.
+        return np.asarray(array)
     except (TypeError, ValueError) as error:
         if str(error).startswith(f"[{op}]"):
             raise

@@ -12,6 +12,24 @@ _HOST_DEVICES = (1, 3, 11, 13)
 _REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
 
 
+class _NoMemoryError(BufferError):
+    def __str__(self) -> str:
+        return "it has no memory of its own"
+
+
+class _Checked:
+    """A producer whose capsules are looked at before NumPy reads them."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = self._tensor.__dlpack__(**options)
+        if _native.lacks_memory(capsule):
+            raise _NoMemoryError
+        return capsule
+
+
 def _capsule(tensor: Any) -> object:
     try:
         return tensor.__dlpack__(max_version=(1, 0))
@@ -21,7 +39,9 @@ def _capsule(tensor: Any) -> object:
 
 def _shared_memory(tensor: Any) -> Array:
     try:
-        return np.from_dlpack(tensor)
+        return np.from_dlpack(_Checked(tensor))
+    except _NoMemoryError:
+        raise
     except _REFUSALS:
         array = _native.view_bfloat16(_capsule(tensor))
         if array is None:
@@ -39,15 +59,16 @@ def _view(tensor: Any) -> Array:
     try:
         array = _shared_memory(tensor)
     except _REFUSALS as refusal:
-        if not hasattr(tensor, "__array__"):
+        if isinstance(refusal, _NoMemoryError) or not hasattr(tensor, "__array__"):
             raise
         try:
-            return np.asarray(tensor)  # It may have a type that DLPack or NumPy's reader lacks.
+            array = np.asarray(tensor)  # It may have a type that DLPack or NumPy's reader lacks.
         except _REFUSALS:
             raise refusal from None
-    # Given a null pointer, as for PyTorch's fake and masked tensors, NumPy makes memory up.
-    if array.flags.owndata and array.size:
-        raise BufferError("it has no memory of its own")
+    # PyTorch adds the offset of a view to its pointer, even to the null one of a fake tensor.
+    offset = tensor.storage_offset() if hasattr(tensor, "storage_offset") else 0
+    if offset and array.size and array.ctypes.data == offset * array.itemsize:
+        raise _NoMemoryError
     return array
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lanewise import _native
 from lanewise._convert import as_ndarray
+from lanewise._labels import check_input_labels
 from lanewise._quantization import Quantization, QuantizedArray, codes_of
 from lanewise._tensor_desc import TensorDesc
 from lanewise._types import Array
@@ -71,6 +72,7 @@ def operands_of(
         else _describe(op, f"input {i}", argument)
         for i, argument in enumerate(arguments)
     }
+    check_input_labels(op, primitive, arguments)
     kinds = tuple(item.dtype if isinstance(item, TensorDesc) else item for item in items.values())
     if promoted and (scalars := _native.weak_operands(primitive, kinds)) is not None:
         items |= {i: _describe(op, f"input {i}", array) for i, array in scalars.items()}

@@ -11,6 +11,7 @@ import numpy as np
 
 from lanewise._checks import require
 from lanewise._convert import as_ndarray, as_ndarray_or_traced
+from lanewise._labels import check_labels
 from lanewise._types import Array
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def _code_type(op: str, dtype: DTypeLike) -> np.dtype[Any]:
 def _per_channel(op: str, axis: int | None, **named: ArrayLike) -> list[Array]:
     """Return real numbers as scalars without an axis, or as vectors of one length with one."""
     arrays = [as_ndarray(op, name, value) for name, value in named.items()]
+    check_labels(op, list(named.values()))
     for name, array in zip(named, arrays, strict=True):
         if not np.can_cast(array.dtype, np.float64, "same_kind"):
             raise TypeError(f"[{op}] expected real numbers for {name}, got type {array.dtype}")

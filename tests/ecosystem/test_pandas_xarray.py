@@ -1,4 +1,4 @@
-"""The values of pandas and xarray objects go in; their labels do not."""
+"""The values of pandas and xarray objects go in, provided that their labels agree."""
 
 import numpy as np
 import pytest
@@ -30,9 +30,77 @@ def test_a_frame_a_series_and_an_index_are_read_where_they_are(pd):
         assert_same_bits(result, values * 2)
 
 
-def test_labels_are_not_aligned(pd):
-    x, y = pd.Series([1, 2], index=["a", "b"]), pd.Series([10, 20], index=["b", "a"])
-    assert lw.add(x, y).tolist() == [11, 22]
+PAIRINGS = {
+    "add": lw.add,
+    "less": lw.less,
+    "clip": lambda x, y: lw.clip(1, x, y),
+    "where": lambda x, y: lw.where(x > 1, 0, y),
+    "select": lambda x, y: lw.select(x > 1, y, y),
+    "add_mul_add": lambda x, y: lw.add_mul_add(x, x, y, y),
+    "layer_norm": lambda x, y: lw.layer_norm(x, None, y),
+    "rms_norm": lw.rms_norm,
+    "stacked": lambda x, y: lw.sum([x, y], axis=0),
+    "Quantization": lambda x, y: lw.Quantization(x, (y > 1).astype(int), axis=0).zero_point,
+    "Add": lw.Primitive("Add"),
+    "Select": lambda x, y: lw.Primitive("Select")(x > 1, y, y),
+    "AddMulAdd": lambda x, y: lw.Primitive("AddMulAdd")(x, x, y, y),
+    "RmsNorm": lw.Primitive("RmsNorm"),
+}
+
+
+@pytest.mark.parametrize("call", PAIRINGS.values(), ids=PAIRINGS)
+@pytest.mark.parametrize("size", [2, 300_000])
+def test_operands_must_have_the_same_labels(pd, xr, call, size):
+    values = np.arange(1, size + 1, dtype=np.float32)
+    x = pd.Series(values, index=np.arange(size) * 2)
+    expected = call(values, values)
+    for aligned in (x.copy(), xr.DataArray(x), xr.DataArray(values), values):
+        assert_same_bits(call(x, aligned), expected)
+    for other in (x[::-1], xr.DataArray(x[::-1]), pd.Series(values)):
+        with pytest.raises(TypeError, match="expected operands with the same labels"):
+            call(x, other)
+    with pytest.raises(TypeError, match=r"dimensions line up, got '(time|band)' against"):
+        call(xr.DataArray(values, dims="time"), xr.DataArray(values, dims="band"))
+
+
+def test_labels_are_compared_along_the_axes_that_are_paired(pd, xr):
+    values = np.float32([[1, 2], [3, 5]])
+    frame = pd.DataFrame(values, index=["p", "q"], columns=["a", "b"])
+    for x in (frame, xr.DataArray(frame), xr.DataArray(values, dims=("row", "col"))):
+        row, column = (x.iloc[0], x["a"]) if x is frame else (x[0], x[:, 0])
+        for call, paired, crossed in [
+            (lw.subtract, row, column),
+            (lw.subtract, x, x.T),
+            (lw.layer_norm, row, column),
+            (lambda x, y: lw.layer_norm(x, y, axis=0), column, row),
+            (lambda x, y: lw.add_mul_add(x, x, y, y, axis=0), column, row),
+            (lambda x, y: lw.select(y > 1, x, -x), column, row),
+            (lw.Primitive("LayerNorm", {"axis": 0}), column, row),
+        ]:
+            assert_same_bits(call(x, paired), call(values, np.asarray(paired)))
+            with pytest.raises(TypeError, match="expected operands"):
+                call(x, crossed)
+
+
+def test_indices_are_positions_whatever_their_labels(pd):
+    table, indices = pd.Series([10, 20], index=["a", "b"]), pd.Series([1, 0], index=["c", "d"])
+    assert lw.take(table, indices).tolist() == [20, 10]
+    assert lw.Primitive("Take")(table, indices).tolist() == [20, 10]
+
+
+def test_a_custom_operators_inputs_of_one_shape_must_agree(pd):
+    class Totals(lw.KernelInterface):
+        def infer(self, inputs, primitive):
+            return [lw.TensorDesc((), np.int64)]
+
+        def compute(self, inputs, outputs, primitive):
+            outputs[0][...] = sum(each.sum() for each in inputs)
+
+    lw.register_op("Totals", Totals, provider="labels", replace=True)
+    totals, x = lw.Primitive("Totals", provider="labels"), pd.Series([1, 2], index=["a", "b"])
+    assert totals(x, x, pd.Series([1, 2, 3])) == 12
+    with pytest.raises(TypeError, match="the same labels"):
+        totals(x, x[::-1])
 
 
 def test_a_missing_value_is_never_read_as_a_number(pd):

@@ -120,3 +120,24 @@ def test_what_cannot_be_viewed_is_refused(torch, dtype, change, cause):
         tensor = change(torch, torch.ones(3, dtype=getattr(torch, dtype)))
         with pytest.raises(TypeError, match=rf"^\[add\] expected x2 to be a CPU tensor .*{cause}"):
             lw.add(1, tensor)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("size", [3, 1_000_000])
+def test_a_view_of_a_tensor_without_memory_is_refused(torch, dtype, size):
+    def check(tensor):
+        for value in (tensor, [tensor]):
+            with pytest.raises(TypeError, match=r"^\[relu\] expected x .*no memory"):
+                lw.relu(value)
+        return tensor
+
+    x = torch.ones(2 * size, dtype=getattr(torch, dtype))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch's own, about reading such a pointer.
+        check(fake(torch, x)[size:])
+        check(torch._efficientzerotensor(2 * size, dtype=x.dtype)[size:])
+        torch.func.functionalize(lambda t: check(t[size:]))(x)
+        torch.func.functionalize(check)(x)
+    released = x[size:]
+    x.untyped_storage().resize_(0)
+    check(released)
