@@ -13,13 +13,13 @@ from lanewise._meaning import check_bare
 from lanewise._types import MAX_RANK, Array
 
 _SEQUENCES = (list, tuple, deque)
-_SCALARS = (int, float, complex, str, bytes, np.generic)
+_PLAIN = frozenset({bool, int, float, complex, str, bytes, np.ndarray, *np.sctypeDict.values()})
 
 
 def _check_items(op: str, name: str, items: Collection[Any], depth: int = MAX_RANK) -> None:
     """Refuse what NumPy would silently misread among the items that it stacks."""
     kinds = set(map(type, items))
-    if depth == 0 or all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in kinds):
+    if kinds <= _PLAIN or depth == 0:
         return
     if kinds <= {list, tuple}:
         # A level at a time, since rows may be many and short; and a row that recurs, once.
@@ -29,10 +29,10 @@ def _check_items(op: str, name: str, items: Collection[Any], depth: int = MAX_RA
     for item in items:
         if isinstance(item, _SEQUENCES):
             _check_items(op, name, item, depth - 1)
-            continue
-        check_bare(op, name, item)
-        if hasattr(type(item), "storage_offset"):
+        elif hasattr(type(item), "storage_offset"):  # A tensor, which may have no memory.
             from_dlpack(op, name, item)
+        elif type(item) not in _PLAIN:
+            check_bare(op, name, item)
     check_labels(op, list(items))
 
 
@@ -40,13 +40,13 @@ def as_ndarray(op: str, name: str, value: object) -> Array:
     """View `value` as a base-class array, without a copy where it has memory to share."""
     if isinstance(value, _SEQUENCES):
         _check_items(op, name, value)
-    elif not isinstance(value, _SCALARS):
+    elif type(value) not in _PLAIN:
         check_bare(op, name, value)
     try:
         if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
             return from_dlpack(op, name, value)
         array = np.asanyarray(value)
-        if array is not value:
+        if type(array) is not np.ndarray and array is not value:
             check_bare(op, name, array)  # A netCDF variable, for one, reads as a masked array.
         return np.asarray(array)
     except (TypeError, ValueError) as error:

@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "core/promotion.h"
 #include "core/take_rules.h"
+#include "core/thread_scratch.h"
 #include "kernels/checks.h"
 #include "kernels/index_reader.h"
 #include "ukernels/copy.h"
@@ -92,8 +93,10 @@ void CpuTakeKernel::run_op(ITensorPack& tensors, const Window& window, const Thr
       of_slice.add(window, axis, output.strides[axis], table.strides[in_table]);
     }
   }
-  LoopPlan index_loop(of_indices.shape);
-  LoopPlan slice(of_slice.shape);
+  const ThreadScratch index_memory(sizeof(LoopPlan));
+  const ThreadScratch slice_memory(sizeof(LoopPlan));
+  auto& index_loop = index_memory.make<LoopPlan>(of_indices.shape);
+  auto& slice = slice_memory.make<LoopPlan>(of_slice.shape);
   of_indices.plan(index_loop);
   of_slice.plan(slice);
 

@@ -6,6 +6,7 @@
 
 namespace lanewise {
 
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffers are written before use.
 IndexReader::IndexReader(DataType type, int64_t extent, Isa isa)
     : type_(type), extent_(extent), isa_(isa) {}
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "core/loop_plan.h"
-#include "core/thread_scratch.h"
 #include "lanewise/cpu_info.h"
 #include "lanewise/data_type.h"
 #include "ukernels/copy.h"
@@ -63,9 +62,8 @@ class IndexReader {
   const DataType type_;
   const int64_t extent_;
   const Isa isa_;
-  const ThreadScratch scratch_{2 * kBlock * sizeof(int64_t)};
-  std::byte* const gathered_ = scratch_.data();
-  int64_t* const positions_ = scratch_.as<int64_t>() + kBlock;
+  alignas(64) std::byte gathered_[kBlock * sizeof(int64_t)];
+  alignas(64) int64_t positions_[kBlock];
 };
 
 }  // namespace lanewise

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/thread_scratch.h"
 #include "kernels/reduction_layout.h"
 
 namespace lanewise {
@@ -18,9 +17,11 @@ class ReductionFeed {
     int64_t col_stride;
   };
 
-  explicit ReductionFeed(const ReductionRecipe& recipe)
+  /// `memory` holds its two buffers.
+  ReductionFeed(const ReductionRecipe& recipe, std::byte* memory)
       : recipe_(recipe),
-        casts_{recipe.cast(recipe.input, recipe.via), recipe.cast(recipe.via, recipe.lanes)} {}
+        casts_{recipe.cast(recipe.input, recipe.via), recipe.cast(recipe.via, recipe.lanes)},
+        buffers_{memory, memory + ReductionLayout::kStageBytes} {}
 
   /// `block` gives the extents, and where the results go.
   void along(const ukernels::Reducer& reducer, Source source, ukernels::ReductionBlock block);
@@ -43,8 +44,7 @@ class ReductionFeed {
 
   const ReductionRecipe& recipe_;
   const ukernels::Cast casts_[2];
-  const ThreadScratch scratch_{2 * ReductionLayout::kStageBytes};
-  std::byte* const buffers_[2] = {scratch_.data(), scratch_.data() + ReductionLayout::kStageBytes};
+  std::byte* const buffers_[2];
 };
 
 }  // namespace lanewise

@@ -19,7 +19,7 @@ class TileReducer {
   enum class Pass { kFirst, kSquares };
 
   TileReducer(const ReductionRecipe& recipe, const ReductionLayout& layout)
-      : recipe_(recipe), layout_(layout), feed_(recipe) {}
+      : recipe_(recipe), layout_(layout), feed_(recipe, scratch_.data() + kOwnBytes) {}
 
   /// Writes a tile's outputs.
   void reduce(const Tile& tile);
@@ -44,6 +44,8 @@ class TileReducer {
   using Source = ReductionFeed::Source;
 
   static constexpr int64_t kArrayBytes = ReductionLayout::kWidestTile * ukernels::kTotalSize;
+  /// Three Arrays, and the means.
+  static constexpr int64_t kOwnBytes = 7 * kArrayBytes;
 
   struct Arrays {
     Totals from(int64_t index) const {
@@ -79,9 +81,9 @@ class TileReducer {
 
   const ReductionRecipe& recipe_;
   const ReductionLayout& layout_;
+  const ThreadScratch scratch_{kOwnBytes + (2 * ReductionLayout::kStageBytes)};
   ReductionFeed feed_;
-  int64_t part_totals_ = 0;  // How many of `part_` are in use.
-  const ThreadScratch scratch_{7 * kArrayBytes};
+  int64_t part_totals_ = 0;                // How many of `part_` are in use.
   const Arrays results_{scratch_.data()};  // What the reducer gives.
   const Arrays part_{results_.extras + kArrayBytes};
   const Arrays whole_{part_.extras + kArrayBytes};

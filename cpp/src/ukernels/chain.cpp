@@ -262,12 +262,10 @@ LANEWISE_INLINE int64_t commonest_lead(const Cursor* links, size_t count) {
 }
 
 template <class T>
-void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t rows, int64_t cols,
-               bool streams) {
+void run_with_cursors(const Link* links, size_t count, std::byte* const* bases, int64_t rows,
+                      int64_t cols, bool streams, Cursor* cursors) {
   using Full = LinksOf<T, kMostVectors>;
   constexpr int kStep = kMostVectors * Vec<T>::kLanes;
-  const ThreadScratch scratch(count * sizeof(Cursor));
-  auto* const cursors = scratch.as<Cursor>();
   // The links that differ from row to row, which constants, spills and repeated rows do not.
   uint16_t moving[kMaxLinks];
   size_t moving_count = 0;
@@ -311,6 +309,19 @@ void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t
   // GCC leaves this out after a call that takes vectors, and the caller's SSE code would stall.
   _mm256_zeroupper();
 #endif
+}
+
+template <class T>
+void run_chain(const Link* links, size_t count, std::byte* const* bases, int64_t rows, int64_t cols,
+               bool streams) {
+  // A short chain on a small array would notice the cost of scratch memory.
+  constexpr size_t kFewLinks = 32;
+  if (count <= kFewLinks) {
+    Cursor cursors[kFewLinks];
+    return run_with_cursors<T>(links, count, bases, rows, cols, streams, cursors);
+  }
+  const ThreadScratch scratch(count * sizeof(Cursor));
+  run_with_cursors<T>(links, count, bases, rows, cols, streams, scratch.as<Cursor>());
 }
 
 }  // namespace
