@@ -1,6 +1,7 @@
 """What other libraries attach to an array's numbers, which a bare array would lose."""
 
 import sys
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def check_bare(op: str, name: str, value: object) -> None:
         raise TypeError(f"[{op}] expected {name} without a mask, got a masked array")
     for unit in (_own_attribute(value, "unit"), _own_attribute(value, "units")):
         # A string is only a note, which no arithmetic heeds.
-        is_unit = unit is not None and not isinstance(unit, str) and not callable(unit)
+        is_unit = unit is not None and not isinstance(unit, str | MethodType)
         if is_unit and str(unit) not in _NO_UNIT:
             raise TypeError(
                 f"[{op}] expected {name} without a unit, got {type(value).__name__} in {unit}: "

@@ -33,6 +33,7 @@ class ReadsAsMasked:
 KINDS = {
     "astropy": (astropy_quantity, "unit"),
     "pint": (pint_quantity, "unit"),
+    "magnitudes": (lambda x: astropy_quantity(x, "mag"), "unit"),
     "Masked": (astropy_masked, "mask"),
     "Column": (lambda x: library("astropy.table").Column(x, unit="km"), "unit"),
     "NDData": (lambda x: library("astropy.nddata").NDDataArray(x, mask=x > 0), "mask"),

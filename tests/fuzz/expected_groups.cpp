@@ -164,7 +164,7 @@ std::vector<Range> norm(const Numbers& group, const Numbers& weight, const Numbe
       sum_of(group, [mean](Number x) { return (x - mean) * (x - mean); }) / group.size();
   const Number size = sum_of(group, [](Number x) { return std::isfinite(x) ? x * x : 0; });
   const Number error = rounding(group, type);
-  // The mean is only so exact, and the ends of the range are left to test_norm_range.py.
+  // The mean is only so exact, and the ends of the range are left to norm_range_test.cpp.
   const Number noise =
       (error * error * size / group.size()) + (test::ulp(0, type) / test::ulp(1, type));
   const bool is_free = size + epsilon > test::highest(type) / 4 || variance + epsilon < 16 * noise;

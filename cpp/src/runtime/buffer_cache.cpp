@@ -166,10 +166,13 @@ class BufferCache {
 };
 
 using CacheLock = HeldAcrossFork<cache_mutex>;
-const ForkHandlers kForkHandlers(CacheLock::lock, CacheLock::unlock, [] {
+
+void unlock_in_child() {
   if (BufferCache* cache = buffer_cache.if_made()) cache->start_afresh();
   CacheLock::unlock();
-});
+}
+
+const ForkHandlers kForkHandlers(CacheLock::lock, CacheLock::unlock, unlock_in_child);
 
 /// Several times quicker than aligned_alloc. The byte before the buffer leads back to the block.
 void* allocate_small(size_t bytes) {
