@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/loop_plan.h"
+#include "core/thread_scratch.h"
 #include "kernels/agenda.h"
 #include "kernels/block_sizes.h"
 #include "kernels/byte_functions.h"
@@ -161,9 +162,9 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   const size_t count = operands.size();
   const bool streams = streamed != 0;
 
-  alignas(kCacheLineBytes) std::byte scratch[kScratchBytes];
+  const ThreadScratch scratch(kScratchBytes);
   std::byte* bases[kBaseCount];
-  bases[kScratchBase] = scratch;
+  bases[kScratchBase] = scratch.data();
   bases[kConstantBase] = const_cast<std::byte*>(routine.constants());
   Staging::Held held[LoopPlan::kMaxOperands];
   const size_t transfers = staging.transfer_count();
