@@ -91,7 +91,7 @@ class Terms {
   /// Of the parts that compute something.
   std::vector<uint32_t> origins_of(const std::vector<TermId>& roots) const;
   /// Without its inputs.
-  Size own_size_of(TermId term) const;
+  Size own_size_of(TermId id) const;
   Size size_of(const std::vector<TermId>& roots) const;
   /// Its operands are one output for each root, and then `loads_of(roots)`.
   Program program_for(const std::vector<TermId>& roots) const;
