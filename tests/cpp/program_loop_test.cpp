@@ -394,7 +394,6 @@ TEST_CASE("program loops: a table follows the scalars that it is made from") {
     program.finish();
     const ProgramLoop loop(program, {256},
                            {{1, {1}, 0, 0, 0}, {1, {1}, 1, 0, 0}, {8, {0}, 2, 0, 0}}, 1 << 20);
-    CHECK(loop.describe().find("lookup table") != std::string::npos);
     uint8_t codes[256];
     for (int code = 0; code < 256; ++code) codes[code] = code;
     for (double value : {0.5, 0.5, 0.01, 3.0, 0.5}) {
@@ -408,6 +407,7 @@ TEST_CASE("program loops: a table follows the scalars that it is made from") {
       loop.run(origins);
       CHECK(found == expected);
     }
+    CHECK(loop.describe().find("lookup table") != std::string::npos);
   });
 }
 

@@ -24,7 +24,9 @@ def eager_to_fuse(function):
 
 def steps_in(fused, *arguments, **options):
     """What NumPy runs in a call, as `explain` names it."""
-    lines = re.findall(r"(?m)^not fused(?:, as .*?)?: (.*?) at \S+, line", fused.explain(*arguments, **options))
+    lines = re.findall(
+        r"(?m)^not fused(?:, as .*?)?: (.*?) at \S+, line", fused.explain(*arguments, **options)
+    )
     return [line for line in lines if line != "a truth value"]
 
 
@@ -56,3 +58,21 @@ def assert_matches(results, expected, tolerance=0):
 
 def assert_fuses(function, *arguments, tolerance=0):
     assert_matches(strict(function)(*arguments), function(*arguments), tolerance)
+
+
+class Watched:
+    """Calls a fused function, and keeps the description of each plan that runs."""
+
+    def __init__(self, fused):
+        self.fused, self.plans = fused, []
+
+    def __call__(self, /, *arguments, **options):
+        return self.fused._call_logged(self, *arguments, **options)
+
+    def ran(self, plan):
+        self.plans.append(plan)
+
+    def sources(self, *_):
+        return ""
+
+    called = interrupted = sources

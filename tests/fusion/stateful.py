@@ -7,7 +7,7 @@ import random
 import re
 import textwrap
 
-PRELUDE = '''\
+PRELUDE = """\
 import contextlib, functools, io, pickle, zlib
 import numpy as np
 
@@ -55,7 +55,7 @@ def zero_global():
 @np.vectorize
 def peek(x):
     return x + G[0, 0]
-'''
+"""
 
 # M is a matrix, V a vector, B a mask, S a scalar, C a condition and I an index. W is a matrix to
 # write to, and N a name to bind.
@@ -134,7 +134,9 @@ class _Writer:
             if depth == 2 or self.rng.random() < 0.8:
                 lines.append(self.fill(self._choose(_choices(_STATEMENTS))))
                 continue
-            for head in filter(None, re.split(r"(?<=[:\w)])>(?! )", self._choose(_choices(_BLOCKS)))):
+            for head in filter(
+                None, re.split(r"(?<=[:\w)])>(?! )", self._choose(_choices(_BLOCKS)))
+            ):
                 body = textwrap.indent(self.block(self.rng.randint(1, 2), depth + 1), "    ")
                 lines += [self.fill(head), body]
         return "\n".join(lines).replace("{{", "{").replace("}}", "}")

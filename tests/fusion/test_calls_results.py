@@ -86,7 +86,16 @@ def test_functions_without_array_arguments_or_results():
 
 def test_a_0d_result_is_a_scalar_where_numpy_gives_one(fuse):
     def function(x, s):
-        return x.sum(), x[0, 0], x[0, 0, ...], s, s * 2, np.asarray(s), np.float32(3), x.any() is np.True_
+        return (
+            x.sum(),
+            x[0, 0],
+            x[0, 0, ...],
+            s,
+            s * 2,
+            np.asarray(s),
+            np.float32(3),
+            x.any() is np.True_,
+        )
 
     s = np.int16(4)
     assert repr(fuse(function)(X, s)) == repr(function(X, s))

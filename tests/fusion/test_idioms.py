@@ -47,6 +47,8 @@ def test_idiom(number):
     fused = eager_to_fuse(function) if may_interrupt else strict(function)
     for seed in range(2):
         with np.errstate(all="ignore"):
-            assert_matches(fused(**arguments(seed)), function(**arguments(seed)), 8 * len(is_inexact))
+            assert_matches(
+                fused(**arguments(seed)), function(**arguments(seed)), 8 * len(is_inexact)
+            )
     if not may_interrupt:
         assert steps_in(fused, **arguments(0)) == []

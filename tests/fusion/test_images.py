@@ -32,9 +32,21 @@ def test_each_channel_gets_a_table(isa):
     def correct(image):
         return lw.power(image.astype(np.float32) / 255, gamma).transpose(2, 0, 1)
 
-    image, fused = image_of((90, 110, 3)), strict(correct)
+    image, fused = image_of((190, 210, 3)), strict(correct)
     assert fused.explain(image).count("lookup table") == 3
     np.testing.assert_allclose(fused(image), correct(image), rtol=3e-7)
+
+
+def test_captured_statistics_may_change_between_calls(isa):
+    mean, std = np.zeros((2, 3), np.float32)
+
+    def normalise(image):
+        return ((image.astype(np.float32) / 255 - mean) / std).transpose(2, 0, 1)
+
+    image, fused, rng = image_of((190, 210, 3)), strict(normalise), np.random.default_rng(1)
+    for _ in range(4):
+        mean[:], std[:] = rng.uniform(0.1, 0.9, (2, 3))
+        np.testing.assert_array_equal(fused(image), normalise(image), strict=True)
 
 
 @pytest.mark.parametrize(

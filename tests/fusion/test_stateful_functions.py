@@ -76,7 +76,9 @@ def compare(source, seed, side, decorate):
 
 
 @pytest.mark.parametrize(
-    ("side", "decorate", "count"), [(7, eager_to_fuse, 250), (131, lw.fuse, 60)], ids=["small", "large"]
+    ("side", "decorate", "count"),
+    [(7, eager_to_fuse, 250), (131, lw.fuse, 60)],
+    ids=["small", "large"],
 )
 @pytest.mark.parametrize("round_number", range(ROUNDS))
 def test_stateful_functions(round_number, side, decorate, count):

@@ -107,11 +107,18 @@ def test_composed_ufuncs_on_special_values(dtype):
     for ufunc in (np.fmax, np.fmin, np.copysign, np.heaviside):
         check(lambda a, b, f=ufunc: f(a, b), x[:, None], x)
     for ufunc in (np.hypot, np.logaddexp, np.float_power):
-        check(lambda a, b, f=ufunc: f(a, b), x[:, None], x, ulps=4, steps="logaddexp" * (dtype == "d"))
+        check(
+            lambda a, b, f=ufunc: f(a, b), x[:, None], x, ulps=4, steps="logaddexp" * (dtype == "d")
+        )
     check(lambda a: (np.signbit(a), np.isposinf(a), np.isneginf(a), a**0.5), x)
     check(lambda a: (np.nan_to_num(a), np.nan_to_num(a, nan=1, posinf=2, neginf=3)), x)
     check(lambda a: np.isclose(a[:, None], a, equal_nan=True), x, steps="isclose" * (dtype == "e"))
-    check(lambda a: (np.sinh(a), np.cosh(a), np.tan(a), np.arcsinh(a), np.cbrt(a)), x, ulps=4, steps="numpy")
+    check(
+        lambda a: (np.sinh(a), np.cosh(a), np.tan(a), np.arcsinh(a), np.cbrt(a)),
+        x,
+        ulps=4,
+        steps="numpy",
+    )
 
 
 def test_scipy_ufuncs():
@@ -123,9 +130,7 @@ def test_scipy_ufuncs():
 def test_bfloat16_promotes_as_float16_does():
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     x = X.astype(bfloat16)
-    scaled, mixed, chosen = strict(lambda x: (x * 2.0, x + np.float16(1), np.where(x > 0, x, 0)))(
-        x
-    )
+    scaled, mixed, chosen = strict(lambda x: (x * 2.0, x + np.float16(1), np.where(x > 0, x, 0)))(x)
     assert (scaled.dtype, mixed.dtype, chosen.dtype) == (bfloat16, np.float32, bfloat16)
     np.testing.assert_array_equal(scaled.astype("f"), x.astype("f") * 2)
 
@@ -175,6 +180,6 @@ def test_explain_names_the_line_that_widens():
 
     line = widening.__code__.co_firstlineno + 1
     assert f"float32 to float64 at {__file__}, line {line}" in strict(widening).explain(X)
-    assert "widens" not in strict(
-        lambda x: x.astype(float) * np.hypot(x, x).astype(float)
-    ).explain(X)
+    assert "widens" not in strict(lambda x: x.astype(float) * np.hypot(x, x).astype(float)).explain(
+        X
+    )

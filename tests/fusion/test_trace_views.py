@@ -58,7 +58,12 @@ LAYOUTS = pytest.mark.parametrize(
     lambda x, i: (np.full_like(x, x.max()), np.full((2, 5), i), np.full_like(X, i[0])),
 )
 def test_views_gathers_and_assembly(function, x):
-    check(function, x, I, steps="broadcast_arrays view copy indexing pad repeat delete insert block zeros")
+    check(
+        function,
+        x,
+        I,
+        steps="broadcast_arrays view copy indexing pad repeat delete insert block zeros",
+    )
 
 
 def test_reshape_finds_a_view_exactly_when_numpy_does():

@@ -1,4 +1,4 @@
 #pragma once
 
 /// The one place that states the version: CMake and the Python package read it from here.
-#define LANEWISE_VERSION "0.1.0"
+#define LANEWISE_VERSION "0.2.0"

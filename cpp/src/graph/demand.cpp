@@ -49,9 +49,7 @@ Box box_in_input(const Vertex& vertex, const Operation& operation, size_t index,
     if (const auto map = axis_map_of(view->selection, input)) return image_of(box, *map);
   }
   if (is_elementwise(operation)) return image_of(box, broadcast_map(*vertex.desc.shape, input));
-  if (std::holds_alternative<Contiguous>(vertex.op) ||
-      (std::holds_alternative<Update>(vertex.op) && index == 0))
-    return box;
+  if (std::holds_alternative<Update>(vertex.op) && index == 0) return box;
   return index == 0 ? box_to_compute(operation, input, box) : whole_box(input);
 }
 

@@ -38,7 +38,6 @@ struct VertexVisitor {
     at.builder.keep_if_large(at.operand(1));
     return at.builder.update(at.operand(0), at.operand(1), update.selection);
   }
-  Deferred operator()(Contiguous /*op*/) const { return at.operand(0); }
   Deferred operator()(const HostCall& host) const { return call(at, host, host.outputs); }
   Deferred operator()(const LaterOutput& later) const {
     return outputs[at.vertex.inputs[0]][later.index];

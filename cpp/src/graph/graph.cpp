@@ -119,10 +119,6 @@ Id Graph::update(Id base, Id value, const Selection& selection) {
   return add({Update{selection}, {base, value}, whole.with_shape(whole.shape)});
 }
 
-Id Graph::contiguous(Id value) {
-  return add({Contiguous{}, {value}, desc(value).with_shape(desc(value).shape)});
-}
-
 Id Graph::reinterpret(Id value, DataType type, const QuantizationInfo& quantization) {
   const TensorDesc& from = desc(value);
   checked({{}, storage_type(type)});

@@ -60,15 +60,11 @@ struct View {
 struct Update {
   Selection selection;
 };
-/// The same elements, which a result then holds in C order.
-struct Contiguous {};
 /// The same bytes as another type.
 struct Reinterpret {};
 
 struct Vertex {
-  std::variant<Input, Constant, Empty, Apply, HostCall, LaterOutput, View, Update, Contiguous,
-               Reinterpret>
-      op;
+  std::variant<Input, Constant, Empty, Apply, HostCall, LaterOutput, View, Update, Reinterpret> op;
   std::vector<Id> inputs;
   TensorDesc desc;
   /// The host's number for the source line that made it, which only `Plan::explain` looks at.
@@ -93,7 +89,6 @@ class LANEWISE_INTERNAL Graph {
   Id view(Id base, const Selection& selection);
   /// `value` has the type of `base` and the selection's shape. No element may be selected twice.
   Id update(Id base, Id value, const Selection& selection);
-  Id contiguous(Id value);
   /// With elements of another size, the last axis grows or shrinks.
   Id reinterpret(Id value, DataType type, const QuantizationInfo& quantization = {});
 

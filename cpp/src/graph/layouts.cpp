@@ -42,17 +42,18 @@ Strides order_of(const Graph& graph, const Vertex& vertex, const std::vector<Str
   if (const auto* reduction = std::get_if<ReductionInfo>(&operation))
     return gives_index(reduction->op) ? c_order
                                       : without_reduced_axes(*reduction, first_shape, first);
-  if (is_elementwise(operation)) {
+  const bool is_add_mul_add = std::holds_alternative<AddMulAdd>(operation);
+  if (is_add_mul_add || is_elementwise(operation)) {
     std::vector<TensorInfo> inputs;
-    inputs.reserve(vertex.inputs.size());
-    for (const Id input : vertex.inputs)
+    for (size_t i = 0; i < (is_add_mul_add ? 2 : vertex.inputs.size()); ++i) {
+      const Id input = vertex.inputs[i];
       inputs.push_back(bytes_in_order(*graph.desc(input).shape, orders[input]));
+    }
     return order_following(shape, inputs);
   }
   const bool follows_first = std::holds_alternative<Update>(vertex.op) ||
                              std::holds_alternative<Reinterpret>(vertex.op) ||
-                             std::holds_alternative<NormalizationInfo>(operation) ||
-                             std::holds_alternative<AddMulAdd>(operation);
+                             std::holds_alternative<NormalizationInfo>(operation);
   return follows_first && first_shape == shape ? first : c_order;
 }
 

@@ -82,9 +82,7 @@ std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex) 
   const auto* view = std::get_if<View>(&vertex.op);
   const auto* update = std::get_if<Update>(&vertex.op);
   if (update != nullptr && is_everything(update->selection)) return 1;
-  if (std::holds_alternative<Contiguous>(vertex.op) ||
-      (view != nullptr && is_everything(view->selection)))
-    return 0;
+  if (view != nullptr && is_everything(view->selection)) return 0;
   return std::nullopt;
 }
 

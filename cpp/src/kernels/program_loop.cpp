@@ -188,25 +188,18 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   if (streams) ukernels::copies_for(formula.isa)->finish_streaming();
 }
 
-/// A function of a byte and of scalars has a table only once those are known. This keeps the loop
-/// for their latest values.
-class ProgramLoop::Tabulator {
+/// A function of a byte and of scalars can have a table, or products in place of its divisions, only
+/// once those are known. This keeps the loop for their latest values.
+class ProgramLoop::Specializer {
  public:
-  Tabulator(Formula formula, uint32_t scalars, int64_t total)
+  Specializer(Formula formula, uint32_t scalars, int64_t total)
       : formula_(std::move(formula)), scalars_(scalars), total_(total) {}
 
-  /// A bit for each input of one element, if the formula is worth tabulating for their values.
+  /// A bit for each input of one element, if the formula gains by knowing their values.
   static uint32_t scalars_to_bind(const Formula& formula, const std::vector<Operand>& operands,
                                   int64_t total) {
     // The values may differ at each call, and this many elements take as long as planning anew.
     constexpr int64_t kFewestElements = int64_t{32} * 1024;
-    // Only tables of bytes are looked up in vectors, and those hold no NaN whose bits could differ.
-    const auto is_byte = [&](const Formula::Output& output) {
-      return formula.terms[output.term].size == 1;
-    };
-    if (total < kFewestElements ||
-        !std::all_of(formula.outputs.begin(), formula.outputs.end(), is_byte))
-      return 0;
     const std::byte zero[sizeof(uint64_t)] = {};
     const std::byte* zeros[Program::kMaxOperands];
     uint32_t scalars = 0;
@@ -215,8 +208,15 @@ class ProgramLoop::Tabulator {
       if (operands[k].strides == Strides::filled(operands[k].strides.size(), 0)) scalars |= 1U << k;
     }
     scalars &= inputs_of(formula);
-    return scalars != 0 && gains_by_tables(formula.with_constants(scalars, zeros), total) ? scalars
-                                                                                          : 0;
+    if (total < kFewestElements || scalars == 0) return 0;
+    const Formula bound = formula.with_constants(scalars, zeros);
+    const auto divides_bytes = [&](const Formula::Term& term) {
+      return term.is(Op::kDivide) && Formula::number(bound.input_of(term, 1)) &&
+             byte_source_of(bound, term.inputs[0]);
+    };
+    const bool gains = gains_by_tables(bound, total) ||
+                       std::any_of(bound.terms.begin(), bound.terms.end(), divides_bytes);
+    return gains ? scalars : 0;
   }
 
   void run(const Contents& general, std::byte* const* origins) {
@@ -224,18 +224,26 @@ class ProgramLoop::Tabulator {
     for (size_t k = 0; k < general.operands.size(); ++k) {
       if (has(scalars_, k)) std::memcpy(&values[k], origins[k], general.operands[k].element_size);
     }
-    // No thread waits for another, which a fork may have left behind. The results are the same.
+    const auto specialize = [&] {
+      return std::make_shared<Contents>(formula_.with_constants(scalars_, origins), general.shape,
+                                        general.operands, total_, Result::kStored);
+    };
+    // No thread waits for another, which a fork may have left behind.
     std::shared_ptr<const Contents> loop;
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock.owns_lock()) {
       if (latest_ == nullptr || values != latest_values_) {
-        latest_ =
-            std::make_shared<Contents>(formula_.with_constants(scalars_, origins), general.shape,
-                                       general.operands, total_, Result::kStored);
+        latest_ = specialize();
         latest_values_ = values;
       }
       loop = latest_;
     }
-    (loop != nullptr ? *loop : general).run(origins);
+    (loop != nullptr ? loop : specialize())->run(origins);
+  }
+
+  /// Null before the first run.
+  std::shared_ptr<const Contents> latest() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    return lock.owns_lock() ? latest_ : nullptr;
   }
 
  private:
@@ -264,28 +272,30 @@ bool ProgramLoop::suits_sums(Isa isa, const TensorShape& shape,
 ProgramLoop::ProgramLoop(const Program& program, const TensorShape& shape,
                          std::vector<Operand> operands, int64_t total, Result result) {
   Formula formula(program);
-  if (const uint32_t scalars = Tabulator::scalars_to_bind(formula, operands, total))
-    tabulator_ = std::make_shared<Tabulator>(formula, scalars, total);
+  const uint32_t scalars = Specializer::scalars_to_bind(formula, operands, total);
+  if (scalars != 0 && result == Result::kStored)
+    specializer_ = std::make_shared<Specializer>(formula, scalars, total);
   contents_ =
       std::make_shared<Contents>(std::move(formula), shape, std::move(operands), total, result);
 }
 
 void ProgramLoop::run(std::byte* const* origins) const {
-  tabulator_ != nullptr ? tabulator_->run(*contents_, origins) : contents_->run(origins);
+  specializer_ != nullptr ? specializer_->run(*contents_, origins) : contents_->run(origins);
 }
 
 std::string ProgramLoop::describe() const {
-  const Formula& formula = contents_->formula;
+  std::shared_ptr<const Contents> loop = specializer_ != nullptr ? specializer_->latest() : nullptr;
+  if (loop == nullptr) loop = contents_;
+  const Formula& formula = loop->formula;
   std::vector<std::string> names;
-  if (contents_->only_copies()) {
+  if (loop->only_copies()) {
     names.emplace_back(formula.terms[0].kind == Formula::Kind::kInput ? "copy" : "fill");
   } else {
-    contents_->staging.describe(false, names);
-    contents_->routine.describe(formula, names);
-    contents_->staging.describe(true, names);
+    loop->staging.describe(false, names);
+    loop->routine.describe(formula, names);
+    loop->staging.describe(true, names);
   }
   std::string text = to_string(formula.isa);
-  if (tabulator_ != nullptr) text += " lookup table, made at run time by";
   for (size_t i = 0; i < names.size(); ++i) text += (i == 0 ? " " : ", ") + names[i];
   return text;
 }

@@ -52,11 +52,11 @@ class ProgramLoop {
 
  private:
   struct Contents;
-  class Tabulator;
+  class Specializer;
 
   std::shared_ptr<const Contents> contents_;
-  /// Null unless a table can stand in for the contents.
-  std::shared_ptr<Tabulator> tabulator_;
+  /// Null unless the values of scalar inputs allow a faster loop than the contents.
+  std::shared_ptr<Specializer> specializer_;
 };
 
 }  // namespace lanewise

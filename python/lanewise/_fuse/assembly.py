@@ -281,7 +281,9 @@ def _filled(shape: Any, value: Any, dtype: Any, order: str, like: Any = None) ->
         raise give_up()
     model = like if like is not None and like.ndim == len(extents) else result
     is_kept = order == "K"
-    storage.order = np.empty_like(miniature(model)).strides if is_kept else strides_for(order, model)
+    storage.order = (
+        np.empty_like(miniature(model)).strides if is_kept else strides_for(order, model)
+    )
     return result
 
 

@@ -170,7 +170,9 @@ def _get(array: Any, key: Any) -> Any:
     zeros = tuple(miniature(lift(index)) for index in subscript.indices)
     result = _gather(subscript)
     places = range(subscript.place, subscript.place + count)
-    result.storage.order = np.moveaxis(miniature(subscript.array)[zeros], range(count), places).strides
+    result.storage.order = np.moveaxis(
+        miniature(subscript.array)[zeros], range(count), places
+    ).strides
     return result
 
 
