@@ -39,7 +39,11 @@ class _Check:
         arguments = [scope[name] for name in self.program.parameters]
         names = self.program.results
         options = {"out": tuple(out.values()) if names[1:] else out[names[0]]} if out else {}
-        results = self.fused(*arguments, **options)
+        try:
+            results = self.fused(*arguments, **options)
+        except TypeError as error:
+            # A `.view` as a wider type can have strides that no plan takes.
+            raise Unfair if "not whole elements" in str(error) else error from None
         return dict(zip(names, results if names[1:] else [results], strict=True))
 
     def compare(self, results, scope, note):

@@ -98,7 +98,7 @@ _STATEMENTS = """{N} = {M} | {N} = {M} | {N} = {M} | {N} = {M} | {N}, {N} = {M},
     | {N} = {M} + 1 // int({C}) | s.log.append({M}.tolist()[1])"""
 _BLOCKS = """if {C}:> | if {C}:>else:> | for i in range(3):> | for x in s.refills():>
     | for i, y in enumerate([{M}, {M}]):> | for p in {W}[:2, 0]:\n    s.log.append(p)>
-    | for p, q in zip({W}[:2], {M}):\n    p += q> | i = 0\nwhile i < 2 and {C}:\n    i += 1>
+    | for p, q in zip({W}[:2], {M}):\n    p += q> | while (turns := turns + 1) < 5 and {C}:>
     | try:>except (ValueError, TypeError) as error:\n    s.log.append(str(error))>
     | try:>except Exception:>else:>finally:> | with s:> | with np.errstate(all='ignore'):>
     | with contextlib.suppress(FloatingPointError), np.errstate(all='raise'):\n    x = 1 / {M} // 1>
@@ -151,7 +151,7 @@ def make(kept):
     def f(a, b, v, k, s):
         global G, COUNT
         nonlocal kept
-        n, i, x, y = len(v), 1, a + 1, b
+        n, i, turns, x, y = len(v), 1, 0, a + 1, b
         order = np.arange(n) * 3 % n
 {textwrap.indent(body, " " * 8)}
         return {writer.fill("{M}, {W}, {S}")}

@@ -90,6 +90,18 @@ def test_overlapping_arguments(each):
     np.testing.assert_array_equal(ours, theirs)
 
 
+def test_a_vector_is_assigned_from_itself_in_numpys_order(each):
+    def f(x):
+        y = x + 1
+        for z in x, y:
+            z[::2] = z[: len(z) // 2]
+        return y
+
+    ours, theirs = each.array(1, 3, 4, 7, 8, 9), each.array(1, 3, 4, 7, 8, 9)
+    np.testing.assert_array_equal(each.fuse(f)(ours), f(theirs))
+    np.testing.assert_array_equal(ours, theirs)
+
+
 def test_two_mappings_of_one_file(each, tmp_path):
     each.array(1, 3).tofile(tmp_path / "values")
     first, second = (np.memmap(tmp_path / "values", np.float32) for _ in range(2))

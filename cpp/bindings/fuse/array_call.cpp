@@ -145,6 +145,25 @@ class Attempt {
            tape_.arrays[tape_.storages[lazy->storage].owner].layout.span().end;
   }
 
+  /// NumPy assigns to a vector from its own memory without a copy. If the strides differ, the result
+  /// depends on the order of its loop, which only NumPy can repeat.
+  bool writes_vector_from_itself() const {
+    const size_t target = fragment_->write->operand;
+    const Layout& written = fragment_->write->layout;
+    const Lazy* const lazy = tape_.find(operand(target));
+    const auto is_same_memory = [&](const Fragment::Part& read) {
+      const Operand& source = signature_.operands[read.operand];
+      const size_t rank = read.layout.shape.size();
+      if (rank == 0 || read.layout.strides[rank - 1] == written.strides[0]) return false;
+      if (source.kind == Operand::Kind::kLazy)
+        return lazy != nullptr && lazy->storage == tape_.find(source.object)->storage;
+      return lazy == nullptr &&
+             Region(source.object, read.layout).may_overlap(Region(operand(target), written));
+    };
+    return written.shape.size() == 1 &&
+           std::any_of(fragment_->reads.begin(), fragment_->reads.end(), is_same_memory);
+  }
+
   End defer(py::object& result) {
     const Fragment& fragment = *fragment_;
     const bool only_views = fragment.graph.outputs().empty();
@@ -157,6 +176,7 @@ class Attempt {
       }
       if (!call_python(passes, operand(index)).cast<bool>()) return step();
     }
+    if (fragment.write && writes_vector_from_itself()) return step();
     const auto splits = [this](const Fragment::Part& part) { return is_split(part); };
     if ((!tape_.writes.empty() &&
          (std::any_of(fragment.reads.begin(), fragment.reads.end(), splits) ||

@@ -16,7 +16,7 @@ namespace lanewise::python {
 namespace {
 
 // Each instrumented frame takes C stack, where a plain one may take none.
-constexpr int kMostDepth = 24;
+constexpr int kMostFrames = 24;
 
 /// None if the code cannot be instrumented.
 py::object instrumented(py::handle code) {
@@ -83,7 +83,7 @@ py::object call_python_function(Session& session, py::handle function, const Arg
     }
   }
   const py::object code =
-      mode.depth < kMostDepth ? instrumented(PyFunction_GET_CODE(function.ptr())) : py::none();
+      mode.depth < kMostFrames ? instrumented(PyFunction_GET_CODE(function.ptr())) : py::none();
   if (code.is_none()) {
     session.flush_for(function);
     return call_plainly(function, arguments);

@@ -37,7 +37,7 @@ struct Hook {
   uint64_t literals;
   /// The name of an attribute, or a phrase for messages.
   PyObject* text;
-  Operator op;
+  PythonOperator op;
 };
 
 PyTypeObject* hook_type = nullptr;

@@ -88,7 +88,7 @@ int set_or_delete_item(PyObject* self, PyObject* key, PyObject* value) {
   return value != nullptr ? PyObject_SetItem(self, key, value) : PyObject_DelItem(self, key);
 }
 
-PyObject* get_lazy_attribute(PyObject* self, PyObject* name) {
+PyObject* forward_attribute(PyObject* self, PyObject* name) {
   return translating_exceptions([&] {
     if (py::object known = metadata_of_lazy(Session::current(), self, name)) return known;
     materialize(self);
@@ -99,7 +99,7 @@ PyObject* get_lazy_attribute(PyObject* self, PyObject* name) {
 py::object make_lazy_array_type() {
   static PyMethodDef methods[] = {{"__format__", Forward<PyObject_Format>::slot, METH_O, nullptr},
                                   {}};
-  PyType_Slot slots[] = {{Py_tp_getattro, reinterpret_cast<void*>(get_lazy_attribute)},
+  PyType_Slot slots[] = {{Py_tp_getattro, reinterpret_cast<void*>(forward_attribute)},
                          {Py_tp_methods, methods},
                          forwarding<PyObject_SetAttr>(Py_tp_setattro),
                          forwarding<PyObject_Repr>(Py_tp_repr),

@@ -31,7 +31,7 @@ bool can_reuse(py::handle temporary, py::handle other) {
          PyArray_IS_C_CONTIGUOUS(array);
 }
 
-py::object apply_in_numpy(const Operator& op, const Arguments& operands) {
+py::object apply_in_numpy(const PythonOperator& op, const Arguments& operands) {
   if (op.in_place && can_reuse(operands[0], operands[1]))
     return call_plainly(op.in_place, operands);
   if (op.is_commutative && can_reuse(operands[1], operands[0])) {
@@ -50,21 +50,21 @@ void guard(Session& session, py::handle function, Contents contents) {
 
 enum class Subscript { kElement, kView, kOther };
 
-bool is_integer(py::handle item) {
+bool is_plain_integer(py::handle item) {
   return PyLong_CheckExact(item.ptr()) ||
          (PyArray_IsScalar(item.ptr(), Integer) && is_numeric_scalar(item));
 }
 
 Subscript kind_of(py::handle key, size_t rank) {
-  if (!PyTuple_CheckExact(key.ptr()) && is_integer(key))
+  if (!PyTuple_CheckExact(key.ptr()) && is_plain_integer(key))
     return rank == 1 ? Subscript::kElement : Subscript::kView;
   const auto is_basic = [](py::handle item) {
-    return item.is_none() || item.ptr() == Py_Ellipsis || is_integer(item) ||
+    return item.is_none() || item.ptr() == Py_Ellipsis || is_plain_integer(item) ||
            (PySlice_Check(item.ptr()) && contents_of(item).is_inert());
   };
   if (!PyTuple_CheckExact(key.ptr())) return is_basic(key) ? Subscript::kView : Subscript::kOther;
   const Arguments items{&PyTuple_GET_ITEM(key.ptr(), 0), static_cast<size_t>(Py_SIZE(key.ptr()))};
-  if (items.count == rank && std::all_of(items.begin(), items.end(), is_integer))
+  if (items.count == rank && std::all_of(items.begin(), items.end(), is_plain_integer))
     return Subscript::kElement;
   return std::all_of(items.begin(), items.end(), is_basic) ? Subscript::kView : Subscript::kOther;
 }
@@ -89,7 +89,7 @@ bool is_built_in_container(py::handle value) {
 
 }  // namespace
 
-py::object apply_operator(const Operator& op, const Arguments& operands) {
+py::object apply_operator(const PythonOperator& op, const Arguments& operands) {
   const py::handle function = op.rule->function;
   const py::handle first = operands[0];
   const py::handle last = operands[operands.count - 1];

@@ -9,7 +9,7 @@
 namespace lanewise::python {
 
 /// A unary or binary operator, or a comparison, as a function of Python's `operator`.
-struct Operator {
+struct PythonOperator {
   const Rule* rule;
   /// Its in-place form if NumPy would use that on a temporary, and else null.
   py::handle in_place;
@@ -17,7 +17,7 @@ struct Operator {
 };
 
 /// Nothing but the caller's tuple may refer to an operand that is a temporary.
-py::object apply_operator(const Operator& op, const Arguments& operands);
+py::object apply_operator(const PythonOperator& op, const Arguments& operands);
 
 /// (object, key).
 py::object get_item(Session& session, const Arguments& operands);

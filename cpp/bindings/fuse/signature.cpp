@@ -9,7 +9,7 @@
 namespace lanewise::python {
 namespace {
 
-constexpr int kMostDepth = 8;
+constexpr int kMostNesting = 8;
 // Room for the scales of a per-channel quantization.
 constexpr npy_intp kMostBytesByValue = npy_intp{1} << 18;
 
@@ -35,7 +35,7 @@ Signature::Signature(const Tape& tape, py::handle function, const Arguments& arg
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): at most kMostDepth deep.
+// NOLINTNEXTLINE(misc-no-recursion): at most kMostNesting deep.
 void Signature::add(py::handle value, int depth) {
   PyObject* const raw = value.ptr();
   if (is_real_array(value)) return add_real(value);
@@ -53,10 +53,10 @@ void Signature::add(py::handle value, int depth) {
     if (!contents_of(value).is_inert()) obstacle = "a bound of a slice is an array";
     key.add(Tag::kItems, -1);
     const auto* slice = reinterpret_cast<PySliceObject*>(raw);
-    for (PyObject* part : {slice->start, slice->stop, slice->step}) add(part, kMostDepth);
+    for (PyObject* part : {slice->start, slice->stop, slice->step}) add(part, kMostNesting);
     return;
   }
-  if (is_sequence(value) && depth < kMostDepth &&
+  if (is_sequence(value) && depth < kMostNesting &&
       (items_left_ -= std::min<Py_ssize_t>(PySequence_Fast_GET_SIZE(raw), INT16_MAX)) >= 0) {
     key.add(Tag::kItems, PyList_CheckExact(raw), PySequence_Fast_GET_SIZE(raw));
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(raw); ++i)

@@ -124,10 +124,8 @@ class _SpecialMethod:
             if self._name in vars(base):
                 method = vars(base)[self._name]
                 return method.__get__(*operands, kind) if hasattr(method, "__get__") else method
-        raise TypeError(
-            f"{kind.__name__!r} object does not support the context manager protocol "
-            f"(missed {self._name} method)"
-        )
+        with operands[0]:  # Python raises its own error.
+            return None
 
 
 class _Rewriter:
