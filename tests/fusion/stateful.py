@@ -96,7 +96,8 @@ _STATEMENTS = """{N} = {M} | {N} = {M} | {N} = {M} | {N} = {M} | {N}, {N} = {M},
     | s.log.append(lambda: x) | p, q, *rest = {M} | del s.log[:1] | s.rng.shuffle({W})
     | {N} = {M}[:, 1:] + {M} | {N} = {M}[order * {I} + 1] | assert {C}, 'no'
     | {N} = {M} + 1 // int({C}) | s.log.append({M}.tolist()[1])"""
-_BLOCKS = """if {C}:> | if {C}:>else:> | for i in range(3):> | for x in s.refills():>
+_BLOCKS = """if {C}:> | if {C}:>else:> | for i in range(3):>
+    | for turns in range(75):\n    if turns < 73: continue> | for x in s.refills():>
     | for i, y in enumerate([{M}, {M}]):> | for p in {W}[:2, 0]:\n    s.log.append(p)>
     | for p, q in zip({W}[:2], {M}):\n    p += q> | while (turns := turns + 1) < 5 and {C}:>
     | try:>except (ValueError, TypeError) as error:\n    s.log.append(str(error))>

@@ -49,6 +49,18 @@ BODIES = [
     "try:\n try:\n  y += 1; y[9]\n finally:\n  y *= 2\nexcept IndexError as e:\n return y, str(e)",
     "with contextlib.suppress(KeyError), contextlib.nullcontext(y) as z:\n z += 1; {}[0]\nreturn y",
     "with y: pass",
+    # Loops that go on in their plain copies, and leave them in every way.
+    "n = 0\nfor i in range(99):\n for j in range(99):\n  n += max(i, j, key=abs)\nreturn y * n",
+    "n = 0\nwhile n < 200:\n n += 1\n if n % 3: continue\n if n > 150: break\nreturn y * n",
+    "n = 0\nwhile n < 200 or n % 7:\n n += 1\nelse:\n n *= 2\nreturn y * n",
+    "for i in range(200):\n try:\n  n = 1 // (i % 90)\n except ArithmeticError:\n  y += i\nreturn y",
+    "try:\n for i in range(200):\n  n = abs(1 // (150 - i))\nfinally:\n y += i",
+    "for i in range(200):\n with contextlib.suppress(KeyError):\n  try:\n   n = 1 // (i % 90)\n"
+    "  except ArithmeticError:\n   pass\n  if i < 190: continue\n  return abs(y * i)",
+    "with contextlib.nullcontext():\n for i in range(200):\n  if i > 190: return y.clip(max=i)",
+    "return y.clip(max=sum([abs(i) for i in range(200) if i % 2 for j in range(3)]))",
+    "for i in range(200):\n n = abs(sum([1 // (150 - i) for j in range(3)]))",
+    "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nreturn y * fib(12)",
     "match [y * 2, {'k': y}]:\n case [a, {'k': b}] if a[0] > b[0]:\n  return a + b",
     "match y:\n case np.ndarray(shape=(n,)):\n  return n",
     "def g(z=y * 2, *, w=y): return z + w + y\ny = y + 1\nreturn g()",

@@ -35,6 +35,18 @@ def test_a_loop_over_elements_makes_no_plan():
     assert plans_of(scatter, np.zeros(10**6), np.arange(300) * 7) == []
 
 
+def test_fusion_goes_on_around_a_loop_on_scalars():
+    def f(x):
+        for _ in range(20):
+            total = 0
+            for i in range(100):
+                total += i
+            x = np.sqrt(x + total)
+        return x
+
+    assert sum(plan.count("sqrt") for plan in plans_of(f, X)) == 20
+
+
 def test_a_rare_mask_computes_only_what_it_selects():
     def f(x):
         y, mask = x * 2, x > 0.994

@@ -29,6 +29,7 @@ enum class Action {
   kLoop,
   kEnter,
   kFlush,
+  kRepeat,
 };
 
 struct Hook {
@@ -120,10 +121,12 @@ py::object run(const Hook& hook, py::handle tuple) {
       if (!session.tape.empty()) return prepare_to_iterate(session, value);
       break;
     case Action::kLoop:
-      if (session.tape.empty()) break;
-      iterates_inertly(session.tape, value) ? session.count_iteration()
-                                            : session.flush_for(hook.text);
+      if (!session.tape.empty() && !iterates_inertly(session.tape, value))
+        session.flush_for(hook.text);
       break;
+    case Action::kRepeat:
+      session.flush_between_iterations();
+      return py::bool_(session.stops_following(&hook));
     case Action::kEnter:
       if (!session.tape.empty() && !is_inert(value)) session.flush_for(hook.text);
       break;

@@ -19,8 +19,9 @@ namespace {
 constexpr size_t kMostCallsInLoop = 96;
 constexpr size_t kMostSmallCallsInLoop = 12;
 constexpr size_t kMostCalls = 400;
-// Python code runs faster with an empty tape, and another thread may be waiting for an array.
-constexpr size_t kMostIdleIterations = 64;
+// Plain code runs faster, and another thread may be waiting for an array. But a flush splits a pass.
+constexpr int kLongestIdleStreak = 8;
+constexpr int kLongestIdleStreakWithWorkPending = 64;
 // A loop would have freed these arrays, but the tape reads them.
 constexpr int64_t kMostNewBytes = int64_t{4} << 20;
 
@@ -123,7 +124,7 @@ py::object Session::computed_truth(py::object lazy) {
 }
 
 void Session::count_call(const Fragment& fragment, int64_t elements) {
-  counts_.idle_iterations = 0;
+  ++mode.deferred_calls;
   counts_.elements += elements;
   if (elements < kSmallestFusedWork) ++counts_.small_calls;
   if (mode.log) call_python(mode.log.attr("called"), py::int_(tape.calls.size()), fragment.detail);
@@ -140,11 +141,25 @@ void Session::count_array(py::handle result) {
   }
 }
 
-void Session::count_iteration() {
+void Session::flush_between_iterations() {
   if (tape.calls.size() >= kMostCallsInLoop || counts_.small_calls >= kMostSmallCallsInLoop ||
-      counts_.new_bytes >= kMostNewBytes || ++counts_.idle_iterations >= kMostIdleIterations) {
+      counts_.new_bytes >= kMostNewBytes) {
     flush();
   }
+}
+
+bool Session::stops_following(const void* place) {
+  const auto found = std::find_if(mode.streaks.rbegin(), mode.streaks.rend(),
+                                  [&](const Mode::Streak& each) { return each.place == place; });
+  Mode::Streak& streak = found != mode.streaks.rend() ? *found : mode.streaks.emplace_back();
+  if (streak.place != place || streak.deferred_calls != mode.deferred_calls)
+    streak = {place, mode.deferred_calls, 0};
+  if (++streak.length <= (tape.empty() ? kLongestIdleStreak : kLongestIdleStreakWithWorkPending))
+    return false;
+  // The next time, it may have large arrays.
+  streak.length = kLongestIdleStreak - 1;
+  flush();
+  return !mode.is_strict;
 }
 
 void Session::compute() {

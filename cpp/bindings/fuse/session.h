@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <unordered_set>
+#include <vector>
 
 #include "fuse/tape.h"
 
@@ -26,6 +27,15 @@ struct Mode {
   /// In microseconds: what making this call's plans would take, less what they save.
   double planning_debt = 0;
   std::unordered_set<size_t> plans_used;
+
+  /// How often in a row a loop or a function has started with no call deferred in between.
+  struct Streak {
+    const void* place;
+    int64_t deferred_calls;
+    int length;
+  };
+  std::vector<Streak> streaks;
+  int64_t deferred_calls = 0;
 
   /// Whether a bool scalar has been computed, whose use in an `if` interrupts fusion.
   bool has_computed_truth = false;
@@ -68,8 +78,11 @@ class Session {
   void count_array(py::handle result);
   /// At the top of a loop, and before a call on arrays. They flush a tape that has grown too long,
   /// or that holds on to too much.
-  void count_iteration();
+  void flush_between_iterations();
   void flush_if_long();
+  /// At the top of a loop or a function. Whether to run it plain, as its last few turns deferred
+  /// nothing. If so, nothing is pending any more.
+  bool stops_following(const void* place);
 
   Mode mode;
   Tape tape;
@@ -77,7 +90,6 @@ class Session {
  private:
   struct Counts {
     size_t small_calls = 0;
-    size_t idle_iterations = 0;
     int64_t new_bytes = 0;
     int64_t elements = 0;
   };

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import groupby, pairwise
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -21,8 +22,18 @@ class Instruction(NamedTuple):
     argument: int = 0
     #: The words after it, in which the interpreter caches what it has seen.
     caches: int = 0
-    #: Where it jumps to, as an offset in the original code. Offsets count words of two bytes.
-    target: int | None = None
+    #: Where it jumps to: an offset, in words of two bytes, or the label of a piece.
+    target: Any = None
+
+
+class Piece(NamedTuple):
+    """Instructions with the source position and the exception handler of one original."""
+
+    label: Hashable
+    offset: int
+    instructions: list[Instruction]
+    #: The labels that stand for some offsets, in its jumps and its handler.
+    labels: dict[int, Hashable]
 
 
 def decode(code: CodeType) -> dict[int, Instruction]:
@@ -47,38 +58,33 @@ def decode(code: CodeType) -> dict[int, Instruction]:
 
 
 def encode(
-    code: CodeType, replacements: dict[int, list[Instruction]], constants: list[Any], stack: int
+    code: CodeType, pieces: list[Piece], constants: list[Any], stack: int
 ) -> CodeType | None:
-    """Return code that has a list in place of each instruction, or None if that is too long.
-
-    Each list keeps its original's position in the source, and its exception handler.
-    """
+    """Return code that is made of these pieces, or None if that is too long."""
     words = bytearray()
-    moved, jumps = {}, []
-    for offset, instructions in replacements.items():
-        moved[offset] = len(words) // 2
+    starts, jumps = {}, []
+    for label, _, instructions, labels in pieces:
+        starts[label] = len(words) // 2
         for name, argument, caches, target in instructions:
             if target is not None:
-                jumps.append((len(words), name, caches, target))
+                jumps.append((len(words), name, caches, labels.get(target, target)))
                 words += bytes((dis.EXTENDED_ARG, 0))
             elif argument > 0xFF:
                 for byte in (argument >> 8).to_bytes(3, "big").lstrip(b"\0"):
                     words += bytes((dis.EXTENDED_ARG, byte))
             words += bytes((dis.opmap[name], argument & 0xFF)) + bytes(2 * caches)
-    moved[len(code.co_code) // 2] = len(words) // 2
     if len(words) // 2 >= _LONGEST_CODE:
         return None
     for place, name, caches, target in jumps:
         start = 0 if dis.opmap[name] in dis.hasjabs else place // 2 + 2 + caches
-        words[place + 1], words[place + 3] = divmod(abs(moved[target] - start), 256)
+        words[place + 1], words[place + 3] = divmod(abs(starts[target] - start), 256)
 
-    starts = list(moved.values())
-    sizes = [end - start for start, end in zip(starts, starts[1:], strict=False)]  # noqa: RUF007
-    spans = list(zip(replacements, sizes, strict=True))
+    sizes = [end - start for start, end in pairwise([*starts.values(), len(words) // 2])]
+    spans = [(piece.offset, size) for piece, size in zip(pieces, sizes, strict=True)]
     fields: dict[str, Any] = {"co_code": bytes(words), "co_consts": tuple(constants)}
     if sys.version_info >= (3, 11):
         fields["co_linetable"] = bytes(_locations(code, spans))
-        fields["co_exceptiontable"] = bytes(_handlers(code.co_exceptiontable, moved))
+        fields["co_exceptiontable"] = bytes(_handlers(code, pieces, sizes, starts))
     else:
         fields["co_linetable"] = bytes(_lines(code, spans))
     return code.replace(co_stacksize=code.co_stacksize + stack, **fields)
@@ -124,18 +130,33 @@ def _locations(code: Any, spans: list[tuple[int, int]]) -> Iterator[int]:
             current = line
 
 
-def _handlers(table: bytes, moved: dict[int, int]) -> Iterator[int]:
+def _handlers(
+    code: Any, pieces: list[Piece], sizes: list[int], starts: dict[Hashable, int]
+) -> Iterator[int]:
     """The exception table: a start, a length, a target and a depth, six bits to a byte."""
     numbers = [0]
-    for byte in table:
+    for byte in code.co_exceptiontable:
         numbers[-1] = numbers[-1] << 6 | byte & 63
         if not byte & 64:
             numbers.append(0)
+    by_offset: dict[int, tuple[int, int]] = {}
     for start, length, target, depth in zip(*[iter(numbers)] * 4, strict=False):
-        mark = 128
-        for number in (moved[start], moved[start + length] - moved[start], moved[target], depth):
+        by_offset |= dict.fromkeys(range(start, start + length), (target, depth))
+
+    def handler_of(sized: tuple[Piece, int]) -> tuple[int, ...]:
+        _, offset, _, labels = sized[0]
+        if offset not in by_offset:
+            return ()
+        target, depth = by_offset[offset]
+        return starts[labels.get(target, target)], depth
+
+    start = 0
+    for handler, run in groupby(zip(pieces, sizes, strict=True), handler_of):
+        length, mark = sum(size for _, size in run), 128
+        for number in (start, length, *handler) if handler else ():
             for shift in range((number.bit_length() - 1) // 6 * 6, 0, -6):
                 yield mark | 64 | number >> shift & 63
                 mark = 0
             yield mark | number & 63
             mark = 0
+        start += length

@@ -2,6 +2,9 @@
 
 Such an instruction becomes ``operands @ hook``, or gets a hook before it. The hook defers the work,
 or first does what was deferred. Code that is not known to be harmless never finds work pending.
+
+Hooks would slow down a loop on scalars severalfold. So each loop is also kept as it was, and goes on
+in that copy once it has shown that it has nothing to fuse.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from types import CodeType
 from typing import Any
 
 from lanewise import _native
-from lanewise._fuse.bytecode import Instruction, decode, encode
+from lanewise._fuse.bytecode import Instruction, Piece, decode, encode
 
 _VERSION = sys.version_info[:2]
 IS_SUPPORTED = sys.implementation.name == "cpython" and _VERSION <= (3, 15)
@@ -48,6 +51,8 @@ class Action(IntEnum):
     ENTER = 13
     #: or to do anything at all.
     FLUSH = 14
+    #: This starts an iteration, and tells whether the rest of the loop should run plain.
+    REPEAT = 15
 
 
 # In the order of BINARY_OP's argument, with Python 3.10's name for each.
@@ -110,6 +115,7 @@ _APPLY = _find("a @ b", "BINARY_OP", "BINARY_MATRIX_MULTIPLY")
 _SWAP = Instruction("SWAP", 2) if _VERSION >= (3, 11) else Instruction("ROT_TWO")
 _POP = Instruction("POP_TOP")
 _TO_BOOL = _find("not a", "TO_BOOL", "UNARY_NOT")
+_JUMP_UNLESS = _find("b if a else c", "POP_JUMP_IF_FALSE", "POP_JUMP_FORWARD_IF_FALSE")
 
 
 class _SpecialMethod:
@@ -227,27 +233,55 @@ class _Rewriter:
             return []
         return self._guard(Action.FLUSH, "this statement", 0)
 
-    def _closes_while_loop(self, offset: int) -> bool:
-        name, _, _, target = self.instructions[offset]
-        goes_back = target is not None and target <= offset and "NO_INTERRUPT" not in name
-        return goes_back and self.instructions[target or 0].name != "FOR_ITER"
+    def _loops(self) -> dict[int, int]:
+        """Return the offset of each loop's first instruction, and of its last jump back there."""
+        loops = {}
+        for offset, (name, _, _, first) in self.instructions.items():
+            if first is not None and first <= offset and "NO_INTERRUPT" not in name:
+                # A handler of exceptions may jump back from the end of the function.
+                head = self.instructions[first]
+                if head.name != "FOR_ITER" or offset < head.target:
+                    loops[first] = offset
+        return loops
+
+    def _plain_loop(self, first: int, last: int) -> list[Piece]:
+        """Return what comes before a loop: a test, and a copy that leaves to instrumented code.
+
+        The two kinds of code prepare for a call differently. But no call is half prepared where a
+        loop starts or ends, unless the loop is a comprehension, which leaves that call alone.
+        """
+        labels: dict[int, Any] = {x: (first, x) for x in self.instructions if first <= x <= last}
+        skip = _JUMP_UNLESS._replace(target=(first, "instrumented"))
+        pieces = [Piece(first, first, [self._none, *self._hook(Action.REPEAT, 1), skip], {})]
+        for offset, label in labels.items():
+            instruction = self.instructions[offset]
+            # Either kind may have to end a `with` block that the other began.
+            kept = self._call(instruction, "") if instruction.name == "LOAD_SPECIAL" else None
+            pieces.append(Piece(label, offset, kept or [instruction], labels))
+        if self.instructions[last].name.startswith("POP_JUMP"):
+            after = min(x for x in self.instructions if x > last)
+            leave = Instruction("JUMP_FORWARD", target=after)
+            pieces.append(Piece((first, "end"), last, [leave], {}))
+        return pieces
 
     def run(self) -> CodeType | None:
         targets = {instruction.target for instruction in self.instructions.values()}
         following = [instruction.name for instruction in self.instructions.values()][1:] + [""]
-        replacements = {}
+        loops, pieces = self._loops(), []
         for (offset, instruction), after in zip(self.instructions.items(), following, strict=True):
             if offset in targets:
                 self._literals = 0
+            if offset in loops:
+                pieces += self._plain_loop(offset, loops[offset])
             literals = self._literals
             new = self._arithmetic(*instruction[:2]) or self._call(instruction, after)
             if new is None:
                 new = [*self._guards(instruction), instruction]
-            if self._closes_while_loop(offset):
-                new = self._guard(Action.LOOP, "a loop", 0) + new
-            replacements[offset], self._literals = new, literals
+            label = (offset, "instrumented") if offset in loops else offset
+            pieces.append(Piece(label, offset, new, {}))
+            self._literals = literals
             self._track_literals(instruction)
-        return encode(self.code, replacements, self.constants, stack=4)
+        return encode(self.code, pieces, self.constants, stack=4)
 
     def _track_literals(self, instruction: Instruction) -> None:
         """A mistake costs only speed, so this takes an instruction to change the top slot alone."""
