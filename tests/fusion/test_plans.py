@@ -57,6 +57,18 @@ def test_a_rare_mask_computes_only_what_it_selects():
     assert not any("sin" in plan for plan in plans_of(f, X))
 
 
+@pytest.mark.parametrize(
+    "select", [lambda x, m: x[m], lambda x, m: x[np.flatnonzero(m)], lambda x, m: x[np.where(m)]]
+)
+def test_a_selection_gets_a_plan_only_if_one_run_pays_for_it(select):
+    def f(x):
+        return np.sqrt(select(x, x[:, 0] > 0.5))
+
+    for x, is_fused in (X.reshape(-1, 2), False), (np.tile(X, 9).reshape(-1, 2), True):
+        assert_matches(lw.fuse(f)(x), f(x))
+        assert any("sqrt" in plan for plan in plans_of(f, x)) == is_fused
+
+
 def test_no_product_is_computed_twice():
     function, make_arguments = everyday.JOBS["mandelbrot"]
     plans = plans_of(function, *make_arguments(np.random.default_rng(0)))

@@ -1,5 +1,6 @@
 import itertools
 import operator
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import lanewise as lw
 from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same, check, each, floats, integers
+from lanewise._fuse.composed_ufuncs import BELOW_AVX512, COMPOSED
 
 X, Y, N = floats(4, 6), floats(6, seed=1), integers(4, 6, low=-20, high=20)
 SPECIAL = np.array([0.0, -0.0, 1, -1.5, 2.5, 1e30, -1e-30, np.inf, -np.inf, np.nan], np.float32)
@@ -119,6 +121,13 @@ def test_composed_ufuncs_on_special_values(dtype):
         ulps=4,
         steps="numpy",
     )
+
+
+def test_the_formulas_for_machines_without_avx512(request):
+    request.addfinalizer(strict(abs).clear_cache)
+    strict(abs).clear_cache()
+    with mock.patch.dict(COMPOSED, BELOW_AVX512):
+        check(lambda a: (np.sinh(a), np.cosh(a), np.tan(a)), np.append(X * 20, SPECIAL), ulps=4)
 
 
 def test_scipy_ufuncs():

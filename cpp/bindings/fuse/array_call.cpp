@@ -7,6 +7,7 @@
 #include "core/promotion.h"
 #include "dtypes.h"
 #include "fuse/owned_array.h"
+#include "fuse/selections.h"
 #include "fuse/signature.h"
 #include "fuse/values.h"
 #include "kernels/program.h"
@@ -89,6 +90,12 @@ class Attempt {
       }
       case Outcome::kInterrupts:
         return interrupt(fragment_->detail);
+      case Outcome::kSelects:
+        interrupt(fragment_->detail);
+        result = select_plainly(rule_, arguments_);
+        session_.count_array(result);
+        note_new_extents(session_.mode, result, arguments_);
+        return End::kDeferred;
       case Outcome::kRaises:
         // NumPy should raise the error that the tracer met. If it does not, fusion has failed.
         leave_to_numpy();
@@ -252,7 +259,8 @@ class Attempt {
 
 std::optional<py::object> try_to_defer(Session& session, const Rule& rule, py::handle function,
                                        const Arguments& arguments) {
-  const bool is_large = session.mode.is_strict || session.is_large(work_of(rule.work, arguments));
+  const bool is_large = session.mode.is_strict ||
+                        session.is_large(work_of(rule.work, arguments) / discount(session.mode, arguments));
   if (!is_large && session.tape.empty()) return std::nullopt;
   if (rule.kind == Rule::Kind::kView && arguments.count > 0 && is_real_array(arguments[0]) &&
       contents_of({arguments.values + 1, arguments.count - 1, arguments.keywords}).is_inert()) {

@@ -19,7 +19,7 @@ enum class Fill { kComputed, kZeros, kAnything };
 /// Immutable. It holds Python objects, so it must die with the GIL held.
 struct Fragment {
   /// lanewise/_fuse/trace.py explains each value.
-  enum class Outcome { kFused, kNeedsValue, kStep, kInterrupts, kRaises };
+  enum class Outcome { kFused, kNeedsValue, kStep, kInterrupts, kRaises, kSelects };
   enum class Form { kNone, kOne, kTuple, kList };
 
   /// Some elements of an operand, from its first. A number has only the type to convert it to.
@@ -53,8 +53,7 @@ struct Fragment {
   /// No other fragment has had it.
   int64_t serial;
   Outcome outcome;
-  /// The position for kNeedsValue, the reason for kInterrupts and kRaises, and else a list of
-  /// notes.
+  /// The position for kNeedsValue, a list of notes for kFused, and else a reason.
   py::object detail;
   py::object held;
 

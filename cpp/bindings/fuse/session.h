@@ -28,6 +28,9 @@ struct Mode {
   double planning_debt = 0;
   std::unordered_set<size_t> plans_used;
 
+  /// The latest extents that came from values, such as the number that a mask selected.
+  std::vector<int64_t> changing_extents;
+
   /// How often in a row a loop or a function has started with no call deferred in between.
   struct Streak {
     const void* place;

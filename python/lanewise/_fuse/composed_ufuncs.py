@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise import _native
 from lanewise._fuse.values import FLOAT64, cast, copy, is_float
 
 
@@ -79,8 +80,13 @@ COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
     np.hypot: _hypot,
     np.float_power: np.power,
     np.logaddexp: _in_float64(_logaddexp),
+    **{ufunc: _scaling(ufunc) for ufunc in (np.radians, np.deg2rad, np.degrees, np.rad2deg)},
+}
+#: With AVX-512, NumPy has vector loops for these, which are four times as fast.
+BELOW_AVX512: dict[np.ufunc, Callable[..., Any]] = {
     np.sinh: _in_float64(lambda x: (np.expm1(x) - np.expm1(-x)) * 0.5),
     np.cosh: _in_float64(_cosh),
     np.tan: _in_float64(lambda x: np.sin(x) / np.cos(x)),
-    **{ufunc: _scaling(ufunc) for ufunc in (np.radians, np.deg2rad, np.degrees, np.rad2deg)},
 }
+if "avx512" not in _native.available_isas():
+    COMPOSED |= BELOW_AVX512

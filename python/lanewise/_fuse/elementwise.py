@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise._fuse.array import TracedArray, TracedScalar
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.recording import interruption
+from lanewise._fuse.recording import interruption, selection
 from lanewise._fuse.rules import Work
 from lanewise._fuse.ufuncs import CLIP
 from lanewise._fuse.values import (
@@ -41,7 +41,7 @@ def _choice(value: Any, dtype: np.dtype[Any]) -> TracedArray:
 @traces(np.where, first_output=3)
 def _where(condition: Any, *choices: Any) -> Any:
     if not choices:
-        raise interruption("the shape of its result depends on values")
+        raise selection()
     operands = [operand(x) for x in choices]
     dtype = common_type(*operands)
     note_widening("numpy.where", operands, dtype)

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import traces
-from lanewise._fuse.recording import give_up, interruption
+from lanewise._fuse.recording import give_up, interruption, selection
 from lanewise._fuse.rules import Work
 from lanewise._fuse.selection import Selection
 from lanewise._fuse.values import (
@@ -129,8 +129,8 @@ def _evenly_spaced(subscript: _Advanced) -> TracedArray | None:
         return None
     shape, (stride, *strides), offset = array.selection
     start = offset + int(index[0]) * stride
-    selection = Selection(index.shape + shape[1:], (steps.pop() * stride, *strides), start)
-    return TracedArray(array.storage, selection, array.is_writable)
+    spaced = Selection(index.shape + shape[1:], (steps.pop() * stride, *strides), start)
+    return TracedArray(array.storage, spaced, array.is_writable)
 
 
 def _placed(gathered: Any, subscript: _Advanced) -> Any:
@@ -164,7 +164,7 @@ def _get(array: Any, key: Any) -> Any:
         return result if result.shape or ... in items else scalar_if_0d(copy(result))
     subscript = _advanced(array, items)
     if any(index.dtype == bool for index in subscript.indices):
-        raise interruption("the shape of what a boolean mask selects depends on values")
+        raise selection()
     # NumPy lays out the axes of the indices first, and then moves them to their place.
     count = max(index.ndim for index in subscript.indices)
     zeros = tuple(miniature(lift(index)) for index in subscript.indices)
@@ -174,6 +174,11 @@ def _get(array: Any, key: Any) -> Any:
         miniature(subscript.array)[zeros], range(count), places
     ).strides
     return result
+
+
+@traces(np.argwhere, np.flatnonzero, np.nonzero, np.ndarray.nonzero, np.unique)
+def _selects(*args: Any, **kwargs: Any) -> Any:
+    raise selection()
 
 
 @traces(operator.setitem, work=Work.NONE, first_output=0)

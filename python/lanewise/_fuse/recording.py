@@ -30,6 +30,8 @@ class Outcome(IntEnum):
     INTERRUPTS = 3
     #: NumPy runs it, so that the error is NumPy's own.
     RAISES = 4
+    #: As INTERRUPTS, and the result has an extent that another call is unlikely to have.
+    SELECTS = 5
 
 
 class NotTraced(BaseException):  # So that no `except Exception` in NumPy can swallow it.
@@ -82,6 +84,11 @@ def give_up(outcome: Outcome = Outcome.STEP, detail: object = None) -> NotTraced
     if recording().outcome == Outcome.FUSED:
         recording().outcome, recording().detail = outcome, detail
     return NotTraced()
+
+
+def selection() -> NotTraced:
+    """Return the exception for a call whose result has a shape that depends on values."""
+    return give_up(Outcome.SELECTS, "the shape of its result depends on values")
 
 
 def interruption(reason: str) -> NotTraced:

@@ -1,0 +1,58 @@
+#include "fuse/selections.h"
+
+#include <algorithm>
+
+#include "fuse/values.h"
+
+namespace lanewise::python {
+namespace {
+
+// A shorter one is likely to recur, or to be another array's by chance.
+constexpr int64_t kShortestChangingExtent = 64;
+constexpr size_t kMostChangingExtents = 8;
+constexpr int64_t kDiscountForOneRun = 32;
+
+bool has_extent(py::handle value, int64_t extent) {
+  if (!is_real_array(value)) return false;
+  const npy_intp* const shape = PyArray_DIMS(as_array(value));
+  return std::count(shape, shape + PyArray_NDIM(as_array(value)), extent) != 0;
+}
+
+bool selects_rows(py::handle array, py::handle mask) {
+  return PyArray_CheckExact(array.ptr()) && PyArray_CheckExact(mask.ptr()) &&
+         PyArray_NDIM(as_array(array)) > 1 && PyArray_IS_C_CONTIGUOUS(as_array(array)) &&
+         PyArray_NDIM(as_array(mask)) == 1;
+}
+
+}  // namespace
+
+py::object select_plainly(const Rule& rule, const Arguments& arguments) {
+  if (&rule != tracer().get_item || !selects_rows(arguments[0], arguments[1]))
+    return call_plainly(rule.function, arguments);
+  // For short rows, this is three to seven times as fast as the subscript.
+  return result_of(
+      [&] { return PyArray_Compress(as_array(arguments[0]), arguments.values[1], 0, nullptr); });
+}
+
+void note_new_extents(Mode& mode, py::handle result, const Arguments& arguments) {
+  if (result && PyTuple_Check(result.ptr()) && PyTuple_GET_SIZE(result.ptr()) > 0)
+    result = PyTuple_GET_ITEM(result.ptr(), 0);
+  if (!result || !is_real_array(result)) return;
+  std::vector<int64_t>& extents = mode.changing_extents;
+  for (int axis = 0; axis < PyArray_NDIM(as_array(result)); ++axis) {
+    const int64_t extent = PyArray_DIM(as_array(result), axis);
+    if (extent < kShortestChangingExtent || has_extent(arguments[0], extent)) continue;
+    if (extents.size() == kMostChangingExtents) extents.erase(extents.begin());
+    extents.push_back(extent);
+  }
+}
+
+int64_t discount(const Mode& mode, const Arguments& arguments) {
+  for (const int64_t extent : mode.changing_extents) {
+    const auto has_it = [extent](py::handle value) { return has_extent(value, extent); };
+    if (std::any_of(arguments.begin(), arguments.end(), has_it)) return kDiscountForOneRun;
+  }
+  return 1;
+}
+
+}  // namespace lanewise::python
