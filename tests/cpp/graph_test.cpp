@@ -404,7 +404,8 @@ TEST_CASE("a graph refuses what would reach outside a value") {
                 "to write");
   check_failure(thrown_by([&] { graph.reinterpret(x, DataType::F64); }), ErrorCode::INVALID_VALUE,
                 "whole");
-  check_failure(thrown_by([&] { graph.reinterpret(7, DataType::F32); }), ErrorCode::INVALID_VALUE, "below");
+  check_failure(thrown_by([&] { graph.reinterpret(7, DataType::F32); }), ErrorCode::INVALID_VALUE,
+                "below");
   CHECK(graph.size() == 2);
 }
 

@@ -53,7 +53,7 @@ BODIES = [
     "n = 0\nfor i in range(99):\n for j in range(99):\n  n += max(i, j, key=abs)\nreturn y * n",
     "n = 0\nwhile n < 200:\n n += 1\n if n % 3: continue\n if n > 150: break\nreturn y * n",
     "n = 0\nwhile n < 200 or n % 7:\n n += 1\nelse:\n n *= 2\nreturn y * n",
-    "for i in range(200):\n try:\n  n = 1 // (i % 90)\n except ArithmeticError:\n  y += i\nreturn y",
+    "for i in range(200):\n try:\n  1 // (i % 90)\n except ArithmeticError:\n  y += i\nreturn y",
     "try:\n for i in range(200):\n  n = abs(1 // (150 - i))\nfinally:\n y += i",
     "for i in range(200):\n with contextlib.suppress(KeyError):\n  try:\n   n = 1 // (i % 90)\n"
     "  except ArithmeticError:\n   pass\n  if i < 190: continue\n  return abs(y * i)",

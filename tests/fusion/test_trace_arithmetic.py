@@ -5,7 +5,6 @@ from unittest import mock
 import numpy as np
 import pytest
 
-import lanewise as lw
 from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same, check, each, floats, integers
 from lanewise._fuse.composed_ufuncs import BELOW_AVX512, COMPOSED

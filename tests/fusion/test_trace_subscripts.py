@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 
-import lanewise as lw
 from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same
 
@@ -32,7 +31,7 @@ def random_item(rng):
 def functions_of(key, places):
     def subscript(live):
         given = {i: x.copy() for i, x in zip(places, live, strict=True)}  # Lazy ones.
-        return tuple([given.get(i, item) for i, item in enumerate(key)])  # noqa: C409
+        return tuple([given.get(i, item) for i, item in enumerate(key)])
 
     def read(x, *live):
         return x[subscript(live)]

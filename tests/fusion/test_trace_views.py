@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-import lanewise as lw
 from fusion.comparing import strict
 from fusion.traced_like_numpy import check, each, floats, integers
 from lanewise._fuse.selection import Selection

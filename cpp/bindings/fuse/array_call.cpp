@@ -152,8 +152,8 @@ class Attempt {
            tape_.arrays[tape_.storages[lazy->storage].owner].layout.span().end;
   }
 
-  /// NumPy assigns to a vector from its own memory without a copy. If the strides differ, the result
-  /// depends on the order of its loop, which only NumPy can repeat.
+  /// NumPy assigns to a vector from its own memory without a copy. If the strides differ, the
+  /// result depends on the order of its loop, which only NumPy can repeat.
   bool writes_vector_from_itself() const {
     const size_t target = fragment_->write->operand;
     const Layout& written = fragment_->write->layout;
@@ -259,8 +259,9 @@ class Attempt {
 
 std::optional<py::object> try_to_defer(Session& session, const Rule& rule, py::handle function,
                                        const Arguments& arguments) {
-  const bool is_large = session.mode.is_strict ||
-                        session.is_large(work_of(rule.work, arguments) / discount(session.mode, arguments));
+  const bool is_large =
+      session.mode.is_strict ||
+      session.is_large(work_of(rule.work, arguments) / discount(session.mode, arguments));
   if (!is_large && session.tape.empty()) return std::nullopt;
   if (rule.kind == Rule::Kind::kView && arguments.count > 0 && is_real_array(arguments[0]) &&
       contents_of({arguments.values + 1, arguments.count - 1, arguments.keywords}).is_inert()) {

@@ -84,8 +84,8 @@ py::object call_python_function(Session& session, py::handle function, const Arg
   }
   const py::object code =
       mode.depth < kMostFrames ? instrumented(PyFunction_GET_CODE(function.ptr())) : py::none();
-  if (code.is_none() ||
-      (mode.depth > 0 && !has_large_operand(session, arguments) && session.stops_following(code.ptr()))) {
+  if (code.is_none() || (mode.depth > 0 && !has_large_operand(session, arguments) &&
+                         session.stops_following(code.ptr()))) {
     session.flush_for(function);
     return call_plainly(function, arguments);
   }

@@ -46,7 +46,8 @@ py::object replace_in(py::handle value, Replace replace, int depth = 3) {
   if (depth > 0 && (PyTuple_Check(raw) || PyList_Check(raw)) && Py_SIZE(raw) <= kMostItems) {
     for (Py_ssize_t i = 0; i < Py_SIZE(raw); ++i) {
       PyObject*& item = PySequence_Fast_ITEMS(raw)[i];
-      if (py::object other = replace_in(item, replace, depth - 1)) Py_SETREF(item, other.release().ptr());
+      if (py::object other = replace_in(item, replace, depth - 1))
+        Py_SETREF(item, other.release().ptr());
     }
   } else if (depth > 0 && PyDict_CheckExact(raw) && PyDict_GET_SIZE(raw) <= kMostItems) {
     for (const auto [key, item] : py::reinterpret_borrow<py::dict>(value)) {
@@ -105,13 +106,15 @@ py::object flush_now() {
 py::object finish_result(Session& session, py::object result) {
   if (!session.tape.empty()) {
     replace_in(result, [&](py::handle value) {
-      if (session.tape.find(value) != nullptr) session.tape.arrays[index_of_lazy(value)].is_returned = true;
+      if (session.tape.find(value) != nullptr)
+        session.tape.arrays[index_of_lazy(value)].is_returned = true;
       return py::object();
     });
     session.flush();
   }
   py::object other = replace_in(result, [](py::handle value) {
-    return is_transpose_of_new_array(value) ? in_c_order(py::reinterpret_borrow<py::object>(value)) : py::object();
+    return is_transpose_of_new_array(value) ? in_c_order(py::reinterpret_borrow<py::object>(value))
+                                            : py::object();
   });
   return other ? other : result;
 }

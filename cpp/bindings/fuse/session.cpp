@@ -19,7 +19,8 @@ namespace {
 constexpr size_t kMostCallsInLoop = 96;
 constexpr size_t kMostSmallCallsInLoop = 12;
 constexpr size_t kMostCalls = 400;
-// Plain code runs faster, and another thread may be waiting for an array. But a flush splits a pass.
+// Plain code runs faster, and another thread may be waiting for an array. But a flush splits a
+// pass.
 constexpr int kLongestIdleStreak = 8;
 constexpr int kLongestIdleStreakWithWorkPending = 64;
 // A loop would have freed these arrays, but the tape reads them.
@@ -176,7 +177,8 @@ void Session::compute() {
     Liveness& storage = storages[index];
     if (storage.count == 0) continue;
     const Storage& recorded = tape.storages[index];
-    const bool keeps_view_alone = storage.count == 1 && storage.last->is_returned && storage.last->is_writable;
+    const bool keeps_view_alone =
+        storage.count == 1 && storage.last->is_returned && storage.last->is_writable;
     const Lazy& owner = tape.arrays[recorded.owner];
     const Lazy& kept = keeps_view_alone ? *storage.last : owner;
     storage.layout =

@@ -188,8 +188,8 @@ void ProgramLoop::Contents::compute(std::byte* const* origins) const {
   if (streams) ukernels::copies_for(formula.isa)->finish_streaming();
 }
 
-/// A function of a byte and of scalars can have a table, or products in place of its divisions, only
-/// once those are known. This keeps the loop for their latest values.
+/// A function of a byte and of scalars can have a table, or products in place of its divisions,
+/// only once those are known. This keeps the loop for their latest values.
 class ProgramLoop::Specializer {
  public:
   Specializer(Formula formula, uint32_t scalars, int64_t total)

@@ -35,7 +35,6 @@ from lanewise._fuse.values import (
 )
 from lanewise._fuse.views import reshaped_copy
 
-
 # Each part is a step of the plan. NumPy copies many of them in less time than planning takes.
 _MOST_PARTS = 32
 
@@ -102,7 +101,7 @@ def _stack(arrays: Any, axis: int = 0, **options: Any) -> Any:
 
 @traces(np.hstack)
 def _hstack(tup: Any, **options: Any) -> Any:
-    parts = [np.atleast_1d(x) for x in _parts(tup)]
+    parts: list[Any] = [np.atleast_1d(x) for x in _parts(tup)]
     return concatenate(parts, 0 if parts[0].ndim == 1 else 1, **options)
 
 
@@ -324,11 +323,8 @@ _register_fillers(np.ones, np.ones_like, 1)
 
 @traces(np.ndarray.fill, first_output=0)
 def _fill(a: Any, value: Any) -> Any:
-    return (
-        NotImplemented
-        if isinstance(value, list | tuple) or getattr(value, "ndim", 0)
-        else assign(a, value)
-    )
+    has_axes = isinstance(value, list | tuple) or getattr(value, "shape", ()) != ()
+    return NotImplemented if has_axes else assign(a, value)
 
 
 @traces(np.copyto, first_output=0)

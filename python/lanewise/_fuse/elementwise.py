@@ -161,7 +161,7 @@ def _polyval(p: Any, x: Any) -> Any:
     points = lift(x)
     if lift(p).size > 64:
         return NotImplemented
-    result = np.zeros_like(points)
+    result: Any = np.zeros_like(points)
     for coefficient in lift(p):
         result = result * points + coefficient
     return result
@@ -175,7 +175,8 @@ def _outer(a: Any, b: Any) -> Any:
 @traces(np.cross, first_output=2)
 def _cross(a: Any, b: Any, *, axis: Any = None) -> Any:
     axis = -1 if axis is None else axis
-    u, v = (np.moveaxis(lift(x), axis, -1) for x in (a, b))
+    vectors: list[Any] = [lift(a), lift(b)]
+    u, v = (np.moveaxis(x, axis, -1) for x in vectors)
     if u.shape[-1] != 3 or v.shape[-1] != 3:
         return NotImplemented
     pairs = ((1, 2), (2, 0), (0, 1))

@@ -100,7 +100,7 @@ def _are_within(extent: int, indices: Array) -> bool:
 
 
 def checked(index: Any, extent: int) -> Any:
-    """Return indices that will be in range when the plan runs, so that an error comes at its line."""
+    """Return indices that will be in range when the plan runs: an error must come at its line."""
     if not isinstance(index, TracedArray):
         if index.size == 0 or not _are_within(extent, index):
             raise give_up()

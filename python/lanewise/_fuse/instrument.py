@@ -3,8 +3,8 @@
 Such an instruction becomes ``operands @ hook``, or gets a hook before it. The hook defers the work,
 or first does what was deferred. Code that is not known to be harmless never finds work pending.
 
-Hooks would slow down a loop on scalars severalfold. So each loop is also kept as it was, and goes on
-in that copy once it has shown that it has nothing to fuse.
+Hooks would slow down a loop on scalars severalfold. So each loop is also kept as it was, and goes
+on in that copy once it has shown that it has nothing to fuse.
 """
 
 from __future__ import annotations
@@ -86,8 +86,8 @@ _HARMLESS = frozenset(
     MAKE_CELL MAKE_FUNCTION MAP_ADD MATCH_MAPPING MATCH_SEQUENCE NOP NOT_TAKEN POP_BLOCK POP_EXCEPT
     POP_ITER POP_JUMP_BACKWARD_IF_NONE POP_JUMP_BACKWARD_IF_NOT_NONE POP_JUMP_FORWARD_IF_NONE
     POP_JUMP_FORWARD_IF_NOT_NONE POP_JUMP_IF_NONE POP_JUMP_IF_NOT_NONE POP_TOP PUSH_EXC_INFO
-    PUSH_NULL RAISE_VARARGS RERAISE RESUME RETURN_CONST RETURN_VALUE ROT_FOUR ROT_N ROT_THREE ROT_TWO
-    SET_ADD SET_FUNCTION_ATTRIBUTE SETUP_FINALLY STORE_DEREF STORE_FAST STORE_FAST_LOAD_FAST
+    PUSH_NULL RAISE_VARARGS RERAISE RESUME RETURN_CONST RETURN_VALUE ROT_FOUR ROT_N ROT_THREE
+    ROT_TWO SET_ADD SET_FUNCTION_ATTRIBUTE SETUP_FINALLY STORE_DEREF STORE_FAST STORE_FAST_LOAD_FAST
     STORE_FAST_STORE_FAST STORE_GLOBAL SWAP""".split()  # noqa: SIM905
 )
 _LITERALS = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
@@ -266,7 +266,7 @@ class _Rewriter:
 
     def run(self) -> CodeType | None:
         targets = {instruction.target for instruction in self.instructions.values()}
-        following = [instruction.name for instruction in self.instructions.values()][1:] + [""]
+        following = [*(instruction.name for instruction in self.instructions.values()), ""][1:]
         loops, pieces = self._loops(), []
         for (offset, instruction), after in zip(self.instructions.items(), following, strict=True):
             if offset in targets:
@@ -296,7 +296,7 @@ class _Rewriter:
 
 def _stack_effect(instruction: Instruction) -> int:
     opcode = dis.opmap[instruction.name]
-    has_argument = opcode in dis.hasarg if sys.version_info >= (3, 12) else opcode >= 90
+    has_argument = opcode in getattr(dis, "hasarg", range(dis.HAVE_ARGUMENT, 256))
     return dis.stack_effect(opcode, instruction.argument if has_argument else None)
 
 

@@ -47,7 +47,7 @@ def _or_else(array: TracedArray, where: Any, neutral: Any) -> TracedArray:
     """Replace the elements that `where` leaves out."""
     if where is True:
         return array
-    mask = np.broadcast_to(as_mask(where), array.shape)
+    mask: Any = np.broadcast_to(as_mask(where), array.shape)
     return apply("Where", mask, array, as_assigned(neutral, array.dtype))
 
 

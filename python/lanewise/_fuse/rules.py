@@ -90,8 +90,8 @@ def _add(rule: Rule, *functions: Any) -> None:
 _STEPS = """angle arange argpartition argsort block choose convolve corrcoef correlate cov cumprod
     cumsum cumulative_prod cumulative_sum delete diag digitize ediff1d einsum eye gradient hanning
     histogram i0 identity indices inner insert interp isin kron lexsort linspace nanargmax nanargmin
-    nancumprod nancumsum nanprod packbits partition prod resize searchsorted sinc sort tensordot trace
-    trapezoid unpackbits unravel_index unwrap vander vdot lib.stride_tricks.as_strided
+    nancumprod nancumsum nanprod packbits partition prod resize searchsorted sinc sort tensordot
+    trace trapezoid unpackbits unravel_index unwrap vander vdot lib.stride_tricks.as_strided
     linalg.cholesky linalg.cross linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.matmul
     linalg.matrix_norm linalg.matrix_power linalg.multi_dot linalg.pinv linalg.qr linalg.slogdet
     linalg.solve linalg.svd linalg.vecdot linalg.vector_norm"""
@@ -126,7 +126,7 @@ _add(Rule(Kind.INERT), *named(np, _INERT_IN_NUMPY), *filter(callable, vars(math)
 _add(Rule(Kind.GET_ATTRIBUTE), getattr)
 _add(Rule(Kind.SUM), sum)
 
-#: Their instances hold no array that a fused function could write to, and run no code of the user's.
+#: Their instances hold no array that a fused function could write to, and run no user's code.
 INERT_TYPES: tuple[type, ...] = (
     type(None),
     type(...),
@@ -143,6 +143,6 @@ INERT_TYPES += (np.finfo, np.iinfo, np.errstate, type(np.empty(0).flags), Quanti
 _CONTAINERS: tuple[Any, ...] = ([], (), {}, set(), frozenset(), "", range(0))
 _CONTAINERS += ({}.keys(), {}.values(), {}.items())
 #: Looping over their instances only hands out references.
-CONTAINER_TYPES = {type(x) for x in (*_CONTAINERS, *map(iter, _CONTAINERS), reversed([]))}
+CONTAINER_TYPES = {*map(type, (*_CONTAINERS, *map(iter, _CONTAINERS), reversed([0])))}
 #: Their instances loop over what their `__reduce__` lists.
 WRAPPER_TYPES = (zip, enumerate, reversed, type(iter(np.empty(0))))

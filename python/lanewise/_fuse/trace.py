@@ -15,7 +15,7 @@ from lanewise._fuse.selection import Selection, whole
 from lanewise._fuse.storage import Fill, Operand, Storage
 from lanewise._fuse.values import deliver, holds_traced, lift, map_nested
 
-_FORMS = (type(None), TracedArray, tuple, list)
+_FORMS: tuple[type, ...] = (type(None), TracedArray, tuple, list)
 # Their new results are plain arrays for a memmap too. Most other functions keep its class.
 _FAMILIES_FOR_MEMMAPS = ("ufuncs", "reductions", "indexing", "own_functions")
 _FUNCTIONS_FOR_MEMMAPS = (np.where, np.array, np.asarray, np.ascontiguousarray)
@@ -116,7 +116,7 @@ def _record(trace: Recording, function: Any, values: list[Any], names: Any, desc
     trace.results = [_result(trace, part, substitute.made) for part in parts]
     if trace.outputs and substitute.has_memmap and not _suits_memmaps(function):
         raise give_up()
-    is_truth = [x.is_scalar and x.part[1] == bool for x in trace.results]
+    is_truth = [x.is_scalar and x.part[1].kind == "b" for x in trace.results]
     if trace.form > 1 and any(is_truth):
         raise give_up()
     if trace.write is not None:

@@ -25,7 +25,6 @@ from lanewise._fuse.values import (
     as_mask,
     assign,
     bounded,
-    broadcast,
     cast,
     copy,
     holds_traced,
@@ -86,7 +85,7 @@ def _typed(ufunc: np.ufunc, value: Any, dtype: np.dtype[Any]) -> TracedArray:
 
 
 def short_cut_for_power(base: Any, exponent: Any, dtype: np.dtype[Any]) -> str | None:
-    """Name a primitive for this power, if there is a better one. Give up if it could be an error."""
+    """Name a better primitive for this power, if any. Give up if it could be an error."""
     is_argument = type(exponent) is Number or (
         type(exponent) is TracedScalar and isinstance(exponent.storage, Operand)
     )
@@ -210,9 +209,9 @@ def _operator(ufunc: np.ufunc, is_in_place: bool) -> Any:
             return NotImplemented
         out = (first,) if is_in_place and type(first) is TracedArray else None
         # An ndarray takes this short cut, in which bool becomes int8 and not int64.
-        if ufunc is np.power and type(first) is TracedArray:
-            if weak_type(operands[1]) is int and operands[1] == 2:
-                return call_ufunc(np.square, first, out=out)
+        is_power = ufunc is np.power and type(first) is TracedArray
+        if is_power and weak_type(operands[1]) is int and operands[1] == 2:
+            return call_ufunc(np.square, first, out=out)
         return call_ufunc(ufunc, *operands, out=out)
 
     return handler

@@ -149,7 +149,7 @@ def strides_for(order: str | None, like: TracedArray) -> tuple[int, ...]:
 
 
 def miniature(array: TracedArray) -> Any:
-    """Return a few zeros whose axes lie in the same order, to see what order NumPy gives a result."""
+    """Return a few zeros with axes in the same order, to see what order NumPy gives a result."""
     steps = [abs(step) for step in strides_for("K", array)]
     strides = [step and 2 ** sorted(steps).index(step) for step in steps]
     shape = [min(extent, 2) for extent in array.shape]
