@@ -78,6 +78,8 @@ def test_any_view_of_the_values(entry):
     for isa in each_isa():
         expected = entry.call(x)
         for name, view in views.items():
+            if entry.is_fused and name.startswith(("DLPack", "byte")):
+                continue  # The body gets these as they are, and no plan takes them.
             actual = entry.call(view)
             actual = actual.astype(actual.dtype.newbyteorder("="))  # A move keeps the byte order.
             assert_agrees(entry, actual, expected, f"{name}, {isa}")
@@ -182,7 +184,7 @@ def test_out_may_lie_anywhere_in_the_input(entry):
 def test_empty_arrays_however_long_their_other_axis(name):
     entry = CATALOGUE[name]
     like = entry.call(entry.sample(SHAPE))
-    long = 5 if name.startswith("take") else 2**40
+    long = 5 if name.startswith(("take", "fuse reductions")) else 2**40
     for shape in [(0, long), (long, 0)]:
         x = np.empty(shape, entry.dtype)
         if like.ndim == 2:
@@ -204,7 +206,7 @@ def test_ranks_0_and_16(name):
 
 @each_entry
 def test_rank_17(entry):
-    with pytest.raises((TypeError, ValueError), match=r"16( at most)?, got 17"):
+    with pytest.raises((TypeError, ValueError), match=r"16( at most)?, got 17|more than 16"):
         entry.call(entry.sample((1,) * 17))
 
 

@@ -24,6 +24,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 20,) * 2)
 def ones(*shape, dtype=np.float32):
     return np.broadcast_to(dtype(1), shape)
 
+strict = lw.fuse(fallback=False)
+
 def outcome(call):
     try:
         call()
@@ -86,16 +88,16 @@ CASES = {
     "lw.Primitive('Power')(2, ones(2**40, dtype=np.int8))": NO_MEMORY,
     "lw.take(ones(2), ones(2**40, dtype=np.int8))": NO_MEMORY,
     "lw.Quantization(ones(2**40), axis=0)": NO_MEMORY,
-    "lw.fuse(lambda x: x + x[:, None])(ones(2**31))": TOO_MANY_BYTES,
-    "lw.fuse(lambda x: np.concatenate([x] * 17))(ones(2**60, dtype=np.int8))": TOO_LARGE,
-    "lw.fuse(lambda x: np.pad(x, 2**62))(ones(1))": TOO_LARGE,
+    "lw.fuse(lambda x: x + x[:, None])(ones(2**31))": TOO_LARGE,
+    "lw.fuse(lambda x: np.concatenate([x] * 17))(ones(2**60, dtype=np.int8))": NO_MEMORY,
+    "lw.fuse(lambda x: np.pad(x, 2**61))(ones(1))": TOO_LARGE,
     "lw.fuse(lambda x: np.broadcast_to(x, (2**40, 2**40)) + 1)(ones(1))": TOO_LARGE,
-    "lw.fuse(lambda x: x + 1)(as_strided(ones(1), (3,), (2**62,)))": TOO_MANY_BYTES,
-    "lw.fuse(lambda x: x[(None,) * 16] + 1)(ones(1))": TOO_MANY_AXES,
-    "lw.fuse(lambda x: x + 1)(ones(*[1] * 17))": "ValueError: .*rank of at most 16",
-    "lw.fuse(lambda x: x)(nested(10**5))": r"ValueError: .*nested at most",
+    "strict(lambda x: x + 1)(as_strided(ones(1), (3,), (2**62,)))": TOO_MANY_BYTES,
+    "strict(lambda x: x[(None,) * 16] + 1)(ones(1))": "TypeError: .*more than 16 axes",
+    "strict(lambda x: x + 1)(ones(*[1] * 17))": "TypeError: .*more than 16 axes",
+    "lw.fuse(lambda x: ones(2**20) + x)(nested(10**5))": "ValueError: .*maximum number of dim",
     "lw.fuse(lambda x: x + ones(2**40))(ones(1))": NO_MEMORY,
-    "lw.fuse(lambda x: (x @ x.T).sum())(ones(2**20, 1))": NO_MEMORY,
+    "lw.fuse(lambda x: ((x + 1) @ x.T).sum())(ones(2**20, 1))": NO_MEMORY,
     "lw.set_num_threads(1025)": r"ValueError: .*1 to 1024",
     "lw.set_num_threads(2**70)": r"ValueError: .*64 bits",
     "lw.set_cache_limit(2**70)": r"ValueError: .*64 bits",
@@ -123,6 +125,24 @@ def outcomes():
 @pytest.mark.parametrize("case", CASES)
 def test_limit(outcomes, case):
     assert re.match(CASES[case], outcomes[case]), outcomes[case]
+
+
+def test_a_fused_function_that_runs_out_of_memory_keeps_its_other_work():
+    code = """
+        @lw.fuse
+        def f(u, kept, v, finish):
+            u += 1
+            kept.append(u * 2)
+            return finish(v)
+
+        for v, finish in [
+            (ones(2**27), np.negative),
+            (ones(2**20, 1), lambda v: ((v + 1) @ v.T).sum()),
+        ]:
+            u, kept = np.zeros(100_000), []
+            print(outcome(lambda: f(u, kept, v, finish))[:11], u.min(), kept[0].min())
+    """
+    assert run_python(code, prelude=PRELUDE).splitlines() == ["MemoryError 1.0 2.0"] * 2
 
 
 def test_no_function_starts_on_a_result_that_does_not_fit():

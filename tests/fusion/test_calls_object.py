@@ -287,6 +287,7 @@ def test_warm_calls_run_no_python_but_the_body_and_leak_nothing():
     f = strict(lambda x, pair, k=1: (x * k + pair[0], x.sum(), "text"))
     pair, events = [X, np.float32(2)], []
     f(X, pair)
+    gc.collect()  # Or its finalizers could run in the call.
     sys.setprofile(lambda frame, event, _: events.append(event))
     f(X, k=1, pair=pair)
     sys.setprofile(None)

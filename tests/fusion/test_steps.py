@@ -117,8 +117,9 @@ def test_numpy_takes_that_step_and_fusion_goes_on(function):
 
     fused = lw.fuse(around)
     for seed in range(2):
-        x = np.random.default_rng(seed).permutation(np.arange(-LARGE, LARGE, dtype=np.float32))
-        x[-1] = LARGE
+        half = 5 * LARGE  # Enough that a selection gets a plan too.
+        x = np.random.default_rng(seed).permutation(np.arange(-half, half, dtype=np.float32))
+        x[-1] = half
         assert_matches(fused(x), around(x))
     text = fused.explain(x)
     assert_names_the_call_and_its_line(text, function)

@@ -188,6 +188,5 @@ def test_explain_names_the_line_that_widens():
 
     line = widening.__code__.co_firstlineno + 1
     assert f"float32 to float64 at {__file__}, line {line}" in strict(widening).explain(X)
-    assert "widens" not in strict(lambda x: x.astype(float) * np.hypot(x, x).astype(float)).explain(
-        X
-    )
+    on_purpose = strict(lambda x: x.astype(float) * np.hypot(x, x).astype(float))
+    assert "widens" not in on_purpose.explain(X)

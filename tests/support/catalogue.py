@@ -25,6 +25,10 @@ class Entry:
     #: Whether the order of its sums, and so its last bits, may change with the strides.
     depends_on_layout: bool = False
 
+    @property
+    def is_fused(self):
+        return hasattr(self.call, "explain")
+
     def sample(self, shape, seed=0):
         """Quarters from -4 to 4, which add up exactly in any order; or small integers."""
         steps = np.random.default_rng(seed).integers(-16, 17, shape, np.int8).astype(self.dtype)

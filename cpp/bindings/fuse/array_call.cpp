@@ -152,23 +152,24 @@ class Attempt {
            tape_.arrays[tape_.storages[lazy->storage].owner].layout.span().end;
   }
 
-  /// NumPy assigns to a vector from its own memory without a copy. If the strides differ, the
-  /// result depends on the order of its loop, which only NumPy can repeat.
-  bool writes_vector_from_itself() const {
-    const size_t target = fragment_->write->operand;
-    const Layout& written = fragment_->write->layout;
-    const Lazy* const lazy = tape_.find(operand(target));
-    const auto is_same_memory = [&](const Fragment::Part& read) {
-      const Operand& source = signature_.operands[read.operand];
-      const size_t rank = read.layout.shape.size();
-      if (rank == 0 || read.layout.strides[rank - 1] == written.strides[0]) return false;
-      if (source.kind == Operand::Kind::kLazy)
-        return lazy != nullptr && lazy->storage == tape_.find(source.object)->storage;
-      return lazy == nullptr &&
-             Region(source.object, read.layout).may_overlap(Region(operand(target), written));
+  /// Unless a call promises to read its inputs first, the result depends on the order of
+  /// NumPy's loop.
+  bool writes_over_other_input() const {
+    const Fragment::Part& target = *fragment_->write;
+    const auto overlaps = [&](const Fragment::Part& read) {
+      return signature_.operands[read.operand].kind != Operand::Kind::kNumber &&
+             tape_.overlap_partly(operand(read.operand), read.layout, operand(target.operand),
+                                  target.layout);
     };
-    return written.shape.size() == 1 &&
-           std::any_of(fragment_->reads.begin(), fragment_->reads.end(), is_same_memory);
+    return !fragment_->reads_first &&
+           std::any_of(fragment_->reads.begin(), fragment_->reads.end(), overlaps);
+  }
+
+  /// A result that may not fit in memory must not take the work before it down too.
+  bool starts_huge_work() const {
+    return !tape_.empty() && !session_.has_huge_work() &&
+           std::any_of(fragment_->results.begin(), fragment_->results.end(),
+                       [](const auto& each) { return each.part.layout.count() >= kHugeWork; });
   }
 
   End defer(py::object& result) {
@@ -183,12 +184,12 @@ class Attempt {
       }
       if (!call_python(passes, operand(index)).cast<bool>()) return step();
     }
-    if (fragment.write && writes_vector_from_itself()) return step();
+    if (fragment.write && writes_over_other_input()) return step();
     const auto splits = [this](const Fragment::Part& part) { return is_split(part); };
     if ((!tape_.writes.empty() &&
          (std::any_of(fragment.reads.begin(), fragment.reads.end(), splits) ||
           (fragment.write && is_split(*fragment.write)))) ||
-        (fragment.write && writes_little_of_a_new_array())) {
+        (fragment.write && writes_little_of_a_new_array()) || (!only_views && starts_huge_work())) {
       return flush_and_start_again();
     }
 

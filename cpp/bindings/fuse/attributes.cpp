@@ -34,7 +34,20 @@ bool binds_inertly(py::handle attribute) {
          std::string_view(type->tp_name).find("collections._tuplegetter") != std::string_view::npos;
 }
 
-py::object get_lazy_attribute(Session& session, const Lazy& lazy, py::handle name) {
+/// For an object that looks attributes up in its own way. `of_class` is its class's of that name.
+bool has_inert_attribute(py::handle object, py::handle name, py::handle of_class) {
+  if (Py_IS_TYPE(object.ptr(), &PySuper_Type)) {
+    const py::tuple bases = object.attr("__self_class__").attr("__mro__");
+    return std::all_of(bases.begin(), bases.end(),
+                       [&](py::handle base) { return binds_inertly(class_attribute(base, name)); });
+  }
+  if (!PyType_Check(object.ptr())) return is_inert(object);
+  const py::handle own = class_attribute(object, name);
+  return (own || of_class) && binds_inertly(own) &&
+         (binds_inertly(of_class) || Py_IS_TYPE(of_class.ptr(), &PyGetSetDescr_Type));
+}
+
+py::object get_lazy_attribute(Session& session, const Lazy& lazy, py::handle name, bool is_called) {
   const py::handle object = lazy.object;
   if (py::object known = metadata_of_lazy(session, object, name)) return known;
   if (is_among(name, {"real"})) return lazy.object;
@@ -45,7 +58,9 @@ py::object get_lazy_attribute(Session& session, const Lazy& lazy, py::handle nam
   }
   const py::handle method = class_attribute(reinterpret_cast<PyObject*>(&PyArray_Type), name);
   const bool has_it = py::hasattr(py::type::handle_of(placeholder_for(lazy)), name);
-  if (has_it && method && tracer().rule_for(identity_of(method)) != nullptr)
+  // A scalar may borrow the method of an array only if the call goes through a hook too.
+  if (has_it && method && (is_called || !lazy.is_scalar) &&
+      tracer().rule_for(identity_of(method)) != nullptr)
     return checked(PyMethod_New(method.ptr(), object.ptr()));
   if (!has_it)
     return result_of([&] { return PyObject_GetAttr(placeholder_for(lazy).ptr(), name.ptr()); });
@@ -78,8 +93,9 @@ py::object metadata_of_lazy(const Session& session, py::handle object, py::handl
   return placeholder_for(*lazy).attr(name);
 }
 
-py::object get_attribute(Session& session, py::handle object, py::handle name) {
-  if (const Lazy* lazy = session.tape.find(object)) return get_lazy_attribute(session, *lazy, name);
+py::object get_attribute(Session& session, py::handle object, py::handle name, bool is_called) {
+  if (const Lazy* lazy = session.tape.find(object))
+    return get_lazy_attribute(session, *lazy, name, is_called);
   if (!session.tape.empty() && !is_real_array(object) && !PyModule_CheckExact(object.ptr())) {
     const py::handle type = py::type::handle_of(object);
     const getattrofunc getter = Py_TYPE(object.ptr())->tp_getattro;
@@ -91,11 +107,8 @@ py::object get_attribute(Session& session, py::handle object, py::handle name) {
       if (!function.is_none()) return call(session, function, {operands, 1});
     }
     const bool is_plain = getter == PyObject_GenericGetAttr && binds_inertly(attribute);
-    const bool is_method_of_super =
-        Py_IS_TYPE(object.ptr(), &PySuper_Type) &&
-        binds_inertly(class_attribute(object.attr("__self_class__"), name));
-    if (!is_plain && !is_method_of_super && !is_inert(object) && !PyFunction_Check(object.ptr()) &&
-        !type.is(tracer().ufunc)) {
+    if (!is_plain && !has_inert_attribute(object, name, attribute) &&
+        !PyFunction_Check(object.ptr()) && !type.is(tracer().ufunc)) {
       session.flush_for(py::str("the attribute ") + name);
     }
   }

@@ -6,7 +6,8 @@
 
 namespace lanewise::python {
 
-py::object get_attribute(Session& session, py::handle object, py::handle name);
+py::object get_attribute(Session& session, py::handle object, py::handle name,
+                         bool is_called = false);
 
 /// Flushes if assigning to this attribute may run any code.
 void prepare_to_set_attribute(Session& session, py::handle object, py::handle name);

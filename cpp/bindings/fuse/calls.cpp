@@ -1,9 +1,11 @@
 #include "fuse/calls.h"
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "dtypes.h"
 #include "fuse/array_call.h"
 #include "fuse/attributes.h"
 #include "fuse/dispatcher.h"
@@ -116,6 +118,15 @@ py::object get_attribute_or_default(Session& session, const Arguments& arguments
   return py::reinterpret_borrow<py::object>(arguments[2]);
 }
 
+bool only_moves_references(const Session& session, Rule::Kind kind, const Arguments& arguments) {
+  if (kind == Rule::Kind::kLooksUp)
+    return arguments.count < 2 || contents_of(arguments[1]).is_inert();
+  return std::all_of(arguments.values, arguments.values + arguments.count, [&](py::handle value) {
+    return kind == Rule::Kind::kMerges ? PyDict_CheckExact(value.ptr()) || is_inert(value)
+                                       : iterates_inertly(session.tape, value);
+  });
+}
+
 py::object call_by_rule(Session& session, const Rule& rule, const Arguments& arguments) {
   using Kind = Rule::Kind;
   const py::handle function = rule.function;
@@ -126,18 +137,19 @@ py::object call_by_rule(Session& session, const Rule& rule, const Arguments& arg
   }
   if (session.is_idle() || rule.kind == Kind::kKeeps) return call_plainly(function, arguments);
 
-  const auto all_are = [&](auto test) {
-    return std::all_of(arguments.values, arguments.values + arguments.count, test);
-  };
   if (rule.kind == Kind::kTypeQuestion) return ask(session, function, arguments);
   if (rule.kind == Kind::kShapeQuestion) {
-    if (!all_are([](py::handle x) { return is_array(x) || is_container(x) || is_inert(x); }))
+    // A number that follows the array, such as an axis, counts by its value.
+    const auto is_only_looked_at = [&](py::handle x) {
+      if (!is_array(x)) return is_container(x) || is_inert(x);
+      return x.is(arguments[0]) || py::len(x.attr("shape")) > 0;
+    };
+    if (!std::all_of(arguments.begin(), arguments.end(), is_only_looked_at))
       session.flush_for(function);
     return ask(session, function, arguments);
   }
-  if (rule.kind == Kind::kIterates) {
-    if (!all_are([&](py::handle x) { return iterates_inertly(session.tape, x); }))
-      session.flush_for(function);
+  if (rule.kind == Kind::kIterates || rule.kind == Kind::kMerges || rule.kind == Kind::kLooksUp) {
+    if (!only_moves_references(session, rule.kind, arguments)) session.flush_for(function);
     return call_plainly(function, arguments);
   }
   if (rule.kind == Kind::kGetAttribute && arguments.keywords == nullptr &&
@@ -159,11 +171,33 @@ py::object call_ufunc(Session& session, py::handle ufunc, const Arguments& argum
   return call_on_arrays(session, rule, ufunc, arguments);
 }
 
+/// Whether calling it runs Python code, and no other but that of `object`.
 bool is_python_class(py::handle type) {
-  return PyType_Check(type.ptr()) && Py_TYPE(type.ptr())->tp_call == PyType_Type.tp_call &&
-         PyType_HasFeature(reinterpret_cast<PyTypeObject*>(type.ptr()), Py_TPFLAGS_HEAPTYPE) != 0 &&
-         (PyFunction_Check(py::object(type.attr("__init__")).ptr()) ||
-          PyFunction_Check(py::object(type.attr("__new__")).ptr()));
+  if (!PyType_Check(type.ptr()) || Py_TYPE(type.ptr())->tp_call != PyType_Type.tp_call)
+    return false;
+  const bool has_own_new = PyFunction_Check(py::object(type.attr("__new__")).ptr());
+  const auto* const raw = reinterpret_cast<PyTypeObject*>(type.ptr());
+  return has_own_new ||
+         (raw->tp_new == PyBaseObject_Type.tp_new && raw->tp_init != PyBaseObject_Type.tp_init);
+}
+
+/// As `type.__call__` does, but fusion goes on inside.
+py::object construct(Session& session, py::handle type, const Arguments& arguments) {
+  Arguments::Buffer buffer;
+  const py::object allocate = type.attr("__new__");
+  const Arguments with_type = arguments.after(type, buffer);
+  py::object made = PyFunction_Check(allocate.ptr())
+                        ? call(session, allocate, with_type)
+                        : call_plainly(allocate, {with_type.values, 1});
+  if (!made || !PyObject_TypeCheck(made.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) ||
+      Py_TYPE(made.ptr())->tp_init == PyBaseObject_Type.tp_init) {
+    return made;
+  }
+  py::object result = call(session, made.attr("__init__"), arguments);
+  if (!result) return result;
+  if (result.is_none()) return made;
+  throw py::type_error(std::string("__init__() should return None, not '") + class_name(result) +
+                       "'");
 }
 
 /// `arguments` start with the `self` that `bound` has, and `rest` are the others.
@@ -220,7 +254,7 @@ py::object call(Session& session, py::handle function, const Arguments& argument
   if (!session.mode.globals || !session.is_idle() || has_large_operand(session, arguments)) {
     if (type.is(tracer().partial)) through = tracer().call_partial;
     if (has_large_operand(session, arguments) && is_python_class(function))
-      through = tracer().construct;
+      return construct(session, function, arguments);
   }
   return through ? call(session, through, arguments.after(function, buffer))
                  : call_foreign(session, function, arguments);

@@ -26,7 +26,7 @@ struct Dispatcher {
   vectorcallfunc vectorcall;
   PyObject* function;
   bool is_strict;
-  /// False if the function has an `out` parameter of its own.
+  /// False if the function accepts `out` itself.
   bool takes_out;
   /// 0 if fusion is switched off.
   int64_t smallest_work;

@@ -61,6 +61,7 @@ Fragment::Fragment(py::handle traced, py::object objects_in_key)
   graph.set_outputs(ids_from(traced.attr("outputs")));
   form = enum_from<Form>(traced.attr("form"));
   if (const py::object part = traced.attr("write"); !part.is_none()) write = part_from(part);
+  reads_first = traced.attr("reads_first").cast<bool>();
   for (const py::handle check : traced.attr("checks")) {
     auto [operand, passes] = check.cast<std::pair<size_t, py::object>>();
     checks.push_back({operand, std::move(passes)});

@@ -62,6 +62,8 @@ struct Fragment {
   std::vector<Part> reads;
   /// It takes the graph's last output.
   std::optional<Part> write;
+  /// Whether the call is defined to read its operands before it writes.
+  bool reads_first = false;
   std::vector<Result> results;
   Form form = Form::kNone;
   std::vector<Check> checks;

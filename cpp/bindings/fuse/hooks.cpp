@@ -30,6 +30,7 @@ enum class Action {
   kEnter,
   kFlush,
   kRepeat,
+  kGetMethod,
 };
 
 struct Hook {
@@ -108,7 +109,8 @@ py::object run(const Hook& hook, py::handle tuple) {
                       {operands, 3, nullptr, (hook.literals >> 2 & 1) | (hook.literals << 1 & 2)});
     }
     case Action::kGetAttribute:
-      return get_attribute(session, value, hook.text);
+    case Action::kGetMethod:
+      return get_attribute(session, value, hook.text, hook.action == Action::kGetMethod);
     case Action::kCall:
     case Action::kCallWithNames:
       return call_from(session, stack, hook.action == Action::kCallWithNames);

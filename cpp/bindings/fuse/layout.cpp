@@ -2,8 +2,10 @@
 
 #include <cstdlib>
 
+#include "core/overlap.h"
 #include "core/result_order.h"
 #include "dtypes.h"
+#include "graph/borrowed.h"
 
 namespace lanewise::python {
 
@@ -43,6 +45,12 @@ bool Layout::is_shaped_like(const Layout& other) const {
     if (shape[axis] > 1 && strides[axis] != other.strides[axis]) return false;
   }
   return true;
+}
+
+bool Layout::shares_bytes(std::byte* origin, const Layout& other, std::byte* other_origin) const {
+  const TensorInfo own_info = info();
+  const TensorInfo other_info = other.info();
+  return share_bytes(graph::Borrowed(own_info, origin), graph::Borrowed(other_info, other_origin));
 }
 
 graph::Selection Layout::selection() const {

@@ -30,6 +30,8 @@ struct Layout {
   bool operator==(const Layout& other) const {
     return offset == other.offset && is_shaped_like(other);
   }
+  /// With the address of each one's element (0, ..., 0).
+  bool shares_bytes(std::byte* origin, const Layout& other, std::byte* other_origin) const;
   /// The same elements of a value that has one for each `element_size` bytes from the origin.
   graph::Selection selection() const;
   TensorInfo info() const;

@@ -6,6 +6,7 @@
 #include "dtypes.h"
 #include "fuse/array_call.h"
 #include "fuse/calls.h"
+#include "fuse/results.h"
 #include "fuse/values.h"
 #include "python_calls.h"
 
@@ -116,7 +117,9 @@ py::object get_item(Session& session, const Arguments& operands) {
     if (kind == Subscript::kElement) {
       if (!session.tape.empty()) prepare_for_element(session, rule, operands);
     } else if (kind == Subscript::kOther || is_lazy(object)) {
-      return call_on_arrays(session, rule, rule.function, operands);
+      py::object result = call_on_arrays(session, rule, rule.function, operands);
+      if (result) adopt_gathered_memory(result);
+      return result;
     }
   } else if (!session.is_idle()) {
     if (const py::handle method = python_method(object, "__getitem__"))
@@ -138,7 +141,10 @@ py::object set_item(Session& session, const Arguments& operands) {
       session.flush_for(rule.function);
     }
   } else if (!session.is_idle() || session.is_large(size_of(object))) {
-    const Subscript kind = kind_of(session.tape, object, operands[1]);
+    const Lazy* const lazy = session.tape.find(object);
+    const Subscript kind = lazy != nullptr && lazy->is_scalar
+                               ? Subscript::kElement
+                               : kind_of(session.tape, object, operands[1]);
     if (kind == Subscript::kOther) return call_on_arrays(session, rule, rule.function, operands);
     if (kind == Subscript::kElement) {
       prepare_for_element(session, rule, operands);

@@ -2,9 +2,6 @@
 
 #include <string_view>
 
-#include "core/overlap.h"
-#include "graph/borrowed.h"
-
 namespace lanewise::python {
 namespace {
 
@@ -35,10 +32,7 @@ Region::Region(py::handle owner, const Layout& part)
 bool Region::may_overlap(const Region& other) const {
   if (are_other_mappings(mapping, other.mapping)) return true;
   if (end <= other.begin || other.end <= begin) return false;
-  if (origin == other.origin) return true;
-  const TensorInfo own_info = layout.info();
-  const TensorInfo other_info = other.layout.info();
-  return share_bytes(graph::Borrowed(own_info, origin), graph::Borrowed(other_info, other.origin));
+  return origin == other.origin || layout.shares_bytes(origin, other.layout, other.origin);
 }
 
 bool Region::may_overlap_array(py::handle other) const {

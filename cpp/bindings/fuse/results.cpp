@@ -1,5 +1,6 @@
 #include "fuse/results.h"
 
+#include <utility>
 #include <vector>
 
 #include "array_tensor.h"
@@ -117,6 +118,17 @@ py::object finish_result(Session& session, py::object result) {
                                             : py::object();
   });
   return other ? other : result;
+}
+
+void adopt_gathered_memory(py::handle result) {
+  if (!is_transpose_of_new_array(result)) return;
+  auto* const view = reinterpret_cast<PyArrayObject_fields*>(result.ptr());
+  auto* const base = reinterpret_cast<PyArrayObject_fields*>(view->base);
+  if (view->data != base->data || size_of(result) != size_of(view->base)) return;
+  std::swap(view->mem_handler, base->mem_handler);
+  view->flags |= NPY_ARRAY_OWNDATA;
+  base->flags &= ~NPY_ARRAY_OWNDATA;
+  Py_CLEAR(view->base);
 }
 
 void bind_results(py::module_& module) {

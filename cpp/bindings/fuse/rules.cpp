@@ -35,7 +35,6 @@ void set_tracer(py::handle module) {
            Field{&Tracer::refusal, "refusal"},
            Field{&Tracer::deliver, "deliver"},
            Field{&Tracer::call_partial, "call_partial"},
-           Field{&Tracer::construct, "construct"},
            Field{&Tracer::add_up, "add_up"},
            Field{&Tracer::error_state, "ERROR_STATE"},
            Field{&Tracer::default_error_state, "DEFAULT_ERROR_STATE"},

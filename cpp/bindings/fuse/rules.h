@@ -23,6 +23,8 @@ struct Rule {
     kInert,
     kGetAttribute,
     kSum,
+    kLooksUp,
+    kMerges,
   };
   enum class Work { kBroadcast, kShape, kProduct, kGather, kNone };
 
@@ -50,9 +52,8 @@ struct Tracer {
   std::unordered_set<const PyTypeObject*> wrapper_types;
 
   // lanewise/_fuse/callbacks.py documents these.
-  py::object trace, instrument, instrumented, refusal, deliver, call_partial, construct, add_up,
-      error_state, default_error_state, reports_errors, quiet_context, matmul, memmap, partial,
-      ufunc;
+  py::object trace, instrument, instrumented, refusal, deliver, call_partial, add_up, error_state,
+      default_error_state, reports_errors, quiet_context, matmul, memmap, partial, ufunc;
   const Rule* get_item;
   const Rule* set_item;
   const Rule* assign;

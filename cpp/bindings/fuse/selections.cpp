@@ -49,7 +49,10 @@ void note_new_extents(Mode& mode, py::handle result, const Arguments& arguments)
 
 int64_t discount(const Mode& mode, const Arguments& arguments) {
   for (const int64_t extent : mode.changing_extents) {
-    const auto has_it = [extent](py::handle value) { return has_extent(value, extent); };
+    const auto has_it = [extent](py::handle value) {
+      const bool is_key = PyTuple_CheckExact(value.ptr()) && PyTuple_GET_SIZE(value.ptr()) > 0;
+      return has_extent(is_key ? PyTuple_GET_ITEM(value.ptr(), 0) : value, extent);
+    };
     if (std::any_of(arguments.begin(), arguments.end(), has_it)) return kDiscountForOneRun;
   }
   return 1;

@@ -1,6 +1,7 @@
 #include "fuse/session.h"
 
 #include <algorithm>
+#include <exception>
 #include <functional>
 #include <string>
 #include <utility>
@@ -126,7 +127,8 @@ py::object Session::computed_truth(py::object lazy) {
 
 void Session::count_call(const Fragment& fragment, int64_t elements) {
   ++mode.deferred_calls;
-  counts_.elements += elements;
+  counts_.elements += static_cast<double>(elements);
+  counts_.has_huge_call = counts_.has_huge_call || elements >= kHugeWork;
   if (elements < kSmallestFusedWork) ++counts_.small_calls;
   if (mode.log) call_python(mode.log.attr("called"), py::int_(tape.calls.size()), fragment.detail);
 }
@@ -173,6 +175,7 @@ void Session::compute() {
   }
 
   std::vector<TapeOutput> outputs;
+  std::exception_ptr out_of_memory;
   for (size_t index = 0; index < storages.size(); ++index) {
     Liveness& storage = storages[index];
     if (storage.count == 0) continue;
@@ -183,7 +186,13 @@ void Session::compute() {
     const Lazy& kept = keeps_view_alone ? *storage.last : owner;
     storage.layout =
         &kept == &owner ? owner.layout : Layout::dense(kept.layout.type, kept.layout.shape);
-    storage.array = allocate(storage.layout, recorded.fill);
+    try {
+      storage.array = allocate(storage.layout, recorded.fill);
+    } catch (const std::exception&) {
+      out_of_memory =
+          std::current_exception();  // The writes and the other arrays can still be done.
+      continue;
+    }
     storage.last = &kept;
     if (recorded.fill != Fill::kComputed) continue;
     outputs.push_back(
@@ -200,6 +209,7 @@ void Session::compute() {
   // An owner comes before its views, which take it as their base.
   for (const Lazy* lazy : live) {
     Liveness& storage = storages[lazy->storage];
+    if (!storage.array) continue;
     if (lazy != storage.last) {
       become(lazy->object, view_of(storage.array, lazy->layout, lazy->is_writable));
     } else if (lazy->is_scalar) {
@@ -208,13 +218,14 @@ void Session::compute() {
       become(lazy->object, std::exchange(storage.array, lazy->object));
     }
   }
+  if (out_of_memory) std::rethrow_exception(out_of_memory);
 }
 
 void Session::charge_for_plan() {
   // What was cached before this call must not count, or the same call could give other bits.
   if (mode.plans_used.insert(std::hash<std::string_view>()(tape.code.bytes())).second)
     mode.planning_debt += kCostOfPlan + (kCostOfPlannedCall * tape.calls.size());
-  mode.planning_debt -= kGainPerElement * static_cast<double>(counts_.elements);
+  mode.planning_debt -= kGainPerElement * counts_.elements;
   if (mode.planning_debt < kMostPlanningDebt) return;
   mode.planning_debt = 0;
   mode.smallest_work = std::min(8 * mode.smallest_work, INT64_MAX / 8);

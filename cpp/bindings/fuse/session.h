@@ -11,6 +11,7 @@ namespace lanewise::python {
 
 /// Operations on fewer elements are NumPy's: it is done with them before a plan could start.
 inline constexpr int64_t kSmallestFusedWork = 16384;
+inline constexpr int64_t kHugeWork = int64_t{1} << 28;
 
 /// What holds for one call of a fused function, and for the functions that it calls.
 struct Mode {
@@ -58,6 +59,7 @@ class Session {
   /// Whether an instruction without a large operand may run unexamined.
   bool is_idle() const { return tape.empty() && !mode.is_strict; }
   bool is_large(int64_t work) const { return work >= (mode.is_strict ? 1 : mode.smallest_work); }
+  bool has_huge_work() const { return counts_.has_huge_call; }
   /// Whether `np.errstate` asks for more than a warning.
   bool reports_errors();
 
@@ -94,7 +96,8 @@ class Session {
   struct Counts {
     size_t small_calls = 0;
     int64_t new_bytes = 0;
-    int64_t elements = 0;
+    double elements = 0;
+    bool has_huge_call = false;
   };
 
   void compute();

@@ -14,8 +14,11 @@ constexpr int kMostNesting = 8;
 constexpr npy_intp kMostBytesByValue = npy_intp{1} << 18;
 
 bool has_whole_strides(PyArrayObject* array) {
-  return std::all_of(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array),
-                     [&](npy_intp stride) { return stride % PyArray_ITEMSIZE(array) == 0; });
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    if (PyArray_DIM(array, axis) > 1 && PyArray_STRIDE(array, axis) % PyArray_ITEMSIZE(array) != 0)
+      return false;
+  }
+  return true;
 }
 
 py::tuple strides_in_elements(const Layout& layout) { return tuple_of(layout.selection().strides); }
@@ -77,8 +80,10 @@ void Signature::add_real(py::handle array) {
       PyDataType_METADATA(PyArray_DESCR(raw)) != nullptr) {
     obstacle = PyArray_ISCOMPLEX(raw) ? "an operand is complex"
                                       : "an operand is not of a native bool, integer or float type";
-  } else if (static_cast<size_t>(PyArray_NDIM(raw)) > max_rank || !has_whole_strides(raw)) {
-    obstacle = "an operand has too many axes, or strides that are not whole elements";
+  } else if (static_cast<size_t>(PyArray_NDIM(raw)) > max_rank) {
+    obstacle = "an operand has more than 16 axes";
+  } else if (!has_whole_strides(raw)) {
+    obstacle = "the strides of an operand are not whole elements";
   } else {
     key.add(Tag::kReal, PyArray_ISWRITEABLE(raw), PyArray_CheckExact(raw));
     key.add_layout(layout_of(array));

@@ -54,6 +54,24 @@ bool Tape::splits(const Region& region) const {
   });
 }
 
+bool Tape::overlap_partly(py::handle a, const Layout& a_part, py::handle b,
+                          const Layout& b_part) const {
+  const Lazy* const lazy_a = find(a);
+  const Lazy* const lazy_b = find(b);
+  if (lazy_a == nullptr && lazy_b == nullptr) {
+    const Region first(a, a_part);
+    const Region second(b, b_part);
+    return !first.is_same(second) && first.may_overlap(second);
+  }
+  if (lazy_a == nullptr || lazy_b == nullptr || lazy_a->storage != lazy_b->storage) return false;
+  const Layout first = moved_by(a_part, lazy_a->layout.offset);
+  const Layout second = moved_by(b_part, lazy_b->layout.offset);
+  // Only the distance between the addresses counts, and nothing is read there.
+  auto* const origin = reinterpret_cast<std::byte*>(a.ptr());
+  return !(first == second) &&
+         first.shares_bytes(origin + first.offset, second, origin + second.offset);
+}
+
 ValueId Tape::read(py::handle operand, const Layout& part) {
   if (const Lazy* lazy = find(operand))
     return read_storage(lazy->storage, moved_by(part, lazy->layout.offset));

@@ -70,6 +70,9 @@ class Tape {
   /// Whether a pending write covers a part of the region, but is not exactly it.
   bool splits(const Region& region) const;
 
+  /// Whether parts of two arrays, lazy or real, share some bytes without being the same elements.
+  bool overlap_partly(py::handle a, const Layout& a_part, py::handle b, const Layout& b_part) const;
+
   /// `part` counts from the operand's first element. It is lazy, or real and not split.
   ValueId read(py::handle operand, const Layout& part);
   void write(py::handle operand, const Layout& part, ValueId value);

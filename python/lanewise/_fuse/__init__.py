@@ -83,7 +83,7 @@ def fuse(function: Any = ..., /, *, fallback: bool = True) -> Any:
     Returns
     -------
     callable
-        It has the function's name, docstring and parameters. Unless one of these is ``out``, it
+        It has the function's name, docstring and parameters. Unless these accept ``out``, it
         also takes ``out=``: an array, or arrays nested as the results are.
         ``explain(*args, **kwargs)`` makes a call on copies of the arrays and describes its passes,
         and ``clear_cache()`` frees the cached plans.

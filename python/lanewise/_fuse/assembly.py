@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from lanewise._fuse.array import TracedArray
-from lanewise._fuse.dispatch import traces
+from lanewise._fuse.dispatch import ABSENT, traces
 from lanewise._fuse.recording import give_up
 from lanewise._fuse.rules import Work
 from lanewise._fuse.selection import Selection, Shape
@@ -185,7 +185,8 @@ def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str =
         _flat(x).reshape([-1 if i == a else 1 for i in range(len(xi))])
         for x, a in zip(xi, axes, strict=True)
     ]
-    return tuple(grid.copy() for grid in (grids if sparse else np.broadcast_arrays(*grids)))
+    shape = np.broadcast_shapes(*(grid.shape for grid in grids))
+    return tuple((grid if sparse else broadcast(grid, shape)).copy() for grid in grids)
 
 
 def _pairs(value: Any, ndim: int) -> Any:
@@ -229,15 +230,17 @@ def _margins(array: TracedArray, axis: int, before: int, after: int, mode: str) 
 
 
 @traces(np.pad)
-def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
+def _pad(
+    array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = ABSENT
+) -> Any:
     padded, given = lift(array), np.asarray(pad_width)
     if given.dtype.kind != "i" or (given < 0).any():
         return NotImplemented
     widths = np.broadcast_to(given, (padded.ndim, 2)).tolist()
-    if mode == "constant":
-        constants = _pairs(0 if constant_values is None else constant_values, padded.ndim)
+    if mode == "constant" and constant_values is not None:
+        constants = _pairs(0 if constant_values is ABSENT else constant_values, padded.ndim)
         return _pad_with_constants(padded, widths, constants)
-    if mode not in ("edge", "reflect", "symmetric", "wrap") or constant_values is not None:
+    if mode not in ("edge", "reflect", "symmetric", "wrap") or constant_values is not ABSENT:
         return NotImplemented
     for axis, (before, after) in enumerate(widths):
         if before or after:

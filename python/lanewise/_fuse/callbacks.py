@@ -55,13 +55,6 @@ def call_partial(function: partial[Any], /, *args: Any, **kwargs: Any) -> Any:
     return function.func(*function.args, *args, **{**function.keywords, **kwargs})
 
 
-def construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
-    made = kind.__new__(kind, *args, **kwargs)
-    if isinstance(made, kind):
-        type(made).__init__(made, *args, **kwargs)
-    return made
-
-
 def add_up(items: Any, /, start: Any = 0) -> Any:
     for item in items:
         start = start + item

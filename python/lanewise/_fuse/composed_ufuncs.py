@@ -47,8 +47,10 @@ def _signbit(x: Any) -> Any:
 
 def _hypot(a: Any, b: Any) -> Any:
     if a.dtype == FLOAT64:
-        large, small = np.maximum(abs(a), abs(b)), np.minimum(abs(a), abs(b))
-        length = np.where(large == 0, large, large * np.sqrt(1 + np.square(small / large)))
+        # A power of two keeps the squares in range, and a whole length exact.
+        large = np.maximum(abs(a), abs(b))
+        scale = np.where(large > 2.0**500, 2.0**-600, np.where(large < 2.0**-400, 2.0**600, 1.0))
+        length = np.sqrt(np.square(a * scale) + np.square(b * scale)) / scale
     else:
         length = np.sqrt(np.square(cast(a, FLOAT64)) + np.square(cast(b, FLOAT64)))
     return np.where(np.isinf(a) | np.isinf(b), math.inf, length)

@@ -14,8 +14,10 @@ from lanewise._fuse.rules import RULES, Kind, Rule, Work
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 HANDLERS: dict[Any, Callable[..., Any]] = {}
+#: The default of a parameter for which NumPy takes None as a value.
+ABSENT: Any = object()
 # Methods that take the same arguments as the function of their name, and do the same.
-_LIKE_FUNCTIONS = """all any argmax argmin clip diagonal dot max mean min ravel repeat round squeeze
+_LIKE_FUNCTIONS = """all any argmax argmin diagonal dot max mean min ravel repeat round squeeze
     std sum swapaxes take var"""
 _METHODS = {getattr(np, name): getattr(np.ndarray, name) for name in _LIKE_FUNCTIONS.split()}
 

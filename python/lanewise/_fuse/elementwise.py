@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise._fuse.array import TracedArray, TracedScalar
-from lanewise._fuse.dispatch import traces
+from lanewise._fuse.dispatch import ABSENT, traces
 from lanewise._fuse.recording import interruption, selection
 from lanewise._fuse.rules import Work
 from lanewise._fuse.ufuncs import CLIP
@@ -62,8 +62,15 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
 
 
 @traces(np.clip, first_output=3)
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **options: Any) -> Any:
-    array, low, high = lift(a), options.pop("min", a_min), options.pop("max", a_max)
+def _clip(a: Any, a_min: Any = ABSENT, a_max: Any = ABSENT, out: Any = None, **options: Any) -> Any:
+    bounds = [x for x in (a_min, a_max) if x is not ABSENT]
+    options["out"] = out
+    return NotImplemented if len(bounds) == 1 else _clip_method(a, *bounds, **options)
+
+
+@traces(np.ndarray.clip, first_output=3)
+def _clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
+    array, low, high = lift(a), min, max
     if array.dtype.kind in "iu":
         limits = np.iinfo(array.dtype)
         low = None if type(low) is int and low <= limits.min else low
@@ -140,14 +147,14 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
 
 
 @traces(np.diff)
-def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     array: Any = lift(a)
     if n <= 0 or array.ndim == 0:
         return a if n == 0 else NotImplemented
     axis = normalize_axis_index(axis, array.ndim)
-    if prepend is not None or append is not None:
+    if prepend is not ABSENT or append is not ABSENT:
         edge = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
-        parts = [lift(x) for x in (prepend, array, append) if x is not None]
+        parts = [lift(x) for x in (prepend, array, append) if x is not ABSENT]
         array = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in parts], axis)
     difference = np.not_equal if array.dtype == bool else np.subtract
     before = (slice(None),) * axis

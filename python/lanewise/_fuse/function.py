@@ -28,12 +28,12 @@ def _name_of(function: Any) -> str:
     return name if isinstance(name, str) else type(function).__name__
 
 
-def _has_out_parameter(function: Callable[..., Any]) -> bool:
+def _accepts_out(function: Callable[..., Any]) -> bool:
     try:
-        out = inspect.signature(function).parameters.get("out")
+        inspect.signature(function).bind_partial(out=None)
     except (TypeError, ValueError):
         return False
-    return out is not None and out.kind in (out.POSITIONAL_OR_KEYWORD, out.KEYWORD_ONLY)
+    return True
 
 
 def _why_off() -> str:
@@ -55,7 +55,7 @@ class FusedCallable(_native.Dispatcher):
     __qualname__: str
 
     def __new__(cls, function: Callable[..., Any], fallback: bool, decorator: Any) -> FusedCallable:
-        why_off, takes_out = _why_off(), not _has_out_parameter(function)
+        why_off, takes_out = _why_off(), not _accepts_out(function)
         smallest_work = 0 if why_off else _native.SMALLEST_FUSED_WORK
         self = super().__new__(cls, function, not fallback, takes_out, smallest_work)
         self._decorator, self._why_off = decorator, why_off

@@ -53,6 +53,8 @@ class Action(IntEnum):
     FLUSH = 14
     #: This starts an iteration, and tells whether the rest of the loop should run plain.
     REPEAT = 15
+    #: As GET_ATTRIBUTE, for one that is called at once.
+    GET_METHOD = 16
 
 
 # In the order of BINARY_OP's argument, with Python 3.10's name for each.
@@ -75,32 +77,33 @@ _IN_PLACE_FORMS = {
 }
 _POSITIVE_INTRINSIC, _LIST_TO_TUPLE_INTRINSIC = 5, 6
 
-# These move references or jump, and run no code but finalizers and the hashes of keys.
+# These move references or jump, and run no code but finalizers.
 _HARMLESS = frozenset(
-    """BUILD_CONST_KEY_MAP BUILD_LIST BUILD_MAP BUILD_SET BUILD_SLICE BUILD_STRING BUILD_TUPLE
-    CHECK_EXC_MATCH COPY COPY_FREE_VARS DELETE_DEREF DELETE_FAST DELETE_GLOBAL DUP_TOP DUP_TOP_TWO
-    END_FOR IS_OP JUMP_ABSOLUTE JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD
-    JUMP_IF_NOT_EXC_MATCH LIST_APPEND LIST_TO_TUPLE LOAD_ASSERTION_ERROR LOAD_CLOSURE
-    LOAD_COMMON_CONSTANT LOAD_CONST LOAD_DEREF LOAD_FAST LOAD_FAST_AND_CLEAR LOAD_FAST_BORROW
-    LOAD_FAST_BORROW_LOAD_FAST_BORROW LOAD_FAST_CHECK LOAD_FAST_LOAD_FAST LOAD_GLOBAL LOAD_SMALL_INT
-    MAKE_CELL MAKE_FUNCTION MAP_ADD MATCH_MAPPING MATCH_SEQUENCE NOP NOT_TAKEN POP_BLOCK POP_EXCEPT
-    POP_ITER POP_JUMP_BACKWARD_IF_NONE POP_JUMP_BACKWARD_IF_NOT_NONE POP_JUMP_FORWARD_IF_NONE
+    """BUILD_CONST_KEY_MAP BUILD_LIST BUILD_SLICE BUILD_STRING BUILD_TUPLE CHECK_EXC_MATCH COPY
+    COPY_FREE_VARS DELETE_DEREF DELETE_FAST DELETE_GLOBAL DUP_TOP DUP_TOP_TWO END_FOR IS_OP
+    JUMP_ABSOLUTE JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD JUMP_IF_NOT_EXC_MATCH
+    LIST_APPEND LIST_TO_TUPLE LOAD_ASSERTION_ERROR LOAD_CLOSURE LOAD_COMMON_CONSTANT LOAD_CONST
+    LOAD_DEREF LOAD_FAST LOAD_FAST_AND_CLEAR LOAD_FAST_BORROW LOAD_FAST_BORROW_LOAD_FAST_BORROW
+    LOAD_FAST_CHECK LOAD_FAST_LOAD_FAST LOAD_GLOBAL LOAD_SMALL_INT MAKE_CELL MAKE_FUNCTION
+    MATCH_MAPPING MATCH_SEQUENCE NOP NOT_TAKEN POP_BLOCK POP_EXCEPT POP_ITER
+    POP_JUMP_BACKWARD_IF_NONE POP_JUMP_BACKWARD_IF_NOT_NONE POP_JUMP_FORWARD_IF_NONE
     POP_JUMP_FORWARD_IF_NOT_NONE POP_JUMP_IF_NONE POP_JUMP_IF_NOT_NONE POP_TOP PUSH_EXC_INFO
     PUSH_NULL RAISE_VARARGS RERAISE RESUME RETURN_CONST RETURN_VALUE ROT_FOUR ROT_N ROT_THREE
-    ROT_TWO SET_ADD SET_FUNCTION_ATTRIBUTE SETUP_FINALLY STORE_DEREF STORE_FAST STORE_FAST_LOAD_FAST
+    ROT_TWO SET_FUNCTION_ATTRIBUTE SETUP_FINALLY STORE_DEREF STORE_FAST STORE_FAST_LOAD_FAST
     STORE_FAST_STORE_FAST STORE_GLOBAL SWAP""".split()  # noqa: SIM905
 )
 _LITERALS = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
 _TESTS = """UNARY_NOT JUMP_IF_FALSE_OR_POP JUMP_IF_TRUE_OR_POP POP_JUMP_IF_FALSE POP_JUMP_IF_TRUE
     POP_JUMP_FORWARD_IF_FALSE POP_JUMP_FORWARD_IF_TRUE POP_JUMP_BACKWARD_IF_FALSE
     POP_JUMP_BACKWARD_IF_TRUE""".split()  # noqa: SIM905
-_UNPACKS = "GET_ITER UNPACK_SEQUENCE UNPACK_EX LIST_EXTEND SET_UPDATE DICT_MERGE DICT_UPDATE"
+_UNPACKS = "GET_ITER UNPACK_SEQUENCE UNPACK_EX LIST_EXTEND DICT_MERGE DICT_UPDATE"
 # For an instruction that stays: a hook, a phrase for messages, and the depth of its operand.
 _GUARDS = {
     **dict.fromkeys(["TO_BOOL"] if _VERSION >= (3, 13) else _TESTS, (Action.TEST, "bool()", 1)),
     **dict.fromkeys(_UNPACKS.split(), (Action.ITERATE, "a loop", 1)),
     **dict.fromkeys(("BEFORE_WITH", "SETUP_WITH"), (Action.ENTER, "a `with` block", 1)),
     **dict.fromkeys(("FORMAT_SIMPLE", "CONVERT_VALUE"), (Action.READ, "formatting", 1)),
+    "MAP_ADD": (Action.READ, "a key", 2),
     "FORMAT_WITH_SPEC": (Action.READ, "formatting", 2),
     "FOR_ITER": (Action.LOOP, "a loop", 2 if _VERSION >= (3, 15) else 1),
 }
@@ -196,8 +199,9 @@ class _Rewriter:
             return [load, self._no_self] if _VERSION >= (3, 13) else [self._no_self, load]
         if name in ("LOAD_ATTR", "LOAD_METHOD"):
             index, is_method = divmod(argument, 2 if _VERSION >= (3, 12) else 1)
-            load_it = self._hook(Action.GET_ATTRIBUTE, 1, self.code.co_names[index])
-            return [*load_it, self._no_self] if is_method or name == "LOAD_METHOD" else load_it
+            if is_method or name == "LOAD_METHOD":
+                return [*self._hook(Action.GET_METHOD, 1, self.code.co_names[index]), self._no_self]
+            return self._hook(Action.GET_ATTRIBUTE, 1, self.code.co_names[index])
         if name == "LOAD_SUPER_ATTR" and argument & 1:
             return [instruction._replace(argument=argument - 1), self._no_self]
         if name == "LOAD_SPECIAL":
@@ -229,6 +233,8 @@ class _Rewriter:
         if name == "STORE_ATTR":
             return self._guard(Action.SET_ATTRIBUTE, self.code.co_names[argument])
         is_harmless = (name, argument) == ("CALL_INTRINSIC_1", _LIST_TO_TUPLE_INTRINSIC)
+        if name == "BUILD_MAP":  # Hashing any other key may run any code.
+            is_harmless = all(self._literals >> (2 * pair + 1) & 1 for pair in range(argument))
         if is_harmless or name in _HARMLESS or name in _TESTS:
             return []
         return self._guard(Action.FLUSH, "this statement", 0)
@@ -284,14 +290,15 @@ class _Rewriter:
         return encode(self.code, pieces, self.constants, stack=4)
 
     def _track_literals(self, instruction: Instruction) -> None:
-        """A mistake costs only speed, so this takes an instruction to change the top slot alone."""
+        """Take an instruction to change only the top slot, unless it moves slots about."""
         if instruction.name in _LITERALS:
             self._literals = self._literals << 1 | 1
         elif self._literals and instruction.name not in ("PRECALL", "KW_NAMES"):
             is_call = instruction.name == "CALL"  # Python 3.11 counts its arguments at PRECALL.
             effect = -instruction.argument - 1 if is_call else _stack_effect(instruction)
             moved = self._literals << effect if effect > 0 else self._literals >> -effect
-            self._literals = moved & ~1 if instruction.target is None else 0
+            moves_slots = instruction.name.startswith(("SWAP", "ROT", "UNPACK", "STORE_FAST_"))
+            self._literals = moved & ~1 if instruction.target is None and not moves_slots else 0
 
 
 def _stack_effect(instruction: Instruction) -> int:

@@ -50,6 +50,8 @@ class Recording:
         self.reads: list[Part] = []
         #: Where the last output goes.
         self.write: Part | None = None
+        #: Whether the call is defined to read its operands before that write.
+        self.reads_first = False
         self.outputs: list[int] = []
         self.results: list[Any] = []
         self.form = 0
@@ -88,7 +90,7 @@ def give_up(outcome: Outcome = Outcome.STEP, detail: object = None) -> NotTraced
 
 def selection() -> NotTraced:
     """Return the exception for a call whose result has a shape that depends on values."""
-    return give_up(Outcome.SELECTS, "the shape of its result depends on values")
+    return give_up(Outcome.SELECTS, "the shape of its result depends on values, as with a mask")
 
 
 def interruption(reason: str) -> NotTraced:

@@ -30,10 +30,10 @@ from lanewise._fuse.values import (
 
 
 def _axes(array: TracedArray, axis: Any) -> tuple[int, ...]:
+    if isinstance(axis, list | bool):
+        raise TypeError("expected an integer or a tuple for axis")
     if axis is None or (array.ndim == 0 and axis in (0, -1)):
         return tuple(range(array.ndim))
-    if isinstance(axis, list):
-        raise TypeError("'list' object cannot be interpreted as an integer")
     return normalize_axis_tuple(axis, array.ndim)
 
 

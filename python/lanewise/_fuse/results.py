@@ -14,6 +14,7 @@ from lanewise._quantization import QuantizedArray, codes_of
 
 # Lazy arrays answer `isinstance`, `shape` and `dtype` without being computed.
 _ARRAYS = (np.ndarray, np.generic)
+_REAL = (np.ndarray, np.memmap)
 
 
 def _field_names(value: Any) -> list[str] | None:
@@ -81,7 +82,7 @@ def _place(name: str, result: Any, out: Any, pairs: list[tuple[Any, Any]]) -> An
         pairs.append((codes_of(name, "out", out, result.quantization), result.values))
         return out
     if isinstance(result, _ARRAYS):
-        if isinstance(result, np.ndarray) and result.__class__ not in (np.ndarray, np.memmap):
+        if isinstance(result, np.ndarray) and result.__class__ not in _REAL:
             raise TypeError(
                 f"[{name}] expected a plain array for out, got a {type(result).__name__}"
             )
@@ -108,14 +109,15 @@ def deliver(function: Any, result: Any, out: Any) -> Any:
     _native.check_outs(name, outs, [value for _, value in pairs])
 
     def kept_apart(value: Any) -> Any:
-        is_real = type(value) in (np.ndarray, np.memmap)
-        if not is_real or not any(np.may_share_memory(value, target) for target in outs):
+        if type(value) not in _REAL or not any(
+            np.may_share_memory(value, target) for target in outs
+        ):
             return value
         _native.flush()
         return value.copy()
 
-    # One result may be an argument, or a view of one, that another is about to be written over.
-    if placed is not out:
+    # A result may be an argument, or a view of one, that is about to be written over.
+    if placed is not out or type(pairs[0][1]) in _REAL:
         pairs.clear()
         placed = _place(name, map_arrays(kept_apart, result), out, pairs)
     for target, value in pairs:

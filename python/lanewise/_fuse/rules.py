@@ -43,6 +43,10 @@ class Kind(IntEnum):
     INERT = 7
     GET_ATTRIBUTE = 8
     SUM = 9
+    #: It hashes and compares its second argument, and moves references about.
+    LOOKS_UP = 10
+    #: It moves the references that dicts hold. It would hash the keys of anything else.
+    MERGES = 11
 
 
 class Work(IntEnum):
@@ -117,9 +121,11 @@ _add(Rule(Kind.KEEPS), id, slice, super, partial, SimpleNamespace, object.__new_
 _add(Rule(Kind.KEEPS), *named(ContextVar, "get reset set"))
 _add(Rule(Kind.KEEPS), *named(deque, "append appendleft pop popleft"))
 _add(Rule(Kind.KEEPS), *named(list, "append clear copy insert pop reverse"))
-_add(Rule(Kind.KEEPS), *named(dict, "clear copy get items keys pop setdefault values"))
-_add(Rule(Kind.ITERATES), *named(builtins, "dict enumerate iter list next reversed tuple zip"))
-_add(Rule(Kind.ITERATES), OrderedDict, defaultdict, deque, list.extend, dict.update, tuple.__new__)
+_add(Rule(Kind.KEEPS), *named(dict, "clear copy items keys values"))
+_add(Rule(Kind.LOOKS_UP), dict.get, dict.pop, dict.setdefault)
+_add(Rule(Kind.MERGES), dict, dict.update, OrderedDict, defaultdict)
+_add(Rule(Kind.ITERATES), *named(builtins, "enumerate iter list next reversed tuple zip"))
+_add(Rule(Kind.ITERATES), deque, list.extend, tuple.__new__)
 _add(Rule(Kind.INERT), *named(builtins, "all any bool complex float format int max min range repr"))
 _add(Rule(Kind.INERT), sorted, str, operator.index, time.perf_counter, time.time)
 _add(Rule(Kind.INERT), *named(np, _INERT_IN_NUMPY), *filter(callable, vars(math).values()))

@@ -10,6 +10,7 @@ import numpy as np
 
 from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import HANDLERS, dispatch, parameters_of
+from lanewise._fuse.indexing import assign_all
 from lanewise._fuse.recording import NotTraced, Outcome, Part, Recording, give_up, this_thread
 from lanewise._fuse.selection import Selection, whole
 from lanewise._fuse.storage import Fill, Operand, Storage
@@ -100,8 +101,12 @@ def _result(trace: Recording, value: Any, operands: list[Any]) -> Result:
     return Result(ResultKind.NEW, part, is_scalar, True, storage.bound, fill, order is not None)
 
 
+def _family_of(function: Any) -> str:
+    return HANDLERS.get(function, HANDLERS[np.ufunc]).__module__.rpartition(".")[2]
+
+
 def _suits_memmaps(function: Any) -> bool:
-    family = HANDLERS.get(function, HANDLERS[np.ufunc]).__module__.rpartition(".")[2]
+    family = _family_of(function)
     takes = function in (np.take, np.ndarray.take, np.take_along_axis)
     return function in _FUNCTIONS_FOR_MEMMAPS or (family in _FAMILIES_FOR_MEMMAPS and not takes)
 
@@ -120,6 +125,8 @@ def _record(trace: Recording, function: Any, values: list[Any], names: Any, desc
     if trace.form > 1 and any(is_truth):
         raise give_up()
     if trace.write is not None:
+        copies_source = function is assign_all and len(trace.write[2].shape) > 1
+        trace.reads_first = copies_source or _family_of(function) in ("ufuncs", "own_functions")
         trace.outputs.append(substitute.made[trace.write[0]].storage.value)
 
 

@@ -207,6 +207,8 @@ def _operator(ufunc: np.ufunc, is_in_place: bool) -> Any:
             raise interruption("it changes a list")
         if len(operands) != ufunc.nin or (is_in_place and ufunc is np.matmul):
             return NotImplemented
+        if not kinds & {TracedArray, TracedScalar}:  # As in `operator.add([x], [y])`.
+            return NotImplemented
         out = (first,) if is_in_place and type(first) is TracedArray else None
         # An ndarray takes this short cut, in which bool becomes int8 and not int64.
         is_power = ufunc is np.power and type(first) is TracedArray

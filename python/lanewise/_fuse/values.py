@@ -145,7 +145,8 @@ def strides_for(order: str | None, like: TracedArray) -> tuple[int, ...]:
     if order not in ("C", "F", "K"):
         raise give_up()
     ranks = tuple(range(1, like.ndim + 1))
-    return {"C": ranks[::-1], "F": ranks, "K": like.storage.order or like.selection.strides}[order]
+    own = like.storage.order if like.selection == like.storage.whole else None
+    return {"C": ranks[::-1], "F": ranks, "K": own or like.selection.strides}[order]
 
 
 def miniature(array: TracedArray) -> Any:

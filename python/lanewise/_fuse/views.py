@@ -53,14 +53,15 @@ def _viewing(function: Callable[..., Any]) -> Callable[..., Any]:
     def handler(*args: Any, **kwargs: Any) -> Any:
         array, *rest = args or [kwargs.pop(name) for name in _ARRAY_NAMES if name in kwargs]
         result = view(array, lambda stand_in: function(stand_in, *rest, **kwargs))
-        return result if function is np.broadcast_to else _like(array, result)
+        return result if function in (np.broadcast_to, np.expand_dims) else _like(array, result)
 
     return handler
 
 
 for _function in (*named(np, _VIEWS), sliding_window_view):
-    # Flipping an array without axes reads its element.
-    traces(_function, kind=Kind.TRACED if _function is np.flip else Kind.VIEW)(_viewing(_function))
+    # These two give scalars in place of views that would have no axes.
+    _reads = _function.__name__ in ("flip", "unstack")
+    traces(_function, kind=Kind.TRACED if _reads else Kind.VIEW)(_viewing(_function))
 
 
 def _each(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,11 +76,11 @@ for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
     traces(_function, kind=Kind.VIEW)(_each(_function))
 
 
-@traces(np.broadcast_arrays)
+@traces(np.broadcast_arrays, kind=Kind.VIEW)
 def _broadcast_arrays(*arrays: Any, subok: bool = False) -> Any:
-    lifted = [_as_array(x) for x in arrays]
-    shape = np.broadcast_shapes(*(x.shape for x in lifted))
-    return tuple(x if x.shape == shape else values.broadcast(x, shape) for x in lifted)
+    # NumPy's expanded arrays can be written to, with a warning, and a lazy one cannot.
+    lifted = tuple(map(_as_array, arrays))
+    return lifted if len({x.shape for x in lifted}) == 1 else NotImplemented
 
 
 def reshaped_copy(array: TracedArray, shape: Shape) -> TracedArray:
@@ -221,4 +222,4 @@ def _view_as(a: Any, dtype: Any = None) -> Any:
 
 @traces(np.real, kind=Kind.VIEW)
 def _real(val: Any) -> Any:
-    return val
+    return val if isinstance(val, TracedArray) else NotImplemented
