@@ -91,6 +91,25 @@ def test_every_call_is_right_on_a_thread_with_64_kib():
     assert run_python(code, prelude=prelude) == "done"
 
 
+def test_deeply_nested_helpers_of_a_fused_function_fit_in_64_kib():
+    code = """
+        import threading
+
+        def helper(x, depth):
+            return helper(x, depth - 1) if depth else np.sqrt(x + 3).sum(0).max()
+
+        def run():
+            for depth in range(30):
+                assert fused(np.ones((300, 300 + depth)), depth) == 600
+            print("done")
+
+        fused = lw.fuse(helper)
+        threading.stack_size(64 * 1024)
+        threading.Thread(target=run).start()
+    """
+    assert run_python(code) == "done"
+
+
 def test_the_main_stack_need_not_grow_while_no_memory_can_be_mapped():
     # The kernel maps that stack on demand, and answers a refusal with SIGSEGV.
     code = """

@@ -30,8 +30,7 @@ def _content(value: Any) -> object:
 
 def check_bare(op: str, name: str, value: object) -> None:
     """Raise TypeError if `value` has a mask or a unit, as in numpy.ma, astropy, pint or unyt."""
-    # The stand-ins of a fused function speak for themselves.
-    if type(value) is np.ndarray or type(value).__module__.startswith("lanewise."):
+    if type(value) is np.ndarray:
         return
     if isinstance(_own_attribute(value, "mask"), np.ndarray | np.bool_ | np.void | bool):
         raise TypeError(f"[{op}] expected {name} without a mask, got a masked array")

@@ -1,5 +1,7 @@
 #include "fuse/calls.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -19,6 +21,27 @@ namespace {
 
 // Each instrumented frame takes C stack, where a plain one may take none.
 constexpr int kMostFrames = 24;
+
+/// Whether this thread's stack holds one more, and the making of a plan below it.
+bool has_room_for_frame(int depth) {
+  // So many fit in the smallest stack that we support, and looking up its bounds may read a file.
+  constexpr int kFramesThatAlwaysFit = 4;
+  if (depth < kFramesThatAlwaysFit || depth >= kMostFrames) return depth < kMostFrames;
+#ifdef __linux__
+  constexpr uintptr_t kStackToKeep = 48 << 10;
+  thread_local void* lowest = nullptr;
+  pthread_attr_t attributes;
+  if (lowest == nullptr && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  return reinterpret_cast<uintptr_t>(&attributes) - reinterpret_cast<uintptr_t>(lowest) >
+         kStackToKeep;
+#else
+  return true;
+#endif
+}
 
 /// None if the code cannot be instrumented.
 py::object instrumented(py::handle code) {
@@ -84,8 +107,9 @@ py::object call_python_function(Session& session, py::handle function, const Arg
         return call_foreign(session, function, arguments);
     }
   }
-  const py::object code =
-      mode.depth < kMostFrames ? instrumented(PyFunction_GET_CODE(function.ptr())) : py::none();
+  const py::object code = has_room_for_frame(mode.depth)
+                              ? instrumented(PyFunction_GET_CODE(function.ptr()))
+                              : py::none();
   if (code.is_none() || (mode.depth > 0 && !has_large_operand(session, arguments) &&
                          session.stops_following(code.ptr()))) {
     session.flush_for(function);
