@@ -102,7 +102,7 @@ py::object run_call(py::handle self, const Arguments& arguments, py::handle log)
     error.restore();
     return result;
   }
-  result = finish_result(session, std::move(result));
+  result = finish_result(session, result);
   if (!session.mode.refusal) return result;
   py::set_error(py::type::handle_of(session.mode.refusal), session.mode.refusal);
   return {};

@@ -65,7 +65,7 @@ py::object call_unpacked(Session& session, const Arguments& stack) {
   }
   const py::object iterable = session.tape.empty() ? py::reinterpret_borrow<py::object>(parts[1])
                                                    : prepare_to_iterate(session, parts[1]);
-  const py::object args = result_of([&] { return PySequence_Tuple(iterable.ptr()); });
+  py::object args = result_of([&] { return PySequence_Tuple(iterable.ptr()); });
   if (!args) return args;
   Arguments::Buffer values;
   for (const py::handle value : py::reinterpret_borrow<py::tuple>(args))

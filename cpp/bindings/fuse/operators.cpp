@@ -18,12 +18,12 @@ namespace {
 bool can_reuse(py::handle temporary, py::handle other) {
   constexpr npy_intp kBytesWorthReusing = npy_intp{256} << 10;
   PyArrayObject* const array = as_array(temporary);
-  if (!PyArray_CheckExact(array) || temporary.ref_count() != 1 ||
-      !PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA | NPY_ARRAY_WRITEABLE) ||
-      !(PyArray_ISFLOAT(array) || PyArray_ISCOMPLEX(array)) || !PyArray_ISNOTSWAPPED(array) ||
-      PyArray_NBYTES(array) < kBytesWorthReusing) {
-    return false;
-  }
+  const bool is_candidate = PyArray_CheckExact(array) && temporary.ref_count() == 1 &&
+                            PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA | NPY_ARRAY_WRITEABLE) &&
+                            (PyArray_ISFLOAT(array) || PyArray_ISCOMPLEX(array)) &&
+                            PyArray_ISNOTSWAPPED(array) &&
+                            PyArray_NBYTES(array) >= kBytesWorthReusing;
+  if (!is_candidate) return false;
   if (is_weak(other) || (PyComplex_CheckExact(other.ptr()) && PyArray_ISCOMPLEX(array)))
     return true;
   return PyArray_CheckExact(other.ptr()) && PyArray_SAMESHAPE(array, as_array(other)) &&
@@ -88,6 +88,12 @@ bool is_built_in_container(py::handle value) {
   return is_sequence(value) || PyDict_CheckExact(value.ptr()) || is_inert(value);
 }
 
+/// For (container, key, value).
+bool only_stores_references(const Tape& tape, const Arguments& operands) {
+  return is_built_in_container(operands[0]) && contents_of(operands[1]).is_inert() &&
+         (!PySlice_Check(operands.values[1]) || iterates_inertly(tape, operands[2]));
+}
+
 }  // namespace
 
 py::object apply_operator(const PythonOperator& op, const Arguments& operands) {
@@ -135,9 +141,7 @@ py::object set_item(Session& session, const Arguments& operands) {
   const Rule& rule = *tracer().set_item;
   const py::handle object = operands[0];
   if (!is_array(object)) {
-    if (!session.tape.empty() &&
-        !(is_built_in_container(object) && contents_of(operands[1]).is_inert() &&
-          (!PySlice_Check(operands.values[1]) || iterates_inertly(session.tape, operands[2])))) {
+    if (!session.tape.empty() && !only_stores_references(session.tape, operands)) {
       session.flush_for(rule.function);
     }
   } else if (!session.is_idle() || session.is_large(size_of(object))) {
@@ -151,7 +155,7 @@ py::object set_item(Session& session, const Arguments& operands) {
       return call_plainly(rule.function, operands);
     }
     // By way of the view, so that where it starts is no part of the trace.
-    const py::object view = get_item(session, {operands.values, 2});
+    py::object view = get_item(session, {operands.values, 2});
     if (!view) return view;
     PyObject* const values[] = {view.ptr(), operands.values[2]};
     const Rule& assign = *tracer().assign;
@@ -171,8 +175,10 @@ bool iterates_inertly(const Tape& tape, py::handle iterable) {
   if (tracer().wrapper_types.count(Py_TYPE(iterable.ptr())) == 0) return false;
   const py::tuple reduced = iterable.attr("__reduce__")();
   const py::tuple sources = reduced[1];
-  return std::all_of(sources.begin(), sources.end(),
-                     [&](py::handle source) { return iterates_inertly(tape, source); });
+  for (const py::handle source : sources) {
+    if (!iterates_inertly(tape, source)) return false;
+  }
+  return true;
 }
 
 py::object prepare_to_iterate(Session& session, py::handle iterable) {

@@ -104,7 +104,7 @@ py::object flush_now() {
 
 }  // namespace
 
-py::object finish_result(Session& session, py::object result) {
+py::object finish_result(Session& session, const py::object& result) {
   if (!session.tape.empty()) {
     replace_in(result, [&](py::handle value) {
       if (session.tape.find(value) != nullptr)

@@ -8,7 +8,7 @@ namespace lanewise::python {
 
 /// Flushes at the end of a call. A transposed view among the results that is all that is left of a
 /// new array ends up in C order, whether a plan or NumPy computed it.
-py::object finish_result(Session& session, py::object result);
+py::object finish_result(Session& session, const py::object& result);
 
 /// NumPy returns `x[:, indices]` as a transpose of a new array. This makes it the owner of that
 /// memory instead, so that `finish_result` has no reason to copy it.

@@ -59,8 +59,8 @@ void Signature::add(py::handle value, int depth) {
     for (PyObject* part : {slice->start, slice->stop, slice->step}) add(part, kMostNesting);
     return;
   }
-  if (is_sequence(value) && depth < kMostNesting &&
-      (items_left_ -= std::min<Py_ssize_t>(PySequence_Fast_GET_SIZE(raw), INT16_MAX)) >= 0) {
+  if (is_sequence(value) && depth < kMostNesting && PySequence_Fast_GET_SIZE(raw) <= items_left_) {
+    items_left_ -= PySequence_Fast_GET_SIZE(raw);
     key.add(Tag::kItems, PyList_CheckExact(raw), PySequence_Fast_GET_SIZE(raw));
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(raw); ++i)
       add(PySequence_Fast_GET_ITEM(raw, i), depth + 1);

@@ -24,8 +24,9 @@ Layout axes_in_memory_order(const Layout& dense) {
   const Layout numbering = Layout::dense(dense.type, dense.shape);
   PerAxis<size_t> axes;
   for (size_t axis = 0; axis < dense.shape.size(); ++axis) axes.push_back(axis);
-  std::stable_sort(axes.begin(), axes.end(),
-                   [&](size_t a, size_t b) { return dense.strides[a] > dense.strides[b]; });
+  std::sort(axes.begin(), axes.end(), [&](size_t a, size_t b) {
+    return dense.strides[a] != dense.strides[b] ? dense.strides[a] > dense.strides[b] : a < b;
+  });
   Layout sorted{dense.type, {}, {}};
   for (const size_t axis : axes) {
     sorted.shape.push_back(dense.shape[axis]);
