@@ -169,8 +169,10 @@ def test_bfloat16_without_ml_dtypes_says_what_to_install():
     code = f"""
     import sys
     sys.path.insert(0, {str(Path(__file__).parent)!r})
+    from unittest import mock
+    # Once imported, as by `support`, it would stay known to NumPy.
+    sys.modules.update(ml_dtypes=None, support=mock.Mock(BFLOAT16=None))
     from test_dlpack import BFLOAT, Producer
-    sys.modules["ml_dtypes"] = None
     try:
         lw.relu(Producer(np.ones(2, np.float16), code=BFLOAT))
     except TypeError as error:

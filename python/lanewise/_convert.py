@@ -43,7 +43,7 @@ def as_ndarray(op: str, name: str, value: object) -> Array:
     elif type(value) not in _PLAIN:
         check_bare(op, name, value)
     try:
-        if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        if not isinstance(value, np.ndarray | np.generic) and hasattr(value, "__dlpack__"):
             return from_dlpack(op, name, value)
         array = np.asanyarray(value)
         if type(array) is not np.ndarray and array is not value:

@@ -152,6 +152,7 @@ SCIKIT_LEARN = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:`skimage.*` is deprecated")
 @pytest.mark.parametrize(
     ("name", "make_arguments", "tolerance", "options"), SCIPY + SCIKIT_IMAGE + SCIKIT_LEARN
 )

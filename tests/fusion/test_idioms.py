@@ -40,6 +40,7 @@ def function_of(number, body):
     return scope["f"]
 
 
+@pytest.mark.filterwarnings("ignore:numpy.fix is deprecated", "ignore:Setting the shape")
 @pytest.mark.parametrize("number", LINES)
 def test_idiom(number):
     may_interrupt, is_inexact, body = re.fullmatch(r"(\??)(~?) ?(.*)", LINES[number]).groups()

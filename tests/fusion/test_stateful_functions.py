@@ -24,7 +24,9 @@ class World:
         self.rng = rng = np.random.default_rng(seed)
         self.side, self.dtype = side, rng.choice(["f4", "f4", "f8", "f8", "i8"])
         self.scope = {"__name__": "stateful", "COUNT": 0, "G": self.matrix()}
-        exec(compile(source, "<stateful function>", "exec"), self.scope)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SyntaxWarning)  # A `return` in a `finally`.
+            exec(compile(source, "<stateful function>", "exec"), self.scope)
         self.state = self.scope["State"](self.matrix(), self.matrix())
         self.plain = self.scope["make"](self.matrix())
         self.function = decorate(self.plain)

@@ -72,11 +72,11 @@ bool Session::reports_errors() {
     throw py::error_already_set();
   auto state = py::reinterpret_steal<py::object>(value);
   if (state.is(tracer().default_error_state)) return false;
-  if (!state.is(mode.error_state)) {
-    mode.reports_errors = call_with_array(tracer().reports_errors, nullptr, 0).cast<bool>();
-    mode.error_state = std::move(state);
+  if (state.ptr() != error_state_) {
+    reports_errors_ = call_with_array(tracer().reports_errors, nullptr, 0).cast<bool>();
+    Py_XSETREF(error_state_, state.release().ptr());
   }
-  return mode.reports_errors;
+  return reports_errors_;
 }
 
 void Session::flush() {

@@ -45,9 +45,6 @@ struct Mode {
   bool has_computed_truth = false;
   /// The first error that strictness raised. The call fails with it even if the body catches it.
   py::object refusal;
-  /// NumPy's floating-point settings as last seen, and whether they need each operation to run.
-  py::object error_state;
-  bool reports_errors = false;
 };
 
 /// One thread's state. Whenever code runs that is neither instrumented nor known to be harmless,
@@ -104,6 +101,10 @@ class Session {
   void charge_for_plan();
 
   Counts counts_;  // Since the last flush.
+  /// NumPy's floating-point settings as last seen, and whether they need each operation to run. The
+  /// reference is never given back, as a thread ends without the GIL.
+  PyObject* error_state_ = nullptr;
+  bool reports_errors_ = false;
 };
 
 }  // namespace lanewise::python
