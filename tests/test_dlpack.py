@@ -171,7 +171,7 @@ def test_bfloat16_without_ml_dtypes_says_what_to_install():
     sys.path.insert(0, {str(Path(__file__).parent)!r})
     from unittest import mock
     # Once imported, as by `support`, it would stay known to NumPy.
-    sys.modules.update(ml_dtypes=None, support=mock.Mock(BFLOAT16=None))
+    sys.modules.update(ml_dtypes=None, support=mock.Mock(BFLOAT16=None, unsafe=True))
     from test_dlpack import BFLOAT, Producer
     try:
         lw.relu(Producer(np.ones(2, np.float16), code=BFLOAT))
