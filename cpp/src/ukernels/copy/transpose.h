@@ -66,6 +66,15 @@ LANEWISE_INLINE void prefetch_share(const std::byte* from, int64_t stride, uint6
     prefetch(nullptr, static_cast<int64_t>(first) + (col * stride));
 }
 
+/// Nor does it follow so many destination rows, and stores that miss would wait one after another.
+/// So each step asks for the lines `ahead` bytes from those that it writes.
+template <class T>
+LANEWISE_INLINE void prefetch_target(const std::byte* to, int64_t stride, int64_t ahead) {
+  const uintptr_t first = as_base(reinterpret_cast<uintptr_t>(to) + ahead);
+  for (int row = 0; row < kTransposeRows<T>; ++row)
+    prefetch(nullptr, static_cast<int64_t>(first) + (row * stride));
+}
+
 /// With two lines a side, few lines and pages are in use at a time, and the source is a few long
 /// streams even if it has to come from DRAM.
 template <class T>
@@ -76,6 +85,8 @@ struct Panel {
   int64_t top, bottom, left, right;
   /// The bytes from its source to that of the next panel.
   int64_t ahead;
+  /// The same for its destination, or 0 if that is in L1.
+  int64_t target_ahead = 0;
 };
 
 /// Calls `visit` for panels of `height` by `width`, in the order of the source.
@@ -91,8 +102,11 @@ LANEWISE_INLINE void for_each_panel(const CopyTile& tile, int64_t height, int64_
       const int64_t ahead = top + height < tile.rows
                                 ? height * tile.element_size
                                 : (width * tile.from.col_stride) - (top * tile.element_size);
+      const int64_t target_ahead = top + height < tile.rows
+                                       ? height * tile.to.row_stride
+                                       : (width * tile.element_size) - (top * tile.to.row_stride);
       visit(Panel{top, smaller(top + height, tile.rows), left, smaller(left + width, tile.cols),
-                  ahead});
+                  ahead, target_ahead});
     }
   }
 }
@@ -113,8 +127,11 @@ LANEWISE_INLINE void walk_down(const CopyTile tile, const Panel panel) {
       const int64_t row = smaller(top, tile.rows - kRows);
       const std::byte* from = source + (row * sizeof(T));
       prefetch_share<T, kCols>(from, from_stride, top, panel.ahead);
-      transpose_step<T, Vectors>(from, from_stride, target + (row * tile.to.row_stride),
-                                 tile.to.row_stride, streams);
+      std::byte* to = target + (row * tile.to.row_stride);
+      // Of two lines that a store splits, the step before has asked for the first.
+      if (!tile.is_streaming && panel.target_ahead != 0)
+        prefetch_target<T>(to + (kCols * sizeof(T)) - 1, tile.to.row_stride, panel.target_ahead);
+      transpose_step<T, Vectors>(from, from_stride, to, tile.to.row_stride, streams);
     }
   }
 }
@@ -143,6 +160,8 @@ void transpose_across(const CopyTile tile) {
         const int64_t col = smaller(left, tile.cols - kCols);
         const std::byte* from = source + (col * from_stride);
         prefetch_share<T, kCols>(from, from_stride, top, panel.ahead);
+        prefetch_target<T>(target + ((col + kCols) * sizeof(T)) - 1, tile.to.row_stride,
+                           panel.target_ahead);
         transpose_step<T, 1>(from, from_stride, target + (col * sizeof(T)), tile.to.row_stride,
                              false);
       }
