@@ -6,6 +6,7 @@
 #include "core/elementwise_types.h"
 #include "core/quantization.h"
 #include "graph/channels.h"
+#include "graph/copy_elision.h"
 #include "graph/in_place.h"
 #include "graph/layouts.h"
 #include "graph/map_steps.h"
@@ -13,6 +14,13 @@
 
 namespace lanewise::graph {
 namespace {
+
+// The elements of temporaries that a deferred value may keep live. Its largest does not count,
+// since the next value is likely to read that as well.
+constexpr double kMostHeldPerElement = 2;
+constexpr double kFewHeld = 32768;
+// If its copy cannot be elided, patching writes the patched elements twice.
+constexpr int64_t kElementsPerPatched = 8;
 
 bool is_in_c_order(const Access& access, const TensorShape& shape) {
   return access.strides == access_to(access.buffer, TensorInfo(shape, access.type)).strides;
@@ -38,6 +46,7 @@ void Builder::add_overlap(BufferId input, BufferId output, std::optional<int64_t
 }
 
 Access Builder::temporary(const TensorShape& shape, DataType type, const Strides& order) {
+  temporary_elements_ += static_cast<double>(count_of(shape));
   return add_buffer(Buffer::Kind::kTemporary, dense_info(shape, type, order));
 }
 
@@ -116,8 +125,15 @@ Deferred Builder::update(Deferred& base, const Deferred& value, const Selection&
   for (size_t axis = 0; axis < selection.shape.size(); ++axis) {
     part.strides[axis] *= selection.shape[axis] > 1 ? whole.element_size() : 0;
   }
-  if (count_of(selection.shape) < count_of(base.shape)) store({{base, whole}});
-  store({{value, part}});
+  Deferred written = value;
+  if (count_of(selection.shape) < count_of(base.shape)) {
+    // If the copy is the last step to read the base, it can be elided.
+    const Access* old = stored(base);
+    if (old != nullptr && loads_temporary(value, old->buffer))
+      keep_in(written, temporary(value.shape, value.type));
+    store({{base, whole}});
+  }
+  store({{written, part}});
   return load(whole, base.shape);
 }
 
@@ -203,6 +219,80 @@ void Builder::keep_needed(Deferred& value) {
   value.pieces = embedded(terms_, part, *value.needed, value.shape).pieces;
 }
 
+std::vector<BufferId> Builder::temporaries_of(const Deferred& value) const {
+  std::vector<TermId> roots;
+  roots.reserve(value.pieces.size());
+  for (const Piece& piece : value.pieces) roots.push_back(piece.term);
+  std::vector<BufferId> buffers;
+  for (const TermId part : terms_.parts_of(roots)) {
+    const Access* access = terms_.access_of(part);
+    if (access != nullptr && schedule_.buffers[access->buffer].kind == Buffer::Kind::kTemporary)
+      buffers.push_back(access->buffer);
+  }
+  std::sort(buffers.begin(), buffers.end());
+  buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+  return buffers;
+}
+
+bool Builder::loads_temporary(const Deferred& value, BufferId buffer) const {
+  const std::vector<BufferId> buffers = temporaries_of(value);
+  return std::binary_search(buffers.begin(), buffers.end(), buffer);
+}
+
+void Builder::release_temporaries(Deferred& value) {
+  const double allowed =
+      (kMostHeldPerElement * static_cast<double>(count_of(value.shape))) + kFewHeld;
+  if (temporary_elements_ <= allowed) return;
+  double held = 0;
+  double largest = 0;
+  for (const BufferId buffer : temporaries_of(value)) {
+    const auto count = static_cast<double>(schedule_.buffers[buffer].info.num_elements());
+    held += count;
+    largest = std::max(largest, count);
+  }
+  if (held - largest > allowed) {
+    // Such as a running total, which would hold each of its terms.
+    keep_needed(value);
+  } else if (value.home && largest > allowed * kMostChannels && !is_filled(value.home->buffer)) {
+    // Outputs are otherwise stored last.
+    keep_in(value, place_for(value.home, value.shape, value.type, order_of(value)));
+  }
+}
+
+bool Builder::store_by_patching(const Deferred& value, const Access& place) {
+  if (value.pieces.size() < 2 || overlaps_an_input(place.buffer)) return false;
+  const auto size = [](const Box& box) { return count_of(shape_of(box)); };
+  const Piece& largest =
+      *std::max_element(value.pieces.begin(), value.pieces.end(),
+                        [&](const Piece& a, const Piece& b) { return size(a.box) < size(b.box); });
+  const Access* source = terms_.access_of(largest.term);
+  if (source == nullptr || schedule_.buffers[source->buffer].kind != Buffer::Kind::kTemporary)
+    return false;
+  const Access whole = access_to(source->buffer, schedule_.buffers[source->buffer].info);
+  if (schedule_.buffers[whole.buffer].info.tensor_shape() != value.shape ||
+      whole.type != place.type || whole.strides != place.strides)
+    return false;
+
+  std::vector<Store> patches;
+  int64_t patched = 0;
+  for (const Piece& piece : value.pieces) {
+    const AxisMap map = axis_map_of(piece.box);
+    if (piece.term == terms_.load(whole.through(map))) continue;
+    patches.emplace_back(deferred(shape_of(piece.box), value.type, piece.term), place.through(map));
+    patches.back().first.origin = value.origin;
+    patched += size(piece.box);
+  }
+  if (patched > count_of(value.shape) / kElementsPerPatched) return false;
+  for (auto& [patch, part] : patches) {
+    if (loads_temporary(patch, whole.buffer)) keep_in(patch, temporary(patch.shape, patch.type));
+  }
+  Deferred unpatched = load(whole, value.shape);
+  unpatched.origin = value.origin;
+  store({{unpatched, place}});
+  store(patches);
+  return true;
+}
+
 void Builder::store(const std::vector<Store>& stores) {
   std::vector<Assignment> assignments;
   for (const auto& [value, place] : stores) {
@@ -243,6 +333,7 @@ Schedule Builder::finish() {
   }
   std::reverse(live.begin(), live.end());
   schedule_.steps = std::move(live);
+  elide_copies(schedule_);
   postpone_early_writes(schedule_);
   return std::move(schedule_);
 }

@@ -65,6 +65,11 @@ class Builder {
   void keep_if_large(Deferred& value);
   /// Computes only what is needed of it.
   void keep_needed(Deferred& value);
+  /// Computes the value now if deferring it would keep temporaries live that are much larger.
+  void release_temporaries(Deferred& value);
+  /// If the value is a temporary with a few elements replaced, stores it as a copy, which may be
+  /// elided, and then those elements.
+  bool store_by_patching(const Deferred& value, const Access& place);
   /// None of the values may load what these stores write, and no two may write one element.
   void store(const std::vector<Store>& stores);
 
@@ -75,10 +80,15 @@ class Builder {
 
  private:
   Access keep_in(Deferred& value, const Access& place);
+  /// Each once.
+  std::vector<BufferId> temporaries_of(const Deferred& value) const;
+  bool loads_temporary(const Deferred& value, BufferId buffer) const;
 
   Terms terms_;
   Schedule schedule_;
   std::unordered_set<BufferId> filled_outputs_;
+  /// Of all temporaries so far.
+  double temporary_elements_ = 0;
 };
 
 }  // namespace lanewise::graph

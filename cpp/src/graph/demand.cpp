@@ -62,6 +62,21 @@ std::optional<Access> home_of_input(const Vertex& vertex, const TensorShape& inp
   return access_to(home.buffer, home.info_for(input));
 }
 
+/// Whether a vertex needs most of an input in memory, whatever its layout.
+bool passes_to_call(const Vertex& vertex, const Operation& operation, const Demand& demand,
+                    const TensorShape& input) {
+  const Selection* selection = nullptr;
+  if (const auto* view = std::get_if<View>(&vertex.op)) selection = &view->selection;
+  if (const auto* rearrange = std::get_if<Rearrange>(&operation)) selection = &rearrange->selection;
+  if (selection != nullptr) {
+    const int64_t count = count_of(selection->shape);
+    return demand.is_passed_to_call && count <= count_of(input) && count > count_of(input) / 2 &&
+           selection->shape.size() == input.size() && axis_map_of(*selection, input);
+  }
+  return std::holds_alternative<HostCall>(vertex.op) ||
+         (std::holds_alternative<Apply>(vertex.op) && std::holds_alternative<Unfused>(operation));
+}
+
 /// Adds what a vertex with these uses asks of one of its inputs.
 void add_readers(const Graph& graph, Id id, const Operation& operation, size_t index,
                  const Uses& own, Uses& input) {
@@ -113,6 +128,8 @@ std::vector<Demand> demands_of(const Graph& graph, const std::vector<Operation>&
       uses[input].add(is_empty ? whole_box(input_shape)
                                : box_in_input(vertex, operations[id], index, input_shape,
                                               demand.needed.value_or(whole_box(shape))));
+      if (passes_to_call(vertex, operations[id], demand, input_shape))
+        demands[input].is_passed_to_call = true;
       if (demand.home && !demands[input].home && !is_empty)
         demands[input].home = input_passed_on(graph, vertex) == index
                                   ? demand.home

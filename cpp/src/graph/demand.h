@@ -13,6 +13,8 @@ struct Demand {
   /// How often an element would be computed, on average, if the value were never kept in memory.
   /// 0 if that is about once or less.
   double repeats = 0;
+  /// Whether a call reads most of it from memory, perhaps through a slice or a transposition.
+  bool is_passed_to_call = false;
   /// The last vertex that reads it; none for an output.
   std::optional<Id> last_user;
   /// A box with steps of 1 around all that is used, unless that is most of the value.

@@ -13,6 +13,8 @@ constexpr double kCostOfAStep = 4096;
 
 bool is_worth_keeping(const Site& at, const Deferred& value) {
   if (at.demand.repeats == 0) return false;
+  // It will be stored anyway. Its views then share that memory, which BLAS needs for `y.T @ y`.
+  if (at.demand.is_passed_to_call) return true;
   const double wasted = (at.demand.repeats - 1) * static_cast<double>(at.builder.cost_of(value));
   return wasted > (value.home ? 0 : kCostOfKeeping) &&
          wasted * static_cast<double>(count_of(value.shape)) > kCostOfAStep;
@@ -100,6 +102,7 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
     value.home = at.demand.home;
     value.needed = at.demand.needed;
     if (is_worth_keeping(at, value)) builder.keep_needed(value);
+    builder.release_temporaries(value);
     // A loop of writes would otherwise hold each list of pieces that it went through.
     for (const Id input : at.vertex.inputs) {
       if (demands[input].last_user == id && values[input].pieces.size() > 1) values[input] = {};
@@ -111,8 +114,10 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
   for (const bool overwrites : {false, true}) {
     for (size_t index = 0; index < places.size(); ++index) {
       const BufferId output = places[index].buffer;
-      if (!builder.is_filled(output) && builder.overlaps_an_input(output) == overwrites)
-        stores.emplace_back(values[graph.outputs()[index]], places[index]);
+      if (builder.is_filled(output) || builder.overlaps_an_input(output) != overwrites) continue;
+      const Deferred& value = values[graph.outputs()[index]];
+      if (!builder.store_by_patching(value, places[index]))
+        stores.emplace_back(value, places[index]);
     }
   }
   builder.store(stores);

@@ -69,6 +69,14 @@ class Tiler {
     return false;
   }
 
+  bool has_strips() const {
+    const auto is_short = [this](const TileAxis& axis) {
+      return axis.tile < axis.extent && spacing(axis) < divide_up(kLongRunBytes, axis.tile);
+    };
+    // Two such axes make the square tiles of a transposition.
+    return std::count_if(axes_.begin(), axes_.end(), is_short) == 1;
+  }
+
   std::vector<TileAxis> take_axes() { return std::move(axes_); }
 
  private:
@@ -285,7 +293,8 @@ std::optional<Tiling> tiling_for(const Schedule& schedule, std::vector<size_t> s
   }
   Tiler tiler(schedule, steps);
   if (!tiler.choose_tiles() && steps.size() > 1) return std::nullopt;
-  return Tiling{std::move(steps), tiler.take_axes()};
+  const bool has_strips = tiler.has_strips();
+  return Tiling{std::move(steps), tiler.take_axes(), has_strips};
 }
 
 void shrink_to_tile(Access& access, const TileAxis& axis, int64_t stride) {

@@ -39,6 +39,8 @@ struct Tiling {
   std::vector<size_t> steps;
   /// Outermost in memory first.
   std::vector<TileAxis> axes;
+  /// Whether a tile takes only a short run of each of many rows, because it cannot take fewer rows.
+  bool has_strips = false;
 };
 
 /// Nothing if no tile of these steps fits the caches. One step always has a tiling.
