@@ -122,6 +122,13 @@ def grid(x):
     return y
 
 
+def fine_grid(x):
+    y = x * 2
+    y[::8] = 0
+    y[:, ::8] = 0
+    return y
+
+
 def diagonal(x):
     y = x * 2
     y.ravel()[::1001] = 0
@@ -143,9 +150,11 @@ def rows_and_border(x):
     return y
 
 
-@pytest.mark.parametrize("function", [rows, grid, diagonal, sieve, rows_and_border])
+@pytest.mark.parametrize("function", [rows, grid, fine_grid, diagonal, sieve, rows_and_border])
 def test_sparse_updates_happen_in_the_result(function, x):
-    assert workspace_bytes(checked_plan(function, x)) < x.nbytes / 4
+    plan = checked_plan(function, x)
+    assert workspace_bytes(plan) < x.nbytes / 4
+    assert not re.search(r"over \((1000, 1000|125, 125)\).*gather", plan)
     lw.set_num_threads(1)
     fused = lw.fuse(function)
     assert peak_allocation(lambda: fused(x)) < 1.3 * x.nbytes

@@ -7,9 +7,6 @@
 namespace lanewise::graph {
 namespace {
 
-// A hole that takes every n-th index leaves n - 1 boxes between them.
-constexpr int64_t kWidestStep = 8;
-
 Range range(int64_t start, int64_t step, int64_t count) {
   return {start, count > 1 ? step : 1, std::max<int64_t>(count, 0)};
 }
@@ -150,12 +147,11 @@ std::optional<Box> overlap_in(const Box& box, const Box& other) {
   return overlap;
 }
 
-std::optional<std::vector<Box>> boxes_around(const Box& hole, const TensorShape& shape) {
+std::vector<Box> boxes_around(const Box& hole, const TensorShape& shape) {
   std::vector<Box> boxes;
   Box rest = whole_box(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Range& gap = hole[axis];
-    if (gap.step > kWidestStep) return std::nullopt;
     const auto add = [&](int64_t start, int64_t end) {
       rest[axis] = range_until(start, gap.step, end);
       if (rest[axis].count > 0) boxes.push_back(rest);

@@ -52,7 +52,7 @@ Range preimage_of(const Range& target, int64_t start, int64_t step, int64_t coun
 Box compose(const Box& outer, const Box& inner);
 /// Where `other` lies among the own positions of `box`; nothing if they do not meet.
 std::optional<Box> overlap_in(const Box& box, const Box& other);
-/// Boxes that together hold what `hole` leaves of a shape; nothing if that takes too many.
-std::optional<std::vector<Box>> boxes_around(const Box& hole, const TensorShape& shape);
+/// Boxes that together hold what `hole` leaves of a shape.
+std::vector<Box> boxes_around(const Box& hole, const TensorShape& shape);
 
 }  // namespace lanewise::graph

@@ -119,7 +119,16 @@ Deferred Builder::view(Deferred& base, const Selection& selection) {
 }
 
 Deferred Builder::update(Deferred& base, const Deferred& value, const Selection& selection) {
-  if (auto direct = updated(terms_, base, value, selection)) return std::move(*direct);
+  // Many interleaved pieces are slower to compute than their whole. Those of a constant are mostly
+  // replaced in turn, and those of an input that is updated in place need no step.
+  const auto is_cheap = [this](const Piece& piece) {
+    const Access* access = terms_.access_of(piece.term);
+    return terms_.is_scalar(piece.term) ||
+           (access != nullptr && !schedule_.buffers[access->buffer].aliases.empty());
+  };
+  const int64_t widest_step =
+      kMostChannels * (!base.pieces.empty() && is_cheap(base.pieces[0]) ? 2 : 1);
+  if (auto direct = updated(terms_, base, value, selection, widest_step)) return std::move(*direct);
   const Access whole = temporary(base.shape, base.type);
   Access part{whole.buffer, whole.type, selection.offset * whole.element_size(), selection.strides};
   for (size_t axis = 0; axis < selection.shape.size(); ++axis) {

@@ -128,7 +128,7 @@ std::optional<Region> region_of(const Selection& selection, const TensorShape& b
 
 /// `base` with `part` in a box of it.
 std::optional<Deferred> overlaid(Terms& terms, const Deferred& base, const Deferred& part,
-                                 const Box& box) {
+                                 const Box& box, int64_t widest_step) {
   Deferred result{base.shape, base.type, {}, {}, {}};
   for (const Piece& piece : base.pieces) {
     const std::optional<Box> hole = overlap_in(piece.box, box);
@@ -136,9 +136,9 @@ std::optional<Deferred> overlaid(Terms& terms, const Deferred& base, const Defer
       result.pieces.push_back(piece);
       continue;
     }
-    const auto around = boxes_around(*hole, shape_of(piece.box));
-    if (!around) return std::nullopt;
-    for (const Box& left : *around) {
+    const auto is_sparse = [=](const Range& range) { return range.step > widest_step; };
+    if (std::any_of(hole->begin(), hole->end(), is_sparse)) return std::nullopt;
+    for (const Box& left : boxes_around(*hole, shape_of(piece.box))) {
       result.pieces.push_back(
           {compose(piece.box, left), terms.through(piece.term, axis_map_of(left))});
     }
@@ -182,13 +182,13 @@ std::optional<Deferred> viewed(Terms& terms, const Deferred& base, const Selecti
 }
 
 std::optional<Deferred> updated(Terms& terms, const Deferred& base, const Deferred& value,
-                                const Selection& selection) {
+                                const Selection& selection, int64_t widest_step) {
   if (value.pieces.empty()) return base;
   if (is_reshape(selection, base.shape)) return viewed(terms, value, everything(base.shape));
   const std::optional<Region> region = region_of(selection, base.shape);
   if (!region) return std::nullopt;
   const auto part = mapped(terms, value, region->inverse, shape_of(region->box));
-  auto result = part ? overlaid(terms, base, *part, region->box) : std::nullopt;
+  auto result = part ? overlaid(terms, base, *part, region->box, widest_step) : std::nullopt;
   return result && result->pieces.size() <= most_pieces(base.shape) ? result : std::nullopt;
 }
 
@@ -227,7 +227,7 @@ Deferred cropped(Terms& terms, const Deferred& value, const Box& box) {
 }
 
 Deferred embedded(Terms& terms, const Deferred& part, const Box& box, const TensorShape& shape) {
-  return *overlaid(terms, deferred(shape, part.type, terms.literal(0.0, part.type)), part, box);
+  return *overlaid(terms, deferred(shape, part.type, terms.literal(0.0, part.type)), part, box, 1);
 }
 
 }  // namespace lanewise::graph

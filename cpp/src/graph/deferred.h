@@ -44,8 +44,9 @@ Deferred deferred(const TensorShape& shape, DataType type, TermId term);
 std::optional<Deferred> mapped(Terms& terms, const Deferred& base, const AxisMap& map,
                                const TensorShape& shape);
 std::optional<Deferred> viewed(Terms& terms, const Deferred& base, const Selection& selection);
+/// To replace every n-th index of a piece leaves n - 1 pieces. n may be at most `widest_step`.
 std::optional<Deferred> updated(Terms& terms, const Deferred& base, const Deferred& value,
-                                const Selection& selection);
+                                const Selection& selection, int64_t widest_step);
 /// Broadcasts the operands to a shape that is not empty, and cuts it wherever one of them is cut.
 std::optional<std::vector<JointPiece>> joined(Terms& terms, const std::vector<Deferred*>& operands,
                                               const TensorShape& shape);
