@@ -42,6 +42,8 @@ def _laid_out_like(native, values):
     """Memory order decides whether a later reshape is a view, so it must be NumPy's."""
     if np.shape(native) != np.shape(values):
         raise AssertionError("a statement and its reference differ in shape")
+    if values.dtype == BFLOAT16 and native.dtype != BFLOAT16:
+        raise Undecided("NumPy widens bfloat16 here, and the references do not")
     result = np.empty_like(native, values.dtype)
     result[...] = values
     return result if isinstance(native, np.ndarray) else result[()]

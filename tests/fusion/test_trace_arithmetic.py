@@ -5,6 +5,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+import lanewise as lw
 from fusion.comparing import eager_to_fuse, strict
 from fusion.traced_like_numpy import assert_same, check, each, floats, integers
 from lanewise._fuse.composed_ufuncs import BELOW_AVX512, COMPOSED
@@ -190,3 +191,14 @@ def test_explain_names_the_line_that_widens():
     assert f"float32 to float64 at {__file__}, line {line}" in strict(widening).explain(X)
     on_purpose = strict(lambda x: x.astype(float) * np.hypot(x, x).astype(float))
     assert "widens" not in on_purpose.explain(X)
+
+
+@each(
+    lambda x: np.where(x > 0, -0.25, x),
+    lambda x: lw.where(x > 0, -0.25, x),
+    lambda x: np.clip(x, 0, 0.3),
+    lambda x: lw.clip(x, 0, 0.3),
+    lambda x: (x * 0.3, 2 - x, x + np.int8(1), x + N, x < 0.3),
+)
+def test_bfloat16_gets_the_types_of_the_plain_function(function):
+    check(function, X.astype(pytest.importorskip("ml_dtypes").bfloat16))

@@ -147,9 +147,11 @@ class Grouper {
         joins.push_back({&uses, index, equals % kRun == 0 ? __builtin_ctzll(equals) : 0});
       }
     }
-    std::stable_sort(joins.begin(), joins.end(), [](const Join& a, const Join& b) {
-      return std::pair(-a.uses->gain(), a.round) < std::pair(-b.uses->gain(), b.round);
-    });
+    const auto rank = [](const Join& join) {
+      return std::tuple(-join.uses->gain(), join.round, join.uses, join.index);
+    };
+    std::sort(joins.begin(), joins.end(),
+              [&](const Join& a, const Join& b) { return rank(a) < rank(b); });
     return joins;
   }
 

@@ -23,7 +23,6 @@ from lanewise._fuse.values import (
     apply,
     built_in,
     cast,
-    common_type,
     copy,
     deliver,
     holds_traced,
@@ -111,7 +110,7 @@ def _clip(x: Any, low: Any, high: Any, out: Any) -> Any:
     dtype = _native.clip(sample(operands[0]), sample(operands[1]), sample(operands[2]), None).dtype
     array = cast(operands[0], dtype)
     result = scalar_if_0d(copy(array)) if low is high is None else np.clip(array, *operands[1:])
-    return deliver(result, out)
+    return deliver(scalar_if_0d(cast(result, dtype)), out)
 
 
 @_handles
@@ -143,7 +142,7 @@ def _select(cond: Any, x: Any, y: Any, out: Any) -> Any:
 @_handles
 def _where(cond: Any, x: Any, y: Any, out: Any) -> Any:
     choices = [operand(x), operand(y)]
-    dtype = common_type(*choices)
+    dtype = _native.where(np.ones((), bool), sample(choices[0]), sample(choices[1]), None).dtype
     return deliver(apply("Where", lift(cond), *(cast(c, dtype) for c in choices)), out)
 
 

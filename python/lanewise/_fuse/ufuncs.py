@@ -36,7 +36,6 @@ from lanewise._fuse.values import (
     operand,
     scalar_if_0d,
     weak_type,
-    with_float16_for_bfloat16,
     writable,
 )
 
@@ -68,12 +67,8 @@ def _primitive_of(ufunc: np.ufunc) -> str | None:
 @lru_cache(maxsize=1024)
 def _loop_types(ufunc: np.ufunc, kinds: Any, dtype: Any, casting: Any) -> tuple[Any, ...]:
     """Return the types of the loop that NumPy picks, for inputs and then outputs."""
-
-    def resolve(kinds: tuple[Any, ...]) -> Any:
-        signature = (None,) * ufunc.nin + (kinds[-1],) * ufunc.nout
-        return ufunc.resolve_dtypes(kinds[:-1], signature=signature, casting=casting)
-
-    return with_float16_for_bfloat16(resolve, (*kinds, dtype))
+    signature = (None,) * ufunc.nin + (dtype,) * ufunc.nout
+    return ufunc.resolve_dtypes(kinds, signature=signature, casting=casting)
 
 
 def _typed(ufunc: np.ufunc, value: Any, dtype: np.dtype[Any]) -> TracedArray:

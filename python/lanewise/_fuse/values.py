@@ -14,7 +14,7 @@ from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import dispatch
 from lanewise._fuse.recording import give_up, recording
 from lanewise._fuse.selection import Selection, Shape, whole
-from lanewise._fuse.storage import Storage, constant_id, is_bfloat16, numeric
+from lanewise._fuse.storage import Storage, constant_id, numeric
 
 FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, "efd")
 
@@ -77,17 +77,6 @@ def lift(value: Any) -> TracedArray:
 def operand(value: Any) -> Any:
     """Lift anything but a Python number, which is weak."""
     return value if weak_type(value) else lift(value)
-
-
-def with_float16_for_bfloat16(resolve: Callable[[Any], Any], dtypes: Any) -> tuple[Any, ...]:
-    """Apply one of NumPy's type rules, in which bfloat16 is to promote as float16 does."""
-    brain = [dtype for dtype in dtypes if isinstance(dtype, np.dtype) and is_bfloat16(dtype)]
-    if not brain:
-        return tuple(resolve(dtypes))
-    has_both = any(dtype is FLOAT16 for dtype in dtypes)
-    substitute = FLOAT32 if has_both else FLOAT16
-    resolved = resolve(tuple(substitute if dtype is brain[0] else dtype for dtype in dtypes))
-    return tuple(brain[0] if dtype == FLOAT16 else dtype for dtype in resolved)
 
 
 def sample(value: Any) -> Any:
