@@ -108,6 +108,8 @@ class _Check:
             return
         name, argument = self.rng.choice(list(filter(is_alike, pairs)) or pairs)
         result, values = results[name], self.scope[argument].copy()
+        if result.dtype == bool and np.asarray(result).view(np.uint8).max(initial=0) > 1:
+            return  # A copy in place may turn such a byte into 1.
         offset = self.rng.choice([0, 0, 0, result.itemsize])
         memory = np.zeros(max(values.nbytes, offset + result.nbytes), np.uint8)
         shared = np.ndarray(values.shape, values.dtype, memory)

@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "core/promotion.h"
 #include "dtypes.h"
+#include "fuse/masks.h"
 #include "fuse/owned_array.h"
 #include "fuse/selections.h"
 #include "fuse/signature.h"
@@ -92,7 +93,7 @@ class Attempt {
         return interrupt(fragment_->detail);
       case Outcome::kSelects:
         interrupt(fragment_->detail);
-        result = select_plainly(rule_, arguments_);
+        result = call_numpy(rule_, function_, arguments_);
         session_.count_array(result);
         note_new_extents(session_.mode, result, arguments_);
         return End::kDeferred;
@@ -285,7 +286,7 @@ std::optional<py::object> try_to_defer(Session& session, const Rule& rule, py::h
 py::object call_on_arrays(Session& session, const Rule& rule, py::handle function,
                           const Arguments& arguments) {
   if (auto deferred = try_to_defer(session, rule, function, arguments)) return *std::move(deferred);
-  py::object result = call_plainly(function, arguments);
+  py::object result = call_numpy(rule, function, arguments);
   session.count_array(result);
   return result;
 }

@@ -18,21 +18,7 @@ bool has_extent(py::handle value, int64_t extent) {
   return std::count(shape, shape + PyArray_NDIM(as_array(value)), extent) != 0;
 }
 
-bool selects_rows(py::handle array, py::handle mask) {
-  return PyArray_CheckExact(array.ptr()) && PyArray_CheckExact(mask.ptr()) &&
-         PyArray_NDIM(as_array(array)) > 1 && PyArray_IS_C_CONTIGUOUS(as_array(array)) &&
-         PyArray_NDIM(as_array(mask)) == 1;
-}
-
 }  // namespace
-
-py::object select_plainly(const Rule& rule, const Arguments& arguments) {
-  if (&rule != tracer().get_item || !selects_rows(arguments[0], arguments[1]))
-    return call_plainly(rule.function, arguments);
-  // For short rows, this is three to seven times as fast as the subscript.
-  return result_of(
-      [&] { return PyArray_Compress(as_array(arguments[0]), arguments.values[1], 0, nullptr); });
-}
 
 void note_new_extents(Mode& mode, py::handle result, const Arguments& arguments) {
   if (result && PyTuple_Check(result.ptr()) && PyTuple_GET_SIZE(result.ptr()) > 0)

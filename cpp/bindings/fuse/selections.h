@@ -5,15 +5,11 @@
 #include <cstdint>
 
 #include "fuse/call_arguments.h"
-#include "fuse/rules.h"
 #include "fuse/session.h"
 
 namespace lanewise::python {
 
-/// Lets NumPy do such a call, on real arrays.
-py::object select_plainly(const Rule& rule, const Arguments& arguments);
-
-/// Remembers the extents that its result has, and its first argument lacks.
+/// Remembers the extents that the result of such a call has, and its first argument lacks.
 void note_new_extents(Mode& mode, py::handle result, const Arguments& arguments);
 
 /// What to divide a call's work by. A plan for such an extent must pay for itself in one run.
