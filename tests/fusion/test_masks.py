@@ -43,7 +43,7 @@ FUNCTIONS = [
     ("shape", "rank"),
     [((1031,), 1), ((20_011,), 1), ((1088, 3), 1), ((70, 301), 2), ((33, 35, 4), 2)],
 )
-def test_masks_do_what_they_do_in_numpy(shape, rank, share):
+def test_masks_do_what_they_do_in_numpy(isa, shape, rank, share):
     rng = np.random.default_rng(0)
     # Any byte but 0 is true.
     mask = ((rng.random(shape[:rank]) < share) * rng.integers(1, 256, shape[:rank])).astype("B")

@@ -1,9 +1,9 @@
 #include "fuse/masks.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "dtypes.h"
+#include "kernels/mask_positions.h"
 
 namespace lanewise::python {
 namespace {
@@ -26,28 +26,12 @@ bool is_mask_of_first_axes(py::handle key, py::handle array) {
 /// In the flattened mask. Null if it selects so much that NumPy's copying of runs is faster.
 py::object positions_in(py::handle mask, bool selects_elements) {
   const npy_intp size = PyArray_SIZE(as_array(mask));
-  const npy_intp count = PyArray_CountNonzero(as_array(mask));
+  const MaskPositions found(static_cast<const std::byte*>(PyArray_DATA(as_array(mask))), size);
+  const npy_intp count = found.count();
   if (selects_elements && count > size / 4 * 3) return {};
-  py::object positions = checked(PyArray_SimpleNew(1, &count, NPY_INTP));
-  auto* const found = static_cast<npy_intp*>(PyArray_DATA(as_array(positions)));
-  const auto* const bytes = static_cast<const uint8_t*>(PyArray_DATA(as_array(mask)));
-  npy_intp next = 0;
-  for (npy_intp start = 0; start < size && next < count; start += 64) {
-    uint64_t words[8] = {};
-    size - start >= 64 ? std::memcpy(words, bytes + start, 64)
-                       : std::memcpy(words, bytes + start, size - start);
-    uint64_t bits = 0;
-    for (size_t i = 0; i < 8; ++i) {
-      // The top bit of each byte that is not zero, and then those eight side by side.
-      constexpr uint64_t kLowBits = 0x7f7f7f7f7f7f7f7f;
-      const uint64_t tops = (((words[i] & kLowBits) + kLowBits) | words[i]) & ~kLowBits;
-      bits |= (tops * 0x0002040810204081) >> 56 << (8 * i);
-    }
-    for (; bits != 0 && next < count; bits &= bits - 1)
-      found[next++] = start + __builtin_ctzll(bits);
-  }
-  // Another thread may have changed the mask meanwhile.
-  return next == count ? positions : py::object();
+  py::object positions = checked(PyArray_SimpleNew(1, &count, NPY_INT64));
+  found.write(static_cast<int64_t*>(PyArray_DATA(as_array(positions))));
+  return positions;
 }
 
 /// The array with the mask's axes made into one.

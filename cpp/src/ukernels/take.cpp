@@ -3,6 +3,7 @@
 
 #include "ukernels/take.h"
 
+#include "simd/flag_bits.h"
 #include "simd/row.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -167,8 +168,26 @@ int64_t pick(const std::byte* table, int64_t extent, int64_t element_size, const
   return 0;
 }
 
+PackedMask pack_mask(const std::byte* mask, int64_t size, MaskWord* words) {
+  using V = Vec<uint8_t>;
+  PackedMask packed{0, 0};
+  const auto pack = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    uint64_t bits = 0;
+    for (int lane = 0; lane < MaskWord::kFlags; lane += V::kLanes)
+      bits |= flag_bits(load<uint8_t>(mask, at.skip(lane)) != V(0)) << lane;
+    // An empty word is overwritten by the next: a branch would be mispredicted on sparse masks.
+    words[packed.words] = {at.index, bits};
+    packed.words += bits != 0 ? 1 : 0;
+    packed.flags_set += __builtin_popcountll(bits);
+  };
+  int64_t start = 0;
+  for (; start + MaskWord::kFlags <= size; start += MaskWord::kFlags) pack(Whole{start});
+  if (start < size) pack(Partial{start, size - start});
+  return packed;
+}
+
 }  // namespace
 
-constexpr TakeTable takes = {resolve, gather, pick};
+constexpr TakeTable takes = {resolve, gather, pick, pack_mask};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

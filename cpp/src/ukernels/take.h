@@ -21,6 +21,19 @@ struct GatherTile {
   int64_t index_size;
 };
 
+/// 64 flags of a mask, the first in the lowest bit.
+struct MaskWord {
+  static constexpr int kFlags = 64;
+
+  int64_t start;
+  uint64_t bits;
+};
+
+struct PackedMask {
+  int64_t words;
+  int64_t flags_set;
+};
+
 struct TakeTable {
   /// Turns `count` dense int64 indices into positions along an axis, counting the negative ones
   /// from its end if `wraps`. False if any falls outside it. `positions` may be `indices`.
@@ -31,6 +44,8 @@ struct TakeTable {
   /// how many it did: it stops at an index out of range, and takes only elements of a word's size.
   int64_t (*pick)(const std::byte* table, int64_t extent, int64_t element_size,
                   const std::byte* indices, int64_t count, std::byte* out);
+  /// Packs a dense mask, and keeps the words that have a flag set. `words` has room for all.
+  PackedMask (*pack_mask)(const std::byte* mask, int64_t size, MaskWord* words);
 };
 
 LANEWISE_DECLARE_TABLE(TakeTable, takes)
