@@ -111,13 +111,14 @@ ProgramLoop::Contents::Contents(Formula source, const TensorShape& loop_shape,
   const Agenda agenda(formula, staging, streamed);
   block = choose_block(agenda);
   routine = Routine(formula, agenda, staging, block, staging.lay_out(block), streamed);
+  // Operands that would each fit in the last cache still push one another out of it.
+  size_t all_bytes = 0;
+  for (const Operand& operand : operands) all_bytes += operand.buffer_bytes;
   for (size_t k = 0; k < operands.size(); ++k) {
     const bool runs_on = plan.rows() == 1 || plan.row_stride(k) == plan.cols() * plan.col_stride(k);
     const bool is_far = operands[k].buffer_bytes >= kFarBytes && (streamed >> k & 1) == 0;
     if (!is_far || !runs_on || plan.col_stride(k) != plan.element_size(k)) continue;
-    const bool is_input = !has(outputs_of(formula), k);
-    routine.prefetch(staging.place_of(k),
-                     is_input && operands[k].buffer_bytes >= ukernels::kStreamingBytes);
+    routine.prefetch(staging.place_of(k), all_bytes >= ukernels::kStreamingBytes);
   }
 }
 

@@ -189,7 +189,7 @@ void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, 
   }
 }
 
-void Routine::prefetch(const Place& operand, bool is_read_from_memory) {
+void Routine::prefetch(const Place& operand, bool is_beyond_caches) {
   if (operand.base == kScratchBase) return;
   if (std::any_of(steps_.begin(), steps_.end(), [](const Step& step) { return step.is_dear; })) {
     if (steps_.size() > 1) prefetched_.push_back(operand);
@@ -198,7 +198,7 @@ void Routine::prefetch(const Place& operand, bool is_read_from_memory) {
   const auto first = std::find_if(links_.begin(), links_.end(), [&](const ukernels::Link& link) {
     return link.place.base == operand.base && link.place.col_stride != 0;
   });
-  if (is_read_from_memory && first != links_.end()) first->prefetches = true;
+  if (is_beyond_caches && first != links_.end()) first->prefetches = true;
 }
 
 /// Runs a loop over one row, a piece at a time, and asks for as much of the next block after each.

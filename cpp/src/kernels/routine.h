@@ -22,8 +22,8 @@ class Routine {
           const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
 
   /// Has a dense operand fetched ahead: while a maths function leaves memory idle, if there is
-  /// one. Otherwise a chain does it, which pays only for an input that is beyond the caches.
-  void prefetch(const ukernels::Place& operand, bool is_read_from_memory);
+  /// one. Otherwise a chain does it, which pays only for one that is beyond the caches.
+  void prefetch(const ukernels::Place& operand, bool is_beyond_caches);
 
   /// What kConstantBase stands for.
   const std::byte* constants() const { return constants_.data(); }
