@@ -1,6 +1,8 @@
 # The Python tests: all of them here, and those of .ci/quick-tests elsewhere.
 
 readonly quick_test_packages=(hypothesis ml_dtypes pytest)
+# Fusion rewrites bytecode, which differs between versions of Python.
+readonly bytecode_tests=(tests/fusion/test_{instrument,laziness,like_python,state,stateful_functions}.py)
 
 # Arguments: PYTHON [PYTEST OPTIONS...].
 run_quick_tests() {
@@ -62,7 +64,7 @@ stage_manylinux() {
     "$python" -m pip install -q "${quick_test_packages[@]}" cmake
     "$python" -m pip install -q --force-reinstall --no-deps --no-index -f "$out/wheels" lanewise
     "$python" examples/quickstart.py
-    run_quick_tests "$python"
+    run_quick_tests "$python" "${bytecode_tests[@]}"
   done
   # The system's compiler is not the wheel's, as it will not be a user's.
   run_example manylinux-example -Dlanewise_DIR="$("$python" -m lanewise cmake-dir)"

@@ -194,7 +194,7 @@ py::object prepare_to_iterate(Session& session, py::handle iterable) {
     PyObject* const operands[] = {iterable.ptr(), index.ptr()};
     rows[row] = checked(get_item(session, {operands, 2, nullptr, 1}).release().ptr());
   }
-  return std::move(rows);
+  return rows;
 }
 
 }  // namespace lanewise::python
