@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -31,6 +32,15 @@ Isa widest_isa(const X86Features& features);
 /// Asks this machine.
 Isa detect_widest_isa();
 std::string detect_model_name();
+
+/// About how much the caches hold that are too quick for prefetching to gain. AMD's L3 is such a
+/// cache, and Intel's is not.
+inline size_t quick_cache_bytes() {
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd")) return size_t{16} << 20;
+#endif
+  return size_t{1} << 20;
+}
 
 /// The available ISA of this name. Throws Error, naming `source`, if there is none.
 LANEWISE_INTERNAL Isa available_isa_named(std::string_view name, std::string_view source);

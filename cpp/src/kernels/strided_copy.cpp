@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/cpu_features.h"
 #include "core/dense_strides.h"
 #include "core/loop_plan.h"
 #include "core/thread_scratch.h"
@@ -82,7 +83,9 @@ bool has_awkward_tiles(const LoopPlan& plan, size_t source) {
 }  // namespace
 
 StridedCopier::StridedCopier(Isa isa, size_t total_bytes)
-    : isa_(isa), is_streaming_(total_bytes >= ukernels::kStreamingBytes) {}
+    : isa_(isa),
+      is_streaming_(total_bytes >= ukernels::kStreamingBytes),
+      prefetches_target_(2 * total_bytes > quick_cache_bytes()) {}
 
 void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to) const {
   const bool follows_source = fills_whole_lines(shape, from, to);
@@ -110,7 +113,7 @@ void StridedCopier::copy(const TensorShape& shape, const View& from, const View&
       return ukernels::Matrix{corners[k], plan.row_stride(k), plan.col_stride(k)};
     };
     copy_tile({plan.rows(), plan.cols(), plan.element_size(target), matrix(source), matrix(target),
-               is_streaming_});
+               is_streaming_, prefetches_target_});
   });
   if (is_streaming_) ukernels::copies_for(isa_)->finish_streaming();
 }

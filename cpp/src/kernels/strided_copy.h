@@ -23,6 +23,7 @@ class StridedCopier {
  private:
   Isa isa_;
   bool is_streaming_;
+  bool prefetches_target_;
 };
 
 /// Whether copying a tensor takes no longer than handing work to another thread and back.

@@ -27,6 +27,8 @@ struct CopyTile {
   /// The whole destination is too large to stay in the caches, so stores may bypass them.
   /// The caller must then end with `finish_streaming`.
   bool is_streaming = false;
+  /// A transpose's stores would wait for the destination's lines.
+  bool prefetches_target = true;
 };
 
 struct CopyTable {

@@ -32,7 +32,8 @@ LANEWISE_INLINE CopyTile with_axes_swapped(CopyTile tile) {
           tile.element_size,
           {tile.from.data, tile.from.col_stride, tile.from.row_stride},
           {tile.to.data, tile.to.col_stride, tile.to.row_stride},
-          tile.is_streaming};
+          tile.is_streaming,
+          tile.prefetches_target};
 }
 
 /// The same copy, last row first.

@@ -85,7 +85,7 @@ struct Panel {
   int64_t top, bottom, left, right;
   /// The bytes from its source to that of the next panel.
   int64_t ahead;
-  /// The same for its destination, or 0 if that is in L1.
+  /// The same for its destination.
   int64_t target_ahead = 0;
 };
 
@@ -129,7 +129,7 @@ LANEWISE_INLINE void walk_down(const CopyTile tile, const Panel panel) {
       prefetch_share<T, kCols>(from, from_stride, top, panel.ahead);
       std::byte* to = target + (row * tile.to.row_stride);
       // Of two lines that a store splits, the step before has asked for the first.
-      if (!tile.is_streaming && panel.target_ahead != 0)
+      if (tile.prefetches_target && !tile.is_streaming)
         prefetch_target<T>(to + (kCols * sizeof(T)) - 1, tile.to.row_stride, panel.target_ahead);
       transpose_step<T, Vectors>(from, from_stride, to, tile.to.row_stride, streams);
     }
@@ -160,13 +160,20 @@ void transpose_across(const CopyTile tile) {
         const int64_t col = smaller(left, tile.cols - kCols);
         const std::byte* from = source + (col * from_stride);
         prefetch_share<T, kCols>(from, from_stride, top, panel.ahead);
-        prefetch_target<T>(target + ((col + kCols) * sizeof(T)) - 1, tile.to.row_stride,
-                           panel.target_ahead);
-        transpose_step<T, 1>(from, from_stride, target + (col * sizeof(T)), tile.to.row_stride,
-                             false);
+        std::byte* to = target + (col * sizeof(T));
+        if (tile.prefetches_target)
+          prefetch_target<T>(to + (kCols * sizeof(T)) - 1, tile.to.row_stride, panel.target_ahead);
+        transpose_step<T, 1>(from, from_stride, to, tile.to.row_stride, false);
       }
     }
   });
+}
+
+/// The tile, with a buffer in L1 as its destination.
+LANEWISE_INLINE CopyTile into_buffer(CopyTile tile, Matrix buffer) {
+  tile.to = buffer;
+  tile.is_streaming = tile.prefetches_target = false;
+  return tile;
 }
 
 /// Goes through a buffer, so that each side sees whole cache lines, one after another.
@@ -182,8 +189,7 @@ void transpose_buffered(const CopyTile& tile) {
     const int64_t top = smaller(panel.top, tile.rows - kTransposeRows<T>);
     const int64_t left = panel.left < 0 ? 0 : smaller(panel.left, tile.cols - kTransposeCols<T>);
     const CopyTile part = part_of(tile, top, left, kHeight, panel.right - left);
-    walk_down<T, 1>({part.rows, part.cols, sizeof(T), part.from, staged},
-                    {0, part.rows, 0, part.cols, panel.ahead});
+    walk_down<T, 1>(into_buffer(part, staged), {0, part.rows, 0, part.cols, panel.ahead});
     copy_rows({part.rows, part.cols, sizeof(T), staged, part.to, tile.is_streaming});
   });
 }
@@ -203,7 +209,9 @@ void transpose_pixels(const CopyTile& tile) {
   for (int64_t next = 0; next < loadable; next += kWidth) {
     const int64_t left = smaller(next, loadable - kTransposeCols<T>);
     const CopyTile part = part_of(tile, 0, left, tile.rows, smaller(kWidth, loadable - left));
-    transpose_across<T>({kRows, part.cols, sizeof(T), part.from, staged});
+    CopyTile steps = into_buffer(part, staged);
+    steps.rows = kRows;
+    transpose_across<T>(steps);
     copy_rows({part.rows, part.cols, sizeof(T), staged, part.to});
   }
   move_elements(part_of(tile, 0, loadable, tile.rows, tile.cols));
