@@ -15,7 +15,7 @@ LAYERS = {
     "kernels": "cpu_add_mul_add_kernel cpu_reshape_kernel cpu_select_kernel",
     "runtime": "function ne_functions scheduler tensor",
     "ir": "kernel kernel_interface named plugin primitive registry tensor_desc value",
-    "ops": "do_signature_primitive primitive_c run_primitive",
+    "ops": "do_signature_primitive ne_primitive ne_softmax_layer primitive_c run_primitive",
     "graph": "",
     "everything": "lanewise",
 }

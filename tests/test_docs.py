@@ -21,7 +21,7 @@ def test_the_cpp_guides_blocks_make_a_program(tmp_path):
     include, statements = "".join(blocks_of(ROOT / "docs" / "cpp.md", "cpp")).split("\n", 1)
     source = tmp_path / "guide.cpp"
     source.write_text(f'{include}\n#include <cstdio>\nint main() {{\n{statements}puts("ran");\n}}')
-    assert output_of_cpp(source, tmp_path) == "ran"
+    assert output_of_cpp(source, tmp_path) == "0.67\nran"
 
 
 def test_the_readme_lists_every_page():

@@ -21,35 +21,27 @@ std::vector<float> wave(int64_t count, float frequency) {
   return values;
 }
 
-template <class T>
-lw::Tensor borrow(std::vector<T>& values, const lw::TensorInfo& info) {
-  lw::Tensor tensor(info);
-  tensor.import_memory(values.data(), values.size() * sizeof(T));
-  return tensor;
-}
-
 }  // namespace
 
 int main() {
-  auto branch = wave(kPixels * kChannels, 0.1F);
-  auto shortcut = wave(kPixels * kChannels, 0.7F);
-  auto scale = wave(kChannels, 0.3F);
-  auto shift = wave(kChannels, 1.1F);
-  std::vector<float> zero(1);
+  const auto branch = wave(kPixels * kChannels, 0.1F);
+  const auto shortcut = wave(kPixels * kChannels, 0.7F);
+  const auto scale = wave(kChannels, 0.3F);
+  const auto shift = wave(kChannels, 1.1F);
+  const float zero = 0;
   std::vector<float> planes(kChannels * kPixels);
   std::vector<uint8_t> keep(kPixels);
   for (int64_t pixel = 0; pixel < kPixels; ++pixel) keep[pixel] = pixel % 5 != 0;
 
   const lw::TensorShape shape{kPixels, kChannels};
-  const auto f32 = lw::DataType::F32;
-  const lw::Tensor x1 = borrow(branch, {shape, f32});
-  const lw::Tensor x2 = borrow(shortcut, {shape, f32});
-  const lw::Tensor mul = borrow(scale, {{kChannels}, f32});
-  const lw::Tensor add = borrow(shift, {{kChannels}, f32});
-  const lw::Tensor mask = borrow(keep, {{kPixels}, lw::DataType::BOOL});
+  const auto x1 = lw::Tensor::wrap(branch.data(), shape);
+  const auto x2 = lw::Tensor::wrap(shortcut.data(), shape);
+  const auto mul = lw::Tensor::wrap(scale.data(), {kChannels});
+  const auto add = lw::Tensor::wrap(shift.data(), {kChannels});
+  const auto mask = lw::Tensor::wrap(keep.data(), {kPixels});
   // Strides are in bytes. Zero strides repeat an element, and swapped ones transpose.
-  const lw::Tensor zeros = borrow(zero, lw::TensorInfo().init(shape, f32, {0, 0}));
-  lw::Tensor output = borrow(planes, lw::TensorInfo().init(shape, f32, {4, 4 * kPixels}));
+  const auto zeros = lw::Tensor::wrap(&zero, shape, {0, 0});
+  auto output = lw::Tensor::wrap(planes.data(), shape, {4, 4 * kPixels});
 
   lw::Tensor features;  // `configure` fills in its shape and type.
   lw::NEAddMulAdd residual;

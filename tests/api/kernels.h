@@ -153,7 +153,42 @@ inline void use_a_kernel_of_our_own() {
   CHECK(bound.iterations == 16);
 }
 
+inline void use_layers() {
+  const float values[] = {-2, 2};
+  const Tensor x = Tensor::wrap(values, std::vector<int>{2});
+  CHECK(x.is_read_only() && x.data<float>() == values && data_type_of<float>() == DataType::F32);
+  Tensor y(TensorInfo({2}, DataType::F32, Strides{4}));
+  y.allocate();
+  const ActivationLayerInfo relu(ActivationLayerInfo::ActivationFunction::RELU);
+
+  CHECK(NEActivationLayer::validate(x.info(), y.info(), relu));
+  NEActivationLayer activation;
+  activation.configure(&x, &y, relu);
+  activation.run();
+  CHECK(NEArithmeticAddition::validate(x.info(), y.info(), y.info(), ConvertPolicy::WRAP));
+  NEArithmeticAddition addition;
+  addition.configure(&x, &y, &y, ConvertPolicy::WRAP);
+  addition.run();
+  CHECK(values_of(y) == Floats{-2, 4});
+
+  const Attribute slope{"slope", -2};
+  const Primitive leaky("LeakyRelu", {slope});
+  CHECK(NEPrimitive::validate(leaky, {y.info()}, {y.info()}));
+  NEPrimitive any;
+  any.configure(leaky, {&y}, {&y});
+  any.run();
+  CHECK(NESoftmaxLayer::validate(y.info(), y.info()));
+  NESoftmaxLayer softmax;
+  softmax.configure(&y, &y, /*beta=*/2, /*axis=*/0);
+  softmax.run();
+  CHECK(values_of(y) == Floats{0.5F, 0.5F});
+
+  const OpName first = registered_ops().at(0);
+  CHECK(first.provider == kBuiltInProvider && first.name == "Abs");
+}
+
 inline void use_all() {
+  use_layers();
   use_the_machine();
   use_add_mul_add();
   use_select_and_reshape();

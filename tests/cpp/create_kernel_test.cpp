@@ -49,6 +49,18 @@ std::unique_ptr<Kernel> doubling(const ITensor& x, ITensor& y) {
 
 bool runs(Kernel& kernel) { return kernel.Prepare() && kernel.ReSize() && kernel.Execute(); }
 
+TEST_CASE("NEPrimitive runs a registered operator, on any strides") {
+  register_op(define_op<ScaleRule, Scale>("tests", "HostScale"), /*replace=*/true);
+  const Floats values{1, 2, 3, 4, 5};
+  const Tensor x = Tensor::wrap(values.data(), {3}, {8});
+  Tensor y;
+  NEPrimitive scale;
+  scale.configure(Primitive("HostScale", {{"factor", 2}}), {&x}, {&y});
+  y.allocate();
+  scale.run();
+  CHECK(elements_of(y) == Floats{10, 6, 2});
+}
+
 TEST_CASE("a user's kernel is right for strided tensors, small and large") {
   for (const int64_t count : {3, 300'000}) {
     Floats source(2 * count), target(2 * count, -1), expected(target);

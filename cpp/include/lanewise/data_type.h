@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "lanewise/export.h"
 
@@ -64,6 +65,27 @@ constexpr bool is_data_type_float(DataType type) {
 
 constexpr bool is_data_type_quantized(DataType type) {
   return type >= DataType::QASYMM8 && type <= DataType::QASYMM16_SIGNED;
+}
+
+/// The type whose elements are a C++ bool, integer, float or double. BYTES for any other.
+template <class T>
+constexpr DataType data_type_of() {
+  constexpr bool kIsSigned = std::is_signed_v<T>;
+  if (std::is_same_v<const T, const bool>) return DataType::BOOL;
+  if (std::is_same_v<const T, const float>) return DataType::F32;
+  if (std::is_same_v<const T, const double>) return DataType::F64;
+  switch (std::is_integral_v<T> ? sizeof(T) : 0) {
+    case 1:
+      return kIsSigned ? DataType::S8 : DataType::U8;
+    case 2:
+      return kIsSigned ? DataType::S16 : DataType::U16;
+    case 4:
+      return kIsSigned ? DataType::S32 : DataType::U32;
+    case 8:
+      return kIsSigned ? DataType::S64 : DataType::U64;
+    default:
+      return DataType::BYTES;
+  }
 }
 
 /// The name that messages use: "float32", "quantized int8" and so on.

@@ -18,6 +18,8 @@
 #include "lanewise/kernel_interface.h"
 #include "lanewise/named.h"
 #include "lanewise/ne_functions.h"
+#include "lanewise/ne_primitive.h"
+#include "lanewise/ne_softmax_layer.h"
 #include "lanewise/plugin.h"
 #include "lanewise/primitive.h"
 #include "lanewise/primitive_c.h"

@@ -12,6 +12,31 @@
 
 namespace lanewise {
 
+/// Any activation of a float tensor, or of one that is quantized per tensor.
+class LANEWISE_API NEActivationLayer final : public INESimpleFunctionNoBorder {
+ public:
+  using INESimpleFunctionNoBorder::INESimpleFunctionNoBorder;
+
+  /// A null output means in place.
+  void configure(ITensor* input, ITensor* output, const ActivationLayerInfo& activation_info);
+  void configure(const ITensor* input, ITensor* output, const ActivationLayerInfo& activation_info);
+  static Status validate(const ITensorInfo* input, const ITensorInfo* output,
+                         const ActivationLayerInfo& act_info);
+};
+
+/// The sum of two tensors of one type, which broadcast, and then an activation unless they are
+/// plain integers. The policy is for those alone: quantized sums always saturate.
+class LANEWISE_API NEArithmeticAddition final : public INESimpleFunctionNoBorder {
+ public:
+  using INESimpleFunctionNoBorder::INESimpleFunctionNoBorder;
+
+  void configure(const ITensor* input1, const ITensor* input2, ITensor* output,
+                 ConvertPolicy policy, const ActivationLayerInfo& act_info = {});
+  static Status validate(const ITensorInfo* input1, const ITensorInfo* input2,
+                         const ITensorInfo* output, ConvertPolicy policy,
+                         const ActivationLayerInfo& act_info = {});
+};
+
 /// Runs CpuAddMulAddKernel.
 class LANEWISE_API NEAddMulAdd final : public INESimpleFunctionNoBorder {
  public:

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <type_traits>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "lanewise/export.h"
@@ -41,6 +43,22 @@ struct Signature {
   ValuePtr default_value = nullptr;
 };
 
+/// A name with whatever a Value is made of: `{"axis", 1}`, `{"axes", {2, 0, 1}}`, or
+/// `{"q", QuantizationInfo(0.5f), DataType::QASYMM8}`.
+struct Attribute {
+  template <class First, class... Rest,
+            std::enable_if_t<std::is_constructible_v<Value, const First&, const Rest&...>, int> = 0>
+  Attribute(std::string key, const First& first, const Rest&... rest)
+      : name(std::move(key)), value(MakeValue(first, rest...)) {}
+  template <class T>
+  Attribute(std::string key, std::initializer_list<T> items)
+      : Attribute(std::move(key), std::vector<T>(items)) {}
+  Attribute(std::string key, ValuePtr content) : name(std::move(key)), value(std::move(content)) {}
+
+  std::string name;
+  ValuePtr value;
+};
+
 /// The description of an operation: the name of a registered operator, and attributes.
 ///
 /// It holds no data and no code. See run_primitive.h for what can be done with one. Many threads
@@ -49,6 +67,8 @@ class LANEWISE_API Primitive : public Named {
  public:
   explicit Primitive(const std::string& name, bool is_base = true,
                      PrimType prim_type = kPrimTypeBuiltIn);
+  /// Throws Error for a null value, and for a name that is given twice.
+  Primitive(const std::string& name, std::initializer_list<Attribute> attributes);
   /// These would otherwise be read as `is_base`. See `set_provider` and `set_prim_type`.
   template <class T, std::enable_if_t<std::is_pointer_v<T> || std::is_same_v<T, PrimType>, int> = 0>
   Primitive(const std::string& name, T is_base) = delete;

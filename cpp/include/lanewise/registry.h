@@ -43,6 +43,14 @@ LANEWISE_API void register_op(OpDefinition definition, bool replace = false);
 /// The providers that offer an operator of this name, sorted.
 LANEWISE_API std::vector<std::string> providers_of(const std::string& name);
 
+struct OpName {
+  std::string provider;
+  std::string name;
+};
+
+/// Every operator, built in or registered, sorted by name and then by provider.
+LANEWISE_API std::vector<OpName> registered_ops();
+
 /// Loads a plug-in (see plugin.h) and registers all of its operators, or throws Error and registers
 /// none. Loading it again is harmless. It is never unloaded.
 LANEWISE_API void load_library(const std::string& path, bool replace = false);

@@ -23,9 +23,24 @@ class LANEWISE_API Tensor final : public ITensor {
   Tensor& operator=(Tensor&&) noexcept = default;
   ~Tensor() override = default;
 
+  /// Borrows an array of yours, which must outlive its use. `first` is the address of element
+  /// (0, ..., 0), so a negative stride leads to elements before it. Strides are in bytes, and
+  /// none means C order. A pointer to const gives a read-only tensor.
+  template <class T>
+  static Tensor wrap(T* first, const TensorShape& shape, const Strides& strides = {}) {
+    constexpr DataType kType = data_type_of<T>();
+    static_assert(kType != DataType::BYTES, "give a TensorInfo for elements of this type");
+    return wrap(first,
+                strides.empty() ? TensorInfo(shape, kType) : TensorInfo(shape, kType, strides));
+  }
+  /// The same for elements of any type, such as half and quantized ones.
+  static Tensor wrap(void* first, const TensorInfo& info);
+  static Tensor wrap(const void* first, const TensorInfo& info);
+
   ITensorInfo* info() const override { return &info_; }
   /// Null if the info has since outgrown the memory, so that no kernel runs past its end.
   uint8_t* buffer() const override { return info_.total_size() <= size_ ? memory_.get() : nullptr; }
+  bool is_read_only() const override { return is_read_only_; }
 
   /// Takes a 64-byte aligned buffer, not cleared, from the buffer cache.
   void allocate();
@@ -43,6 +58,7 @@ class LANEWISE_API Tensor final : public ITensor {
   mutable TensorInfo info_;
   std::unique_ptr<uint8_t, Release> memory_{nullptr, Release{0}};
   size_t size_ = 0;
+  bool is_read_only_ = false;
 };
 
 /// Bounds the bytes of freed buffers kept for reuse; 0 keeps none. The default is

@@ -84,6 +84,15 @@ class TensorInfo final : public ITensorInfo {
   TensorInfo(const TensorShape& shape, DataType type, const QuantizationInfo& quantization = {}) {
     init(shape, type).set_quantization_info(quantization);
   }
+  /// With strides in bytes, as for `init`.
+  TensorInfo(const TensorShape& shape, DataType type, const Strides& strides,
+             const QuantizationInfo& quantization = {}) {
+    init(shape, type, strides).set_quantization_info(quantization);
+  }
+  TensorInfo(const TensorShape& shape, DataType type, std::initializer_list<int64_t> strides,
+             const QuantizationInfo& quantization = {}) {
+    init(shape, type, strides).set_quantization_info(quantization);
+  }
   TensorInfo(const ITensorInfo& other) : ITensorInfo(other) {}  // NOLINT(*-explicit-constructor)
 };
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
+#include <vector>
 
 #include "lanewise/export.h"
 
@@ -27,6 +29,9 @@ class PerAxis {
   PerAxis(const U* values, size_t rank) {
     assign(values, rank);
   }
+  template <class U, std::enable_if_t<std::is_integral_v<U>, int> = 0>
+  PerAxis(const std::vector<U>& values)  // NOLINT(*-explicit-constructor)
+      : PerAxis(values.data(), values.size()) {}
   PerAxis(const PerAxis& other) : PerAxis(other.values_, other.size_) {}
   PerAxis& operator=(const PerAxis& other) {
     if (this != &other) assign(other.values_, other.size_);

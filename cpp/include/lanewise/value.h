@@ -12,6 +12,7 @@
 #include "lanewise/data_type.h"
 #include "lanewise/export.h"
 #include "lanewise/itensor.h"
+#include "lanewise/quantization_info.h"
 
 namespace lanewise {
 
@@ -50,6 +51,9 @@ class LANEWISE_API Value {
   explicit Value(const std::vector<T>& items) : Value(list_of(items)) {}
   template <class T>
   explicit Value(const PerAxis<T>& items) : Value(list_of(items)) {}
+  /// The sequence that built-in operators read as a quantization. `codes` is a quantized type, or
+  /// the integer type of its codes. Throws Error if the quantization is empty.
+  explicit Value(const QuantizationInfo& quantization, DataType codes = DataType::QASYMM8_SIGNED);
   /// Takes a dense copy. Throws Error if the tensor is not allocated.
   explicit Value(const ITensor& tensor);
 
@@ -109,9 +113,9 @@ class LANEWISE_API Value {
 LANEWISE_API const char* to_string(Value::Kind kind);
 
 /// From anything that a Value is made of: `MakeValue(2)`, `MakeValue(TensorShape{2, -1})`.
-template <class T>
-ValuePtr MakeValue(T&& content) {
-  return std::make_shared<Value>(std::forward<T>(content));
+template <class... Content>
+ValuePtr MakeValue(Content&&... content) {
+  return std::make_shared<Value>(std::forward<Content>(content)...);
 }
 
 }  // namespace lanewise

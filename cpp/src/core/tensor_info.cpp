@@ -108,11 +108,4 @@ size_t ITensorInfo::offset_element_in_bytes(const Coordinates& position) const {
   return offset;
 }
 
-uint8_t* ITensor::ptr_to_element(const Coordinates& position) const {
-  const size_t offset = info()->offset_element_in_bytes(position);
-  uint8_t* memory = buffer();
-  if (memory == nullptr) throw Error(runtime_error("ITensor", "expected a buffer, got none"));
-  return memory + offset;
-}
-
 }  // namespace lanewise

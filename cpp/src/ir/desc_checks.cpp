@@ -91,6 +91,9 @@ Status check_outputs(std::string_view op, const std::vector<ITensor*>& outputs,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Position position{"output", i};
     LANEWISE_RETURN_ON_ERROR(check_matches(op, position, outputs[i], descs[i]));
+    if (outputs[i]->is_read_only()) {
+      return invalid_value(op, "expected ", position, " to be writable, got a const tensor");
+    }
     if (overlaps_itself(*outputs[i]->info())) {
       return invalid_value(op, "expected ", position, " not to overlap itself");
     }

@@ -27,7 +27,8 @@ Status check_info_matches(std::string_view op, Position position, const ITensorI
 /// Each could describe a tensor, and does describe its value if it has one.
 Status check_descs(std::string_view op, const char* role, const std::vector<TensorDesc>& descs);
 
-/// The outputs are allocated as described, with any strides, and none overlaps itself or another.
+/// The outputs are writable and allocated as described, with any strides, and none overlaps itself
+/// or another.
 Status check_outputs(std::string_view op, const std::vector<ITensor*>& outputs,
                      const std::vector<TensorDesc>& descs);
 

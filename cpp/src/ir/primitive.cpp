@@ -27,6 +27,17 @@ Primitive::Id::Id() {
 Primitive::Primitive(const std::string& name, bool is_base, PrimType prim_type)
     : Named(name), prim_type_(prim_type), is_base_(is_base) {}
 
+Primitive::Primitive(const std::string& name, std::initializer_list<Attribute> attributes)
+    : Primitive(name) {
+  for (const Attribute& attribute : attributes) {
+    if (HasAttr(attribute.name)) {
+      throw Error(
+          invalid_value(name, "expected one value for attribute ", attribute.name, ", got two"));
+    }
+    set_attr(attribute.name, attribute.value);
+  }
+}
+
 PrimitivePtr Primitive::Clone() { return std::make_shared<Primitive>(*this); }
 
 ValuePtr Primitive::GetAttr(const std::string& attrName) const {

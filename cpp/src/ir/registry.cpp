@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <unordered_map>
 
 #include "core/errors.h"
 #include "core/lasting.h"
@@ -40,7 +39,7 @@ struct Registry {
     return found != by_name.end() ? found->second : none;
   }
 
-  std::unordered_map<std::string, ByProvider> by_name;
+  std::map<std::string, ByProvider> by_name;
   const ByProvider none{};
   std::atomic<uint64_t> generation{0};
 };
@@ -130,6 +129,16 @@ std::vector<std::string> providers_of(const std::string& name) {
   std::vector<std::string> providers;
   for (const auto& offer : registry.offers_of(name)) providers.push_back(offer.first);
   return providers;
+}
+
+std::vector<OpName> registered_ops() {
+  const Registry& registry = Registry::get();
+  const std::scoped_lock lock(registry_mutex);
+  std::vector<OpName> names;
+  for (const auto& [name, offers] : registry.by_name) {
+    for (const auto& offer : offers) names.push_back({offer.first, name});
+  }
+  return names;
 }
 
 }  // namespace lanewise

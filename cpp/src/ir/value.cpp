@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/errors.h"
+#include "core/quantization.h"
 #include "ir/dense.h"
 #include "ir/desc_checks.h"
 #include "ir/fingerprint.h"
@@ -60,6 +61,18 @@ Value::Value(ValuePtrList items) {
     throw Error(invalid_value(kValue, "expected a value for each item of a sequence, got null"));
   }
   data_ = std::move(items);
+}
+
+Value::Value(const QuantizationInfo& quantization, DataType codes) {
+  if (quantization.empty()) throw Error(invalid_value(kValue, "expected a scale, got none"));
+  const ValuePtr type = MakeValue(storage_type(codes));
+  if (const auto axis = quantization.axis()) {
+    data_ = ValuePtrList{MakeValue(quantization.scale()), MakeValue(quantization.offset()), type,
+                         MakeValue(*axis)};
+  } else {
+    data_ =
+        ValuePtrList{MakeValue(quantization.scale()[0]), MakeValue(quantization.offset()[0]), type};
+  }
 }
 
 Value::Value(const ITensor& tensor) {

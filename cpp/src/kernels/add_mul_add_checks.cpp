@@ -1,10 +1,7 @@
 // What CpuAddMulAddKernel accepts.
 
-#include "core/elementwise_types.h"
 #include "core/errors.h"
-#include "core/quantization.h"
 #include "core/shape_rules.h"
-#include "kernels/activation_bounds.h"
 #include "kernels/checks.h"
 #include "kernels/coefficients.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
@@ -12,34 +9,7 @@
 namespace lanewise {
 namespace {
 
-using Function = ActivationLayerInfo::ActivationFunction;
-
 constexpr const char* kOp = "add_mul_add";
-
-Status check_activation(const ActivationLayerInfo& activation, DataType computed_in) {
-  const auto bounds = bounds_of(activation);
-  if (!bounds) {
-    const bool is_known =
-        activation.activation() > Function::IDENTITY && activation.activation() <= Function::GELU;
-    if (!is_known) {
-      return invalid_value(kOp, "expected a known activation, got number ",
-                           static_cast<int>(activation.activation()));
-    }
-    constexpr const char* kName = "the activation's parameters";
-    LANEWISE_RETURN_ON_ERROR(check_parameter(kOp, kName, activation.a(), computed_in));
-    return check_parameter(kOp, kName, activation.b(), computed_in);
-  }
-  if (bounds->low <= bounds->high) return {};
-  return invalid_value(kOp, "expected the activation's lower bound to be at most its upper, got ",
-                       bounds->low, " and ", bounds->high);
-}
-
-Status check_per_tensor(std::string_view name, const ITensorInfo& info, DataType type) {
-  if (!is_data_type_quantized(type)) return {};
-  const QuantizationInfo& quantization = info.quantization_info();
-  if (!quantization.axis()) return check_quantization(kOp, name, type, {}, quantization);
-  return invalid_value(kOp, "expected ", name, " to be quantized per tensor, got ", quantization);
-}
 
 Status check_coefficients(std::string_view name, const ITensorInfo* info, DataType data_type) {
   LANEWISE_RETURN_ON_ERROR(check_input(kOp, name, info));
@@ -48,7 +18,7 @@ Status check_coefficients(std::string_view name, const ITensorInfo* info, DataTy
   const bool suits = is_data_type_quantized(type)
                          ? is_data_type_quantized(data_type)
                          : is_data_type_float(type) && type <= compute_type;
-  if (suits) return check_per_tensor(name, *info, type);
+  if (suits) return check_per_tensor(kOp, name, *info, type);
   return invalid_type(kOp, "expected ", name, " of type ", compute_type, " or a narrower float",
                       is_data_type_quantized(data_type) ? " or quantized" : "",
                       " type for x1 of type ", data_type, ", got ", type);
@@ -68,8 +38,8 @@ Status CpuAddMulAddKernel::validate(const ITensorInfo* input1, const ITensorInfo
     return invalid_type(kOp, "expected x1 of a float or 8-bit quantized type, got ", type);
   }
   LANEWISE_RETURN_ON_ERROR(check_same_type(kOp, "x2", *input2, *input1));
-  LANEWISE_RETURN_ON_ERROR(check_per_tensor("x1", *input1, type));
-  LANEWISE_RETURN_ON_ERROR(check_per_tensor("x2", *input2, type));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor(kOp, "x1", *input1, type));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor(kOp, "x2", *input2, type));
   LANEWISE_RETURN_ON_ERROR(check_coefficients("mul", bn_mul, type));
   LANEWISE_RETURN_ON_ERROR(check_coefficients("add", bn_add, type));
 
@@ -78,16 +48,16 @@ Status CpuAddMulAddKernel::validate(const ITensorInfo* input1, const ITensorInfo
                                              &bn_mul->tensor_shape(), &bn_add->tensor_shape(), axis,
                                              shape));
   LANEWISE_RETURN_ON_ERROR(check_output(kOp, "out", final_output, input1->tensor_shape(), *input1));
-  LANEWISE_RETURN_ON_ERROR(check_per_tensor("out", *final_output, type));
+  LANEWISE_RETURN_ON_ERROR(check_per_tensor(kOp, "out", *final_output, type));
   if (add_output != nullptr) {
     LANEWISE_RETURN_ON_ERROR(
         check_output(kOp, "sum_out", add_output, input1->tensor_shape(), *input1));
-    LANEWISE_RETURN_ON_ERROR(check_per_tensor("sum_out", *add_output, type));
+    LANEWISE_RETURN_ON_ERROR(check_per_tensor(kOp, "sum_out", *add_output, type));
   }
   if (policy != ConvertPolicy::SATURATE) {
     return invalid_value(kOp, "expected the policy SATURATE, got WRAP");
   }
-  return check_activation(act_info, coefficient_type_for(type));
+  return check_activation(kOp, act_info, coefficient_type_for(type));
 }
 
 }  // namespace lanewise

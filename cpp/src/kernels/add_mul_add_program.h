@@ -12,10 +12,6 @@ class AddMulAddProgram : public Program {
   /// `sum` is not initialised if there is none.
   AddMulAddProgram(Isa isa, const ITensorInfo& x1, const ITensorInfo& x2, const ITensorInfo& sum,
                    const ITensorInfo& out, const ActivationLayerInfo& activation);
-
- private:
-  Value decoded(size_t operand, const ITensorInfo& info);
-  Value encoded(Value real, const ITensorInfo& info);
 };
 
 }  // namespace lanewise::detail

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/elementwise_types.h"
 #include "core/errors.h"
 #include "core/overlap.h"
 #include "core/quantization.h"
+#include "kernels/activation_bounds.h"
 
 namespace lanewise {
 namespace {
@@ -69,6 +71,34 @@ Status check_same_quantization(std::string_view op, std::string_view name, const
                        ", got another, with ", actual);
 }
 
+Status check_activation(const char* op, const ActivationLayerInfo& activation,
+                        DataType computed_in) {
+  using Function = ActivationLayerInfo::ActivationFunction;
+  const auto bounds = bounds_of(activation);
+  if (!bounds) {
+    const bool is_known =
+        activation.activation() > Function::IDENTITY && activation.activation() <= Function::GELU;
+    if (!is_known) {
+      return invalid_value(op, "expected a known activation, got number ",
+                           static_cast<int>(activation.activation()));
+    }
+    constexpr const char* kName = "the activation's parameters";
+    LANEWISE_RETURN_ON_ERROR(check_parameter(op, kName, activation.a(), computed_in));
+    return check_parameter(op, kName, activation.b(), computed_in);
+  }
+  if (bounds->low <= bounds->high) return {};
+  return invalid_value(op, "expected the activation's lower bound to be at most its upper, got ",
+                       bounds->low, " and ", bounds->high);
+}
+
+Status check_per_tensor(std::string_view op, std::string_view name, const ITensorInfo& info,
+                        DataType type) {
+  if (!is_data_type_quantized(type)) return {};
+  const QuantizationInfo& quantization = info.quantization_info();
+  if (!quantization.axis()) return check_quantization(op, name, type, {}, quantization);
+  return invalid_value(op, "expected ", name, " to be quantized per tensor, got ", quantization);
+}
+
 void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorInfo& like) {
   if (info.is_initialized()) return;
   info.init(shape, like.data_type(), like.element_size());
@@ -107,7 +137,7 @@ const ITensor& PackReader::input(int slot, const char* name, const ITensorInfo& 
 
 const ITensor& PackReader::output(int slot, const char* name, const ITensorInfo& configured) {
   const ITensor& tensor = input(slot, name, configured, InPlace::kRefused);
-  if (pack_.get_tensor(slot) == nullptr) {
+  if (pack_.get_tensor(slot) == nullptr || tensor.is_read_only()) {
     throw Error(invalid_value(op_, "expected ", name, " to be writable, got a const tensor"));
   }
   if (tensor.info()->strides_in_bytes() != configured.strides_in_bytes()) {

@@ -7,6 +7,7 @@
 
 #include "core/internal.h"
 #include "core/loop_plan.h"
+#include "lanewise/activation_layer_info.h"
 #include "lanewise/status.h"
 #include "lanewise/tensor_info.h"
 #include "lanewise/tensor_pack.h"
@@ -30,6 +31,14 @@ Status check_same_type(std::string_view op, std::string_view name, const ITensor
 /// have none yet.
 Status check_same_quantization(std::string_view op, std::string_view name, const ITensorInfo& info,
                                DataType type, const QuantizationInfo& expected);
+
+/// If the type is quantized, the tensor has one sound scale. It need not be initialised yet.
+Status check_per_tensor(std::string_view op, std::string_view name, const ITensorInfo& info,
+                        DataType type);
+
+/// The function is known, and its parameters suit it and the type that it is computed in.
+Status check_activation(const char* op, const ActivationLayerInfo& activation,
+                        DataType computed_in);
 
 /// Makes an output that is not initialised dense, with the element type of `like` and, unless it
 /// has its own, that quantization too.

@@ -30,6 +30,15 @@ View parameter_view(const std::vector<T>& values, std::optional<size_t> axis,
                     window.num_dimensions());
 }
 
+Value real_value_of(Program& program, Value stored, const char* op, const char* name,
+                    const ITensorInfo& info) {
+  const DataType type = info.data_type();
+  if (!is_data_type_float(type) && !is_data_type_quantized(type))
+    throw Error(invalid_type(op, "expected ", name, " of a float or quantized type, got ", type));
+  check_per_tensor(op, name, info, type).throw_if_error();
+  return decode(program, stored, info);
+}
+
 }  // namespace
 
 Value CpuElementwiseKernel::add_input(const char* name, const ITensorInfo* info) {
@@ -45,25 +54,44 @@ std::pair<Value, Value> CpuElementwiseKernel::add_parameters(const QuantizationI
           program_.input(kFirstInput + input_count_ + 1, DataType::S32)};
 }
 
+TensorShape CpuElementwiseKernel::result_shape() const {
+  ShapeOut shape = inputs_[0].info.tensor_shape();
+  for (size_t i = 1; i < input_count_; ++i)
+    broadcast_shape(op_, inputs_[i].name, &inputs_[i].info.tensor_shape(), shape).throw_if_error();
+  return *shape;
+}
+
+void CpuElementwiseKernel::fill_in_like_inputs(ITensorInfo* output) const {
+  const ITensorInfo& like = inputs_[0].info;
+  const TensorShape shape = result_shape();
+  check_output(op_, "out", output, shape, like).throw_if_error();
+  check_per_tensor(op_, "out", *output, like.data_type()).throw_if_error();
+  fill_in_output(*output, shape, like);
+}
+
+void CpuElementwiseKernel::finish_activated(Value real, const ActivationLayerInfo& activation,
+                                            ITensorInfo* output) {
+  check_activation(op_, activation, program_.type_of(real)).throw_if_error();
+  fill_in_like_inputs(output);
+  const Value result = encode(program_, lower_activation(program_, activation, real), *output);
+  finish(result, output->data_type(), output);
+}
+
 void CpuElementwiseKernel::finish(Value result, DataType type, ITensorInfo* output) {
   program_.output(0, program_.cast(result, storage_type(type)));
   program_.finish();
 
-  ShapeOut shape = inputs_[0].info.tensor_shape();
+  const TensorShape shape = result_shape();
   const ITensorInfo* infos[kMaxArity];
-  for (size_t i = 0; i < input_count_; ++i) {
-    infos[i] = &inputs_[i].info;
-    if (i > 0)
-      broadcast_shape(op_, inputs_[i].name, &infos[i]->tensor_shape(), shape).throw_if_error();
-  }
+  for (size_t i = 0; i < input_count_; ++i) infos[i] = &inputs_[i].info;
   if (output != nullptr && !output->is_initialized()) {
-    output->init(*shape, type,
-                 strides_following(*shape, data_size_from_type(type), infos, input_count_));
+    output->init(shape, type,
+                 strides_following(shape, data_size_from_type(type), infos, input_count_));
   } else {
-    check_output(op_, "out", output, *shape, TensorInfo({}, type)).throw_if_error();
+    check_output(op_, "out", output, shape, TensorInfo({}, type)).throw_if_error();
   }
   output_ = *output;
-  IKernel::configure(Window::of(*shape), output->strides_in_bytes());
+  IKernel::configure(Window::of(shape), output->strides_in_bytes());
 }
 
 void CpuElementwiseKernel::configure_op(Op op, const ITensorInfo* const* inputs,
@@ -116,6 +144,33 @@ void CpuElementwiseKernel::configure_dequantize(const ITensorInfo* input, DataTy
   check_dequantize_types(input->data_type(), type).throw_if_error();
   const auto [scale, zero_point] = add_parameters(input->quantization_info());
   finish(program_.dequantize(codes, scale, zero_point), type, output);
+}
+
+void CpuElementwiseKernel::configure_activation(const ITensorInfo* input,
+                                                const ActivationLayerInfo& activation,
+                                                ITensorInfo* output) {
+  op_ = "activation";
+  const Value x = add_input("x", input);
+  finish_activated(real_value_of(program_, x, op_, "x", *input), activation, output);
+}
+
+void CpuElementwiseKernel::configure_addition(const ITensorInfo* x1, const ITensorInfo* x2,
+                                              ConvertPolicy policy,
+                                              const ActivationLayerInfo& activation,
+                                              ITensorInfo* output) {
+  op_ = "add";
+  const Value first = add_input("x1", x1);
+  const Value second = add_input("x2", x2);
+  check_same_type(op_, "x2", *x2, *x1).throw_if_error();
+  const DataType type = x1->data_type();
+  if (is_integer(type) && !activation.enabled()) {
+    fill_in_like_inputs(output);
+    const Op add = policy == ConvertPolicy::SATURATE ? saturating(Op::kAdd, type) : Op::kAdd;
+    return finish(program_.apply(add, first, second), type, output);
+  }
+  const Value left = real_value_of(program_, first, op_, "x1", *x1);
+  const Value right = real_value_of(program_, second, op_, "x2", *x2);
+  finish_activated(program_.apply(Op::kAdd, left, right), activation, output);
 }
 
 void CpuElementwiseKernel::run_op(ITensorPack& tensors, const Window& window,

@@ -6,6 +6,7 @@
 #include "core/elementwise_types.h"
 #include "core/internal.h"
 #include "kernels/program.h"
+#include "lanewise/activation_layer_info.h"
 #include "lanewise/icpp_kernel.h"
 #include "lanewise/tensor_info.h"
 
@@ -29,6 +30,13 @@ class LANEWISE_INTERNAL CpuElementwiseKernel final : public ICPPKernel {
                           const QuantizationInfo& quantization, ITensorInfo* output);
   /// From a quantized type to a float type, by way of float32.
   void configure_dequantize(const ITensorInfo* input, DataType type, ITensorInfo* output);
+  /// These two take tensors of one type: float or quantized per tensor, or for a sum alone an
+  /// integer type. An output that they fill in is in C order, and if quantized has its scale
+  /// already.
+  void configure_activation(const ITensorInfo* input, const ActivationLayerInfo& activation,
+                            ITensorInfo* output);
+  void configure_addition(const ITensorInfo* x1, const ITensorInfo* x2, ConvertPolicy policy,
+                          const ActivationLayerInfo& activation, ITensorInfo* output);
 
   void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
   size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
@@ -43,6 +51,11 @@ class LANEWISE_INTERNAL CpuElementwiseKernel final : public ICPPKernel {
   Program::Value add_input(const char* name, const ITensorInfo* info);
   /// Reads `parameters_` as the two operands after the inputs.
   std::pair<Program::Value, Program::Value> add_parameters(const QuantizationInfo& quantization);
+  /// The shape that the inputs broadcast to.
+  TensorShape result_shape() const;
+  void fill_in_like_inputs(ITensorInfo* output) const;
+  void finish_activated(Program::Value real, const ActivationLayerInfo& activation,
+                        ITensorInfo* output);
   void finish(Program::Value result, DataType type, ITensorInfo* output);
 
   const char* op_ = "";

@@ -1,6 +1,7 @@
 #include "kernels/lowering.h"
 
 #include "core/errors.h"
+#include "core/quantization.h"
 
 namespace lanewise {
 namespace {
@@ -60,6 +61,23 @@ Value lower_op(Program& program, Op op, const OpTypes& types, const Value* argum
     converted[i] = program.cast(arguments[i], compute_type_for(types.argument));
   }
   return program.apply(op, converted[0], converted[1], converted[2]);
+}
+
+Value decode(Program& program, Value stored, const ITensorInfo& info) {
+  const DataType type = info.data_type();
+  if (!is_data_type_quantized(type)) return program.cast(stored, compute_type_for(type));
+  const QuantizationInfo& quantization = info.quantization_info();
+  return program.dequantize(stored, program.constant(quantization.scale()[0], DataType::F32),
+                            program.constant(quantization.offset()[0], DataType::S32));
+}
+
+Value encode(Program& program, Value real, const ITensorInfo& info) {
+  const DataType type = info.data_type();
+  if (!is_data_type_quantized(type)) return program.cast(real, type);
+  const QuantizationInfo& quantization = info.quantization_info();
+  return program.quantize(real, program.constant(quantization.scale()[0], DataType::F32),
+                          program.constant(quantization.offset()[0], DataType::S32),
+                          storage_type(type));
 }
 
 Value lower_activation(Program& program, const ActivationLayerInfo& activation, Value x) {

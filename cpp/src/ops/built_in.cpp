@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/status_of.h"
 #include "ir/call.h"
 #include "ir/operator.h"
-#include "ops/status_of.h"
 
 namespace lanewise {
 namespace {

@@ -4,11 +4,11 @@
 #include <deque>
 
 #include "core/errors.h"
+#include "core/status_of.h"
 #include "ir/call.h"
 #include "ir/dense.h"
 #include "ir/desc_checks.h"
 #include "ops/kernel_sequence.h"
-#include "ops/status_of.h"
 
 namespace lanewise {
 namespace {

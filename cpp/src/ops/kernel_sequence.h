@@ -51,6 +51,7 @@ class KernelSequence {
     Alias(const ITensor* tensor, const ITensorInfo& info) : source(tensor), layout(info) {}
     ITensorInfo* info() const override { return &layout; }
     uint8_t* buffer() const override { return source->buffer(); }
+    bool is_read_only() const override { return source->is_read_only(); }
 
     const ITensor* source;
     mutable TensorInfo layout;

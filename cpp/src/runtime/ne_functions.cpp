@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "core/status_of.h"
+#include "kernels/cpu_elementwise_kernel.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "lanewise/cpu_reshape_kernel.h"
 #include "lanewise/cpu_select_kernel.h"
@@ -13,7 +15,52 @@ namespace {
 /// Leaves a missing tensor for the kernel to report by name.
 ITensorInfo* info_of(const ITensor* tensor) { return tensor != nullptr ? tensor->info() : nullptr; }
 
+/// What `configure` would say, on a kernel and an output of its own.
+template <class Configure>
+Status try_out(const ITensorInfo* output, Configure configure) {
+  TensorInfo copy = output != nullptr ? TensorInfo(*output) : TensorInfo();
+  return status_of([&] {
+    CpuElementwiseKernel kernel;
+    configure(kernel, output != nullptr ? &copy : nullptr);
+  });
+}
+
 }  // namespace
+
+void NEActivationLayer::configure(ITensor* input, ITensor* output,
+                                  const ActivationLayerInfo& activation_info) {
+  configure(static_cast<const ITensor*>(input), output != nullptr ? output : input,
+            activation_info);
+}
+
+void NEActivationLayer::configure(const ITensor* input, ITensor* output,
+                                  const ActivationLayerInfo& activation_info) {
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  kernel->configure_activation(info_of(input), activation_info, info_of(output));
+  bind(std::move(kernel), {{ACL_SRC, input}, {ACL_DST, output}});
+}
+
+Status NEActivationLayer::validate(const ITensorInfo* input, const ITensorInfo* output,
+                                   const ActivationLayerInfo& act_info) {
+  return try_out(output != nullptr ? output : input, [&](auto& kernel, ITensorInfo* result) {
+    kernel.configure_activation(input, act_info, result);
+  });
+}
+
+void NEArithmeticAddition::configure(const ITensor* input1, const ITensor* input2, ITensor* output,
+                                     ConvertPolicy policy, const ActivationLayerInfo& act_info) {
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  kernel->configure_addition(info_of(input1), info_of(input2), policy, act_info, info_of(output));
+  bind(std::move(kernel), {{ACL_SRC_0, input1}, {ACL_SRC_1, input2}, {ACL_DST, output}});
+}
+
+Status NEArithmeticAddition::validate(const ITensorInfo* input1, const ITensorInfo* input2,
+                                      const ITensorInfo* output, ConvertPolicy policy,
+                                      const ActivationLayerInfo& act_info) {
+  return try_out(output, [&](auto& kernel, ITensorInfo* result) {
+    kernel.configure_addition(input1, input2, policy, act_info, result);
+  });
+}
 
 void NEAddMulAdd::configure(const ITensor* input1, const ITensor* input2, const ITensor* bn_mul,
                             const ITensor* bn_add, ITensor* add_output, ITensor* final_output,

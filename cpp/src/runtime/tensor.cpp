@@ -20,11 +20,26 @@ void Tensor::Release::operator()(uint8_t* memory) const noexcept {
   if (owned_bytes > 0) release_buffer(memory, owned_bytes);
 }
 
+Tensor Tensor::wrap(void* first, const TensorInfo& info) {
+  Tensor tensor(info);
+  auto* start = static_cast<uint8_t*>(first);
+  if (start != nullptr) start -= info.offset_first_element_in_bytes();
+  tensor.import_memory(start, info.total_size());
+  return tensor;
+}
+
+Tensor Tensor::wrap(const void* first, const TensorInfo& info) {
+  Tensor tensor = wrap(const_cast<void*>(first), info);
+  tensor.is_read_only_ = true;
+  return tensor;
+}
+
 void Tensor::allocate() {
   require_initialised(info_);
   const size_t size = std::max<size_t>(info_.total_size(), 1);
   memory_ = {static_cast<uint8_t*>(acquire_buffer(size)), Release{size}};
   size_ = size;
+  is_read_only_ = false;
 }
 
 void Tensor::import_memory(void* memory, size_t size) {
@@ -41,6 +56,7 @@ void Tensor::import_memory(void* memory, size_t size) {
   }
   memory_ = {static_cast<uint8_t*>(memory), Release{0}};
   size_ = size;
+  is_read_only_ = false;
 }
 
 }  // namespace lanewise

@@ -84,6 +84,8 @@ void encode_one(const ITensorInfo& info, double value, uint8_t* element) {
       return quantize<uint8_t>(info.quantization_info(), value, element);
     case DataType::QASYMM8_SIGNED:
       return quantize<int8_t>(info.quantization_info(), value, element);
+    case DataType::QASYMM16_SIGNED:
+      return quantize<int16_t>(info.quantization_info(), value, element);
     default:
       throw std::invalid_argument("no reference for this type");
   }
