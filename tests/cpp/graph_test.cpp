@@ -4,6 +4,7 @@
 #include "graph/boxes.h"
 #include "graph/simplify.h"
 #include "support/graph_model.h"
+#include "support/serial_host.h"
 #include "support/testing.h"
 
 namespace lanewise::test {
@@ -379,6 +380,60 @@ TEST_CASE("simplifying folds constants, merges equal values and drops unused one
   model.check({result});
   // x, 6, their sum and its square.
   CHECK(graph::simplify(model.graph()).size() == 4);
+}
+
+/// Whether a primitive of one constant becomes a constant.
+bool is_folded(const Primitive& primitive, const TensorInfo& info,
+               IRuntimeContext* host = nullptr) {
+  const Array constant(info);
+  graph::Graph graph(host);
+  graph.set_outputs(graph.apply(primitive, {graph.constant(constant)}));
+  const graph::Graph simple = graph::simplify(graph);
+  return simple.desc(simple.outputs()[0]).value != nullptr;
+}
+
+TEST_CASE("a large constant is not folded into a wider type") {
+  const Primitive to_floats("Astype", {{"dtype", DataType::F32}});
+  const QuantizationInfo scale(0.5F);
+  CHECK(!is_folded(to_floats, {{100'000}, DataType::F16}));
+  CHECK(!is_folded(Primitive("Dequantize"), {{100'000}, DataType::QASYMM8, scale}));
+  CHECK(is_folded(to_floats, {{100'000}, DataType::F64}));
+  CHECK(is_folded(Primitive("Dequantize"), {{256}, DataType::QASYMM8, scale}));
+}
+
+TEST_CASE("a user's operator is folded only if it asks to be, wrapped or not") {
+  struct Rule : KernelInterface {
+    using KernelInterface::Infer;
+    Status Infer(std::vector<TensorDesc>* inputs, std::vector<TensorDesc>* outputs,
+                 const Primitive*) override {
+      *outputs = *inputs;
+      return {};
+    }
+  };
+  struct Counter : Kernel {
+    Status Execute() override {
+      *outputs()[0]->data<int32_t>() = ++calls;
+      return {};
+    }
+    int calls = 0;
+  };
+  register_op(define_op<Rule, Counter>("tests", "Counter"), /*replace=*/true);
+  const auto counter = std::make_shared<Primitive>("Counter");
+  const TensorInfo info({}, DataType::S32);
+  CHECK(!is_folded(*counter, info));
+  CHECK(!is_folded(DoSignaturePrimitive("Wrapped", counter), info));
+  counter->set_const_prim(true);
+  CHECK(is_folded(*counter, info));
+}
+
+TEST_CASE("constants are copied and folded on the host's threads") {
+  const TensorInfo large({1 << 18}, DataType::S32);
+  SerialHost copying(2);
+  graph::Graph(&copying).constant(Array(large));
+  CHECK(copying.tasks > 0);
+  SerialHost folding(2);
+  CHECK(is_folded(Primitive("Negative"), large, &folding));
+  CHECK(folding.tasks > copying.tasks);
 }
 
 TEST_CASE("promotion casts an operator's inputs to their common type") {

@@ -6,28 +6,11 @@
 #include "runtime/float_control.h"
 #include "support/array.h"
 #include "support/random.h"
+#include "support/serial_host.h"
 #include "support/testing.h"
 
 namespace lanewise::test {
 namespace {
-
-/// A host's scheduler that runs its tasks last to first, on the caller.
-class SerialHost : public IScheduler, public IRuntimeContext {
- public:
-  explicit SerialHost(unsigned threads) : threads_(threads) {}
-
-  IScheduler* scheduler() override { return this; }
-  unsigned num_threads() const override { return threads_; }
-  void parallel_for(size_t count, const std::function<void(size_t)>& task) override {
-    tasks += count;
-    while (count > 0) task(--count);
-  }
-
-  size_t tasks = 0;
-
- private:
-  unsigned threads_;
-};
 
 /// A host whose threads start in the default floating-point state, and must be left in it.
 class ThreadedHost final : public SerialHost {

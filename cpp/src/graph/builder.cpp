@@ -35,7 +35,8 @@ Strides order_of_loads(const TensorShape& shape, const Box& box, const std::vect
 
 }  // namespace
 
-Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant) {
+Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info,
+                           std::shared_ptr<const Tensor> constant) {
   schedule_.buffers.push_back({kind, info, std::move(constant), {}});
   return access_to(schedule_.buffers.size() - 1, info);
 }
@@ -61,10 +62,10 @@ Deferred Builder::load(const Access& access, const TensorShape& shape) {
   return deferred(shape, access.type, terms_.load(access));
 }
 
-Deferred Builder::constant(const ValuePtr& tensor) {
-  const ITensorInfo& info = *tensor->as_tensor().info();
+Deferred Builder::constant(const std::shared_ptr<const Tensor>& tensor) {
+  const ITensorInfo& info = *tensor->info();
   const DataType type = storage_type(info.data_type());
-  const auto* first = reinterpret_cast<const std::byte*>(tensor->as_tensor().buffer());
+  const auto* first = reinterpret_cast<const std::byte*>(tensor->buffer());
   if (info.num_elements() == 1)
     return deferred(info.tensor_shape(), type, terms_.literal(first, type));
   return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape());

@@ -22,7 +22,8 @@ class Builder {
   Terms& terms() { return terms_; }
   const Terms& terms() const { return terms_; }
 
-  Access add_buffer(Buffer::Kind kind, const ITensorInfo& info, ValuePtr constant = nullptr);
+  Access add_buffer(Buffer::Kind kind, const ITensorInfo& info,
+                    std::shared_ptr<const Tensor> constant = nullptr);
   /// `offset` goes from the input's element (0, ..., 0) to the output's.
   void add_overlap(BufferId input, BufferId output, std::optional<int64_t> offset);
   bool overlaps_an_input(BufferId output) const {
@@ -36,7 +37,7 @@ class Builder {
   bool is_filled(BufferId output) const { return filled_outputs_.count(output) != 0; }
 
   Deferred load(const Access& access, const TensorShape& shape);
-  Deferred constant(const ValuePtr& tensor);
+  Deferred constant(const std::shared_ptr<const Tensor>& tensor);
   Deferred scalar(double value, DataType type);
   /// Broadcasts the operands to `shape`, and combines their terms.
   Deferred combine(const std::vector<Deferred*>& operands, const TensorShape& shape, DataType type,

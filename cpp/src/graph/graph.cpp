@@ -7,7 +7,10 @@
 #include "core/overlap.h"
 #include "core/promotion.h"
 #include "core/quantization.h"
+#include "ir/dense.h"
+#include "ir/desc_checks.h"
 #include "ops/node_for.h"
+#include "runtime/scheduler_of.h"
 
 namespace lanewise::graph {
 namespace {
@@ -62,8 +65,13 @@ Id Graph::input(const TensorShape& shape, DataType type) {
 
 Id Graph::constant(const ITensor& tensor) {
   checked(TensorDesc(*tensor.info()));
-  const ValuePtr copy = MakeValue(tensor);
-  return add({Constant{copy}, {}, TensorDesc::constant(copy->as_tensor())});
+  check_allocated(kName, {"constant", size()}, &tensor).throw_if_error();
+  return adopt(dense_copy(tensor, scheduler_of(context_)));
+}
+
+Id Graph::adopt(Tensor tensor) {
+  const auto kept = std::make_shared<const Tensor>(std::move(tensor));
+  return add({Constant{kept}, {}, TensorDesc::constant(*kept)});
 }
 
 Id Graph::empty(const TensorShape& shape, DataType type) {

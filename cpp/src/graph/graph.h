@@ -10,8 +10,8 @@
 
 #include "core/internal.h"
 #include "ir/node.h"
+#include "lanewise/tensor.h"
 #include "lanewise/tensor_desc.h"
-#include "lanewise/value.h"
 
 namespace lanewise::graph {
 
@@ -35,7 +35,7 @@ struct Input {
   size_t index;
 };
 struct Constant {
-  ValuePtr tensor;
+  std::shared_ptr<const Tensor> tensor;  ///< Dense.
 };
 /// Elements that nothing has written yet.
 struct Empty {};
@@ -77,9 +77,14 @@ struct Vertex {
 /// are numeric; a quantized one goes only from `reinterpret` to `apply` and back.
 class LANEWISE_INTERNAL Graph {
  public:
+  /// Constants are copied and folded on the context's threads. Null means the default scheduler.
+  explicit Graph(IRuntimeContext* context = nullptr) : context_(context) {}
+
   Id input(const TensorShape& shape, DataType type);
   /// Keeps a copy.
   Id constant(const ITensor& tensor);
+  /// Keeps the tensor itself, which is dense and owns its memory.
+  Id adopt(Tensor tensor);
   Id empty(const TensorShape& shape, DataType type);
   /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values.
   std::vector<Id> apply(const Primitive& primitive, const std::vector<Id>& inputs);
@@ -99,6 +104,7 @@ class LANEWISE_INTERNAL Graph {
   /// A value may be listed twice, or be an input: each output still gets memory of its own.
   void set_outputs(std::vector<Id> outputs);
 
+  IRuntimeContext* context() const { return context_; }
   size_t size() const { return vertices_.size(); }
   const Vertex& operator[](Id id) const { return vertices_[id]; }
   /// Throws Error if there is no such value.
@@ -109,6 +115,7 @@ class LANEWISE_INTERNAL Graph {
  private:
   std::vector<Id> add_with_outputs(Vertex vertex, const std::vector<TensorDesc>& outputs);
 
+  IRuntimeContext* context_;
   std::vector<Vertex> vertices_;
   std::vector<Id> inputs_;
   std::vector<Id> outputs_;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <algorithm>
+
 #include "graph/site.h"
 #include "lanewise/tensor.h"
 
@@ -22,14 +24,15 @@ Deferred vector_along(const Site& at, Deferred& vector, size_t axis) {
 }
 
 template <class T>
-Deferred parameters(const Site& at, std::vector<T> values, DataType data_type,
+Deferred parameters(const Site& at, const std::vector<T>& values, DataType data_type,
                     std::optional<size_t> axis) {
   const auto count = static_cast<int64_t>(values.size());
   Tensor tensor(
       TensorInfo(axis ? along(*axis, at.shape().size(), count) : TensorShape(), data_type));
   if (count == 0) return {tensor.info()->tensor_shape(), data_type, {}, {}, {}};
-  tensor.import_memory(values.data(), values.size() * sizeof(T));
-  return at.builder.constant(MakeValue(tensor));
+  tensor.allocate();
+  std::copy(values.begin(), values.end(), tensor.data<T>());
+  return at.builder.constant(std::make_shared<Tensor>(std::move(tensor)));
 }
 
 Deferred with_parameters(const Site& at, const QuantizationInfo& quantization,

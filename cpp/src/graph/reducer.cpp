@@ -83,12 +83,12 @@ std::optional<Op> elementwise_step_of(Reduction op) {
 }
 
 /// 0, `step`, 2 * `step` and so on, along one axis.
-ValuePtr multiples_along(size_t axis, const TensorShape& shape, int64_t step) {
+std::shared_ptr<const Tensor> multiples_along(size_t axis, const TensorShape& shape, int64_t step) {
   Tensor tensor(TensorInfo(collapsed(shape, ~only(axis)), DataType::S64));
   tensor.allocate();
   for (int64_t i = 0; i < shape[axis]; ++i)
     reinterpret_cast<int64_t*>(tensor.buffer())[i] = i * step;
-  return MakeValue(tensor);
+  return std::make_shared<Tensor>(std::move(tensor));
 }
 
 }  // namespace

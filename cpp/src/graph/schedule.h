@@ -34,13 +34,11 @@ struct Alias {
 struct Buffer {
   enum class Kind { kInput, kOutput, kConstant, kTemporary };
 
-  std::byte* constant_bytes() const {
-    return reinterpret_cast<std::byte*>(constant->as_tensor().buffer());
-  }
+  std::byte* constant_bytes() const { return reinterpret_cast<std::byte*>(constant->buffer()); }
 
   Kind kind;
   TensorInfo info;
-  ValuePtr constant;
+  std::shared_ptr<const Tensor> constant;
   std::vector<Alias> aliases;
 };
 

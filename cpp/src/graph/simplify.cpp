@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/promotion.h"
-#include "graph/boxes.h"
 #include "graph/operation.h"
 #include "graph/patterns.h"
 #include "ir/call.h"
@@ -20,7 +19,7 @@ namespace {
 /// renumbered, and returns the value that stands for it.
 template <class Add>
 Graph rewrite(const Graph& graph, Add add) {
-  Graph copy;
+  Graph copy(graph.context());
   std::vector<Id> renumbered(graph.size());
   for (Id id = 0; id < graph.size(); ++id) {
     Vertex vertex = graph[id];
@@ -76,21 +75,29 @@ void promote(Graph& graph, Vertex& vertex) {
 bool is_worth_folding(const Graph& graph, const Vertex& vertex) {
   const auto* apply = std::get_if<Apply>(&vertex.op);
   if (apply == nullptr || apply->inferred->outputs.size() != 1) return false;
-  int64_t largest = 1;
+  int64_t most_elements = 1;
+  // A wider type is harmless while the result stays in L1.
+  size_t most_bytes = size_t{16} << 10;
   for (const Id input : vertex.inputs) {
-    if (graph.desc(input).value == nullptr) return false;
-    largest = std::max(largest, count_of(*graph.desc(input).shape));
+    const ITensor* value = graph.desc(input).value;
+    if (value == nullptr) return false;
+    most_elements = std::max(most_elements, value->info()->num_elements());
+    most_bytes = std::max(most_bytes, value->info()->total_size());
   }
-  if (apply->node.op().is_custom()) return apply->node.primitive()->is_const_prim();
-  return count_of(*vertex.desc.shape) <= largest;
+  // Any other operator may have a state, also inside a wrapper.
+  if (apply->node.op().origin != Operator::Origin::kBuiltIn)
+    return apply->node.primitive()->is_const_prim();
+  const TensorInfo result = vertex.desc.to_info();
+  return result.num_elements() <= most_elements && result.total_size() <= most_bytes;
 }
 
 Id fold(Graph& graph, const Vertex& vertex) {
   const auto& apply = std::get<Apply>(vertex.op);
   Tensor result(vertex.desc.to_info());
   result.allocate();
-  Call(apply.node.clone(), descs_of(graph, vertex.inputs), nullptr, apply.inferred).run({&result});
-  return graph.constant(result);
+  Call(apply.node.clone(), descs_of(graph, vertex.inputs), graph.context(), apply.inferred)
+      .run({&result});
+  return graph.adopt(std::move(result));
 }
 
 /// Equal for two vertices only if their values are; empty for one that must stay apart.
