@@ -1,58 +1,113 @@
-"""Checks that each folder of cpp/src includes only its own headers and those of earlier layers."""
+"""Checks that each C++ folder includes only itself and earlier ones, and that none is crowded."""
 
 import re
+import subprocess
 import sys
-from pathlib import Path
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
 
-CPP = Path(__file__).resolve().parent.parent / "cpp"
+ROOT = Path(__file__).resolve().parent.parent
+MOST_MODULES = 20
 # Lowest first, each with the public headers that belong to it.
 LAYERS = {
-    "core": """activation_layer_info convert_policy cpu_info data_type export icpp_kernel
+    "src/core": """activation_layer_info convert_policy cpu_info data_type export icpp_kernel
         icpu_kernel ikernel itensor quantization_info status tensor_info tensor_pack tensor_shape
         version window""",
-    "simd": "",
-    "ukernels": "",
-    "kernels": "cpu_add_mul_add_kernel cpu_reshape_kernel cpu_select_kernel",
-    "runtime": "function ne_functions scheduler tensor",
-    "ir": "kernel kernel_interface named plugin primitive registry tensor_desc value",
-    "ops": "do_signature_primitive ne_primitive ne_softmax_layer primitive_c run_primitive",
-    "graph": "",
-    "everything": "lanewise",
+    "src/core/platform": "",
+    "src/core/rules": "",
+    "src/core/tensor": "",
+    "src/simd/isa": "",
+    "src/simd": "",
+    "src/simd/convert": "",
+    "src/simd/math": "",
+    "src/ukernels": "",
+    "src/ukernels/copy": "",
+    "src/ukernels/elementwise": "",
+    "src/ukernels/cast": "",
+    "src/ukernels/add_mul_add": "",
+    "src/ukernels/select": "",
+    "src/ukernels/reduce": "",
+    "src/ukernels/normalize": "",
+    "src/ukernels/take": "",
+    "src/kernels/common": "",
+    "src/kernels/copy": "cpu_reshape_kernel",
+    "src/kernels/elementwise": "",
+    "src/kernels/add_mul_add": "cpu_add_mul_add_kernel",
+    "src/kernels/select": "cpu_select_kernel",
+    "src/kernels/reduce": "",
+    "src/kernels/normalize": "",
+    "src/kernels/take": "",
+    "src/runtime/threads": "scheduler",
+    "src/runtime/memory": "tensor",
+    "src/runtime/functions": "function ne_functions",
+    "src/registry": "kernel kernel_interface named plugin primitive registry tensor_desc value",
+    "src/ops": "",
+    "src/ops/run": "do_signature_primitive ne_primitive ne_softmax_layer primitive_c run_primitive",
+    "src/graph/ir": "",
+    "src/graph/passes": "",
+    "src/graph/lower": "",
+    "src/graph/schedule": "",
+    "src/graph/exec": "lanewise",
+    "bindings": "",
+    "bindings/arrays": "",
+    "bindings/eager": "",
+    "bindings/primitives": "",
+    "bindings/core": "",
+    "bindings/fuse/support": "",
+    "bindings/fuse": "",
 }
 LEVELS = {layer: level for level, layer in enumerate(LAYERS)} | {
-    f"lanewise/{header}.h": level
+    f"include/lanewise/{header}.h": level
     for level, headers in enumerate(LAYERS.values())
     for header in headers.split()
 }
 
 
 def level_of(name: str) -> int | None:
-    """Of a file, named as it would be included."""
-    return LEVELS.get(name if name.startswith("lanewise/") else name.partition("/")[0])
+    """Of a file, by its path under cpp/."""
+    return LEVELS.get(name, LEVELS.get(name.rpartition("/")[0]))
 
 
-def faults_of(name: str, text: str) -> list[str]:
+def include_faults(name: str, sources: dict[str, str]) -> list[str]:
     own = level_of(name)
     if own is None:
         return [f"{name} belongs to no layer"]
     faults = []
-    for header in re.findall(r'(?m)^#\s*include "(.*)"', text):
-        level = level_of(header)
+    for header in re.findall(r'(?m)^#\s*include "(.*)"', sources[name]):
+        paths = (f"{root}/{header}" for root in ("include", "src", "bindings"))
+        path = next((path for path in paths if path in sources), "")
+        level = level_of(path)
         if level is None or level > own:
             faults.append(f"{name} includes {header}, which is of no earlier layer")
-        elif name.startswith("lanewise/") and not header.startswith("lanewise/"):
+        elif name.startswith("include/") and not path.startswith("include/"):
             faults.append(f"{name} is public, but includes {header}")
     return faults
 
 
+def crowding_faults(files: list[PurePosixPath]) -> list[str]:
+    """A header and its source are one module. The public headers keep the paths that users know."""
+    modules = defaultdict(set)
+    for file in files:
+        if "include" not in file.parts and file.stem != "__init__":
+            modules[file.parent].add(file.stem)
+    return [
+        f"{folder} holds {len(names)} modules, more than {MOST_MODULES}"
+        for folder, names in modules.items()
+        if len(names) > MOST_MODULES
+    ]
+
+
 def main() -> int:
+    command = ["git", "ls-files", "*.h", "*.cpp", "*.py"]
+    listing = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True)
+    files = [PurePosixPath(line) for line in listing.stdout.splitlines()]
     sources = {
-        path.relative_to(root).as_posix(): path.read_text()
-        for root in (CPP / "include", CPP / "src")
-        for path in sorted(root.rglob("*"))
-        if path.suffix in (".h", ".cpp")
+        str(file.relative_to("cpp")): (ROOT / file).read_text()
+        for file in files
+        if file.is_relative_to("cpp")
     }
-    faults = [fault for name, text in sources.items() for fault in faults_of(name, text)]
+    faults = [fault for name in sources for fault in include_faults(name, sources)]
+    faults += crowding_faults(files)
     print(*faults, f"Checked the includes of {len(sources)} files", sep="\n")
     return 0 if sources and not faults else 1
 

@@ -83,7 +83,7 @@ def _setup(options: Options, missing: list[str]) -> dict[str, str]:
 
 
 def _measure_all(run: report.Run, rows: list[Row]) -> None:
-    machine.settle_allocator()
+    machine.warm_up_allocator()
     for number, row in enumerate(rows, 1):
         print(f"[{number}/{len(rows)}] {row.name}", file=sys.stderr, flush=True)
         case = row.build()

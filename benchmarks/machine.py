@@ -28,7 +28,7 @@ def cpu_name() -> str:
     return platform.processor() or platform.machine()
 
 
-def settle_allocator() -> None:
+def warm_up_allocator() -> None:
     """Puts malloc in the state of a long-running process, so that the order of rows is moot.
 
     glibc maps fresh pages for every large block until it has seen one freed; from then on it

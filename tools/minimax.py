@@ -46,7 +46,7 @@ def solve(problem: Problem, bits: int, terms: int, denominator_terms: int = 1) -
     middle, radius = mp.mpf(problem.high + problem.low) / 2, mp.mpf(problem.high - problem.low) / 2
     xs = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * POINTS)) for i in range(POINTS)]
     points = [(x, problem.target(x), problem.weight(x)) for x in xs]
-    # Each unknown is a power and whether it is in the denominator; low powers are settled first.
+    # Each unknown is a power and whether it is in the denominator; low powers are fixed first.
     unknowns = [(k, False) for k in range(terms)] + [(k, True) for k in range(1, denominator_terms)]
     unknowns.sort(reverse=True)
 

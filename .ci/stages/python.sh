@@ -2,7 +2,8 @@
 
 readonly quick_test_packages=(hypothesis ml_dtypes pytest)
 # Fusion rewrites bytecode, which differs between versions of Python.
-readonly bytecode_tests=(tests/fusion/test_{instrument,laziness,like_python,state,stateful_functions}.py)
+readonly bytecode_tests=(tests/fusion/test_{instrument,laziness,like_python,state}.py
+  tests/fusion/generated/test_stateful_functions.py)
 
 # Arguments: PYTHON [PYTEST OPTIONS...].
 run_quick_tests() {
@@ -22,7 +23,7 @@ stage_python() {
   # Then the tests that skipped for want of a library. pip reads the installed package's extras.
   "$copy/.venv/bin/pip" install -q --no-compile "lanewise[ecosystem,docs]"
   (cd "$copy" && LANEWISE_NO_SKIPS=1 PYTHONDONTWRITEBYTECODE= timeout 20m .venv/bin/python -m pytest \
-    tests/ecosystem tests/api/test_python_api.py)
+    tests/interop tests/api/test_python_api.py)
 }
 
 stage_python_neon() {
@@ -68,5 +69,5 @@ stage_manylinux() {
   done
   # The system's compiler is not the wheel's, as it will not be a user's.
   run_example manylinux-example -Dlanewise_DIR="$("$python" -m lanewise cmake-dir)"
-  "$python" -m pytest -q -p no:cacheprovider tests/test_operator_examples.py
+  "$python" -m pytest -q -p no:cacheprovider tests/primitives/test_operator_examples.py
 }

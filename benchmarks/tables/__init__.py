@@ -1,15 +1,16 @@
-"""The tables. A module with a one-letter name defines `TABLE`; the others hold its cases."""
+"""The tables. Three modules define a `TABLE`, and the others hold their cases."""
 
 import importlib
-import pkgutil
 
 from ..model import Table
 
+_MODULES = {"A": "core_kernels", "B": "operators", "C": "fused_functions"}
+
 
 def names() -> list[str]:
-    return [module.name.upper() for module in pkgutil.iter_modules(__path__) if not module.name[1:]]
+    return list(_MODULES)
 
 
 def load(name: str) -> Table:
-    table: Table = importlib.import_module(f"{__name__}.{name.lower()}").TABLE
+    table: Table = importlib.import_module(f"{__name__}.{_MODULES[name]}").TABLE
     return table

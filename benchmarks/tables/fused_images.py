@@ -71,7 +71,7 @@ def normalise(shape: Shape) -> Case:
         peers.torch_compile(_torch_to_compile, image, _SCALE, _SHIFT),
         peers.onnxruntime(nodes, {"image": image}, order=[2, 1, 0], scale=_SCALE, shift=_SHIFT),
         peers.numexpr("x * scale + shift", x=planes, scale=_SCALE, shift=_SHIFT),
-        peers.numba("loops_c.normalise", image, _SCALE.ravel(), _SHIFT.ravel()),
+        peers.numba("numba_fused.normalise", image, _SCALE.ravel(), _SHIFT.ravel()),
         peers.opencv(partial(_opencv_planes, image), "split"),
         peers.opencv(partial(_opencv_blob, image), "blobFromImage"),
     ]

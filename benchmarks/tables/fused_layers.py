@@ -32,7 +32,7 @@ def bias_gelu_residual(shape: Shape) -> Case:
     recipes = [
         *peers.torch_both(torch_form, x, bias, residual),
         peers.onnxruntime(nodes, {"x": x, "residual": residual}, bias=bias),
-        peers.numba("loops_c.bias_gelu_residual", x, bias, residual),
+        peers.numba("numba_fused.bias_gelu_residual", x, bias, residual),
     ]
     s = (x + bias).astype(np.float64)
     expected = (s / 2 * np.vectorize(math.erfc)(-s / math.sqrt(2)) + residual).astype(np.float32)
@@ -62,7 +62,7 @@ def swiglu(shape: Shape) -> Case:
         ),
         peers.onnxruntime(nodes, {"gate": gate, "up": up}),
         peers.numexpr("gate / (1 + exp(-gate)) * up", gate=gate, up=up),
-        peers.numba("loops_c.swiglu", gate.ravel(), up.ravel()),
+        peers.numba("numba_fused.swiglu", gate.ravel(), up.ravel()),
     ]
     expected = layer(gate.astype(np.float64), up).astype(np.float32)
     call = partial(lw.fuse(layer), gate, up)
@@ -111,8 +111,8 @@ def requantize(shape: Shape) -> Case:
         peers.numpy(partial(table.take, mode="wrap"), as_bytes),
         *peers.torch_both(torch_form, codes),
         peers.onnxruntime(nodes, {"codes": codes}, **constants),
-        peers.numba("loops_c.requantize", codes.ravel(), *folded, variant="arithmetic"),
-        peers.numba("loops_c.look_up", as_bytes.ravel(), table, variant="table"),
+        peers.numba("numba_fused.requantize", codes.ravel(), *folded, variant="arithmetic"),
+        peers.numba("numba_fused.look_up", as_bytes.ravel(), table, variant="table"),
         peers.opencv(lambda cv2: partial(cv2.LUT, as_bytes, table)),
     ]
     call = partial(lw.fuse(layer), lw.QuantizedArray(codes, before))

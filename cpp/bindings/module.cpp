@@ -1,5 +1,5 @@
 #define LANEWISE_IMPORTS_NUMPY
-#include "areas.h"
+#include "bind_functions.h"
 
 // No binding may rely on the GIL to guard its own state.
 PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {

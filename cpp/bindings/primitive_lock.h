@@ -2,8 +2,8 @@
 
 #include <pybind11/critical_section.h>
 
-#include "ir/node.h"
 #include "numpy_api.h"
+#include "registry/node.h"
 
 namespace lanewise::python {
 

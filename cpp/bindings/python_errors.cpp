@@ -1,7 +1,7 @@
 #include <exception>
 #include <new>
 
-#include "areas.h"
+#include "bind_functions.h"
 #include "lanewise/status.h"
 
 namespace lanewise::python {

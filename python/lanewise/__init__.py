@@ -2,8 +2,10 @@
 
 from lanewise import _native, _threadpoolctl
 from lanewise import core as core
-from lanewise._activation import Activation
-from lanewise._activation_functions import (
+from lanewise._custom_ops import KernelInterface, load_library, register_op
+from lanewise._fuse import fuse
+from lanewise._ops.activation import Activation
+from lanewise._ops.activation_functions import (
     elu,
     gelu,
     hard_swish,
@@ -13,8 +15,8 @@ from lanewise._activation_functions import (
     silu,
     softplus,
 )
-from lanewise._add_mul_add import add_mul_add
-from lanewise._arithmetic import (
+from lanewise._ops.add_mul_add import add_mul_add
+from lanewise._ops.arithmetic import (
     abs,
     add,
     ceil,
@@ -35,11 +37,9 @@ from lanewise._arithmetic import (
     subtract,
     trunc,
 )
-from lanewise._casts import astype, dequantize, quantize
-from lanewise._custom_ops import KernelInterface, load_library, register_op
-from lanewise._fuse import fuse
-from lanewise._layout import reshape, transpose
-from lanewise._logic import (
+from lanewise._ops.casts import astype, dequantize, quantize
+from lanewise._ops.layout import reshape, transpose
+from lanewise._ops.logic import (
     bitwise_and,
     bitwise_or,
     bitwise_xor,
@@ -60,7 +60,7 @@ from lanewise._logic import (
     not_equal,
     right_shift,
 )
-from lanewise._maths import (
+from lanewise._ops.maths import (
     arccos,
     arcsin,
     arctan,
@@ -79,10 +79,12 @@ from lanewise._maths import (
     sin,
     tanh,
 )
-from lanewise._normalize import layer_norm, log_softmax, rms_norm, softmax
+from lanewise._ops.normalize import layer_norm, log_softmax, rms_norm, softmax
+from lanewise._ops.reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
+from lanewise._ops.select import select, where
+from lanewise._ops.take import take
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization, QuantizedArray
-from lanewise._reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
 from lanewise._runtime import (
     available_isas,
     empty_cache,
@@ -92,8 +94,6 @@ from lanewise._runtime import (
     set_isa,
     set_num_threads,
 )
-from lanewise._select import select, where
-from lanewise._take import take
 from lanewise._tensor_desc import TensorDesc
 
 __version__ = _native.version

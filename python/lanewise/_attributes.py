@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from lanewise._activation import Activation
+from lanewise._ops.activation import Activation
 from lanewise._quantization import Quantization
 
 _MAX_DEPTH = 32

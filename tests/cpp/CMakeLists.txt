@@ -9,7 +9,7 @@ add_custom_command(OUTPUT acl_vectors.cpp
 
 # The loops are in support/. Optimising the rest would cost far more time than it saves.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(APPEND test_sources main.cpp ${CMAKE_CURRENT_BINARY_DIR}/acl_vectors.cpp)
 set_source_files_properties(${support_sources} PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(${test_sources} PROPERTIES COMPILE_OPTIONS -O0)
@@ -37,7 +37,7 @@ target_link_libraries(lanewise_tests_static PRIVATE lanewise_test_objects -stati
 
 # Only the tests that have threads, for ThreadSanitizer.
 add_executable(lanewise_thread_tests EXCLUDE_FROM_ALL
-  main.cpp concurrency_test.cpp thread_pool_test.cpp support/testing.cpp)
+  main.cpp runtime/concurrency_test.cpp runtime/thread_pool_test.cpp support/testing.cpp)
 lanewise_compile_options(lanewise_thread_tests)
 target_include_directories(lanewise_thread_tests PRIVATE .)
 target_compile_definitions(lanewise_thread_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

@@ -17,7 +17,7 @@
 #include <optional>
 #include <string>
 
-#include "core/cpu_features.h"
+#include "core/platform/cpu_features.h"
 #include "support/emulator.h"
 #include "support/options.h"
 

@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("fusion.checking", "fusion.comparing", "fusion.traced_like_numpy")
+pytest.register_assert_rewrite(
+    "fusion.generated.checking", "fusion.comparing", "fusion.traced_like_numpy"
+)

@@ -38,15 +38,18 @@ def test_it_loads_no_slow_standard_module():
 
 def test_no_module_imports_one_that_imports_it():
     imports = {}
-    for path in Path(lw.__file__).with_name("_fuse").glob("*.py"):
+    for path in Path(lw.__file__).with_name("_fuse").rglob("*.py"):
         statements = [x for x in ast.walk(ast.parse(path.read_text())) if type(x) is ast.ImportFrom]
-        names = [f"{x.module}.{name.name}".split(".") for x in statements for name in x.names]
-        imports[path.stem] = {parts[2] for parts in names if parts[:2] == ["lanewise", "_fuse"]}
+        names = [f"{x.module}.{name.name}" for x in statements for name in x.names]
+        names = [name.replace(".handlers", "").split(".") for name in names]
+        imports.setdefault(path.stem, set()).update(
+            parts[2] for parts in names if parts[:2] == ["lanewise", "_fuse"]
+        )
     assert set().union(*imports.values()) == imports.keys() - {"__init__"}
     graphlib.TopologicalSorter(imports).prepare()
 
 
-@pytest.mark.parametrize("part", ["function", "views"])
+@pytest.mark.parametrize("part", ["function", "handlers/views"])
 def test_fork_while_another_thread_loads_a_part(part):
     code = f"""
         def note(frame, event, argument):

@@ -13,9 +13,9 @@ add_compile_options(-O1 -gline-tables-only -ffp-contract=off -Wall -Wextra -Werr
 # Lets ccache keep what is compiled with a precompiled header.
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
-list(APPEND folders core kernels runtime ir ops)
+list(APPEND folders core kernels runtime registry ops)
 list(TRANSFORM folders REPLACE ".+" "${root}/cpp/src/\\0/*.cpp")
-file(GLOB baseline_sources CONFIGURE_DEPENDS ${folders})
+file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS ${folders})
 add_library(baseline OBJECT ${baseline_sources})
 # Tracing comparisons would cost most of the time, and the draws already favour the edges.
 target_compile_options(baseline PRIVATE

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/operator.h"
+#include "registry/operator.h"
 #include "verdict.h"
 
 namespace lanewise::fuzz {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "choices.h"
-#include "core/elementwise_ops.h"
+#include "core/rules/elementwise_ops.h"
 #include "support/numbers.h"
 
 namespace lanewise::fuzz {

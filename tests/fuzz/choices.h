@@ -22,7 +22,7 @@ class Choices {
   T pick(std::initializer_list<T> choices) {
     return choices.begin()[between(1, choices.size()) - 1];
   }
-  /// For what is too long to spell out, such as a tensor's elements.
+  /// For what is too long to draw one by one, such as a tensor's elements.
   test::Random random() { return test::Random(between(0, 255)); }
 
   /// Beside a power of two at which some count overflows.

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "call.h"
-#include "core/quantization.h"
+#include "core/tensor/quantization.h"
 #include "verdict.h"
 
 namespace lanewise::fuzz {

@@ -1,7 +1,7 @@
 // Compiled once per ISA, with the flags of the library's micro-kernels.
 
 #include "functions.h"
-#include "simd/math.h"
+#include "simd/math/math.h"
 
 namespace accuracy {
 namespace {

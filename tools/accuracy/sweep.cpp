@@ -49,9 +49,9 @@ void fill_reference(const Block<float>& x, Block<double>& exact) {
 #define LANEWISE_FILLER(name, ...) fill_reference<Function::name>,
 constexpr std::array kFillers{LANEWISE_UNARY_FUNCTIONS(LANEWISE_FILLER)};
 
-/// Nearly half of all floats are so large that a function has settled on NaN, a constant or x, and
-/// the C library is slowest there. Between two such inputs of one sign it stays settled.
-bool fill_if_settled(Function function, const Block<float>& x, Block<double>& exact) {
+/// Nearly half of all floats are so large that a function has converged on NaN, a constant or x,
+/// and the C library is slowest there. Between two such inputs of one sign it stays there.
+bool fill_if_converged(Function function, const Block<float>& x, Block<double>& exact) {
   const double first = x.front();
   const double last = x.back();
   if (std::signbit(first) != std::signbit(last) || std::isinf(first) || std::isinf(last))
@@ -118,7 +118,7 @@ constexpr double symmetry_of(Function function) {
 }
 
 void compute_reference(Function function, const Block<float>& x, Block<double>& exact) {
-  if (!fill_if_settled(function, x, exact)) kFillers[static_cast<size_t>(function)](x, exact);
+  if (!fill_if_converged(function, x, exact)) kFillers[static_cast<size_t>(function)](x, exact);
 }
 
 void check_block(const Isas& isas, Function function, const Block<float>& x,

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "arguments.h"
-#include "core/promotion.h"
-#include "dtypes.h"
+#include "arrays/arguments.h"
+#include "arrays/dtypes.h"
+#include "core/rules/promotion.h"
 #include "fuse/masks.h"
-#include "fuse/owned_array.h"
 #include "fuse/selections.h"
 #include "fuse/signature.h"
+#include "fuse/support/owned_array.h"
 #include "fuse/values.h"
-#include "kernels/program.h"
+#include "kernels/elementwise/program.h"
 #include "python_calls.h"
 
 namespace lanewise::python {

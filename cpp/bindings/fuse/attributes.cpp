@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include "arguments.h"
-#include "dtypes.h"
+#include "arrays/arguments.h"
+#include "arrays/dtypes.h"
 #include "fuse/calls.h"
 #include "fuse/dispatcher.h"
 #include "fuse/values.h"

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "fuse/inline_list.h"
+#include "fuse/support/inline_list.h"
 #include "gil.h"
 
 namespace lanewise::python {

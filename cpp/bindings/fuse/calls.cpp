@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dtypes.h"
+#include "arrays/dtypes.h"
 #include "fuse/array_call.h"
 #include "fuse/attributes.h"
 #include "fuse/dispatcher.h"

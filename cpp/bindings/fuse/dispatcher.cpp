@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "areas.h"
-#include "array_tensor.h"
+#include "arrays/array_tensor.h"
+#include "bind_functions.h"
 #include "fast_call.h"
 #include "fuse/array_call.h"
 #include "fuse/calls.h"

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <utility>
 
-#include "arguments.h"
-#include "core/quantization.h"
-#include "descriptions.h"
-#include "graph/layouts.h"
+#include "arrays/arguments.h"
+#include "core/tensor/quantization.h"
+#include "graph/ir/layouts.h"
+#include "primitives/descriptions.h"
 
 namespace lanewise::python {
 namespace {

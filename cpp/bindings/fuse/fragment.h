@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "fuse/layout.h"
-#include "graph/graph.h"
+#include "fuse/support/layout.h"
+#include "graph/ir/graph.h"
 
 namespace lanewise::python {
 

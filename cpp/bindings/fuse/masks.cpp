@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dtypes.h"
-#include "kernels/mask_positions.h"
+#include "arrays/dtypes.h"
+#include "kernels/take/mask_positions.h"
 
 namespace lanewise::python {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "arguments.h"
-#include "dtypes.h"
+#include "arrays/arguments.h"
+#include "arrays/dtypes.h"
 #include "fuse/array_call.h"
 #include "fuse/calls.h"
 #include "fuse/results.h"

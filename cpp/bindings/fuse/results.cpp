@@ -3,15 +3,15 @@
 #include <utility>
 #include <vector>
 
-#include "array_tensor.h"
+#include "arrays/array_tensor.h"
+#include "arrays/dtypes.h"
 #include "core/errors.h"
-#include "core/overlap.h"
-#include "dtypes.h"
+#include "core/tensor/overlap.h"
 #include "fast_call.h"
 #include "fuse/array_call.h"
-#include "fuse/owned_array.h"
+#include "fuse/support/owned_array.h"
 #include "fuse/values.h"
-#include "ir/dense.h"
+#include "registry/dense.h"
 
 namespace lanewise::python {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <utility>
 
-#include "dtypes.h"
+#include "arrays/dtypes.h"
 #include "fuse/lazy_array.h"
-#include "fuse/owned_array.h"
 #include "fuse/rules.h"
+#include "fuse/support/owned_array.h"
 #include "fuse/tape_plan.h"
 #include "python_calls.h"
 
@@ -27,8 +27,8 @@ constexpr int kLongestIdleStreakWithWorkPending = 64;
 // A loop would have freed these arrays, but the tape reads them.
 constexpr int64_t kMostNewBytes = int64_t{4} << 20;
 
-// In microseconds. A call whose shapes keep changing, as in a factorisation, cannot repay its
-// plans. Each time that it falls this far behind, it leaves more to NumPy.
+// In microseconds. A call whose shapes keep changing, as in a factorisation, gains less than the
+// cost of its plans. Each time that it falls this far behind, it leaves more to NumPy.
 constexpr double kMostPlanningDebt = 3000;
 constexpr double kCostOfPlan = 100;
 constexpr double kCostOfPlannedCall = 15;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "arguments.h"
-#include "dtypes.h"
+#include "arrays/arguments.h"
+#include "arrays/dtypes.h"
 #include "fuse/values.h"
 
 namespace lanewise::python {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "fuse/cache.h"
 #include "fuse/call_arguments.h"
+#include "fuse/support/cache.h"
 #include "fuse/tape.h"
 
 namespace lanewise::python {

@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "fuse/cache.h"
 #include "fuse/fragment.h"
-#include "fuse/region.h"
+#include "fuse/support/cache.h"
+#include "fuse/support/region.h"
 
 namespace lanewise::python {
 

@@ -4,15 +4,15 @@
 #include <cstdlib>
 #include <utility>
 
-#include "dtypes.h"
-#include "fuse/owned_array.h"
+#include "arrays/dtypes.h"
+#include "arrays/result_memory.h"
 #include "fuse/rules.h"
+#include "fuse/support/owned_array.h"
 #include "gil.h"
-#include "graph/channels.h"
-#include "graph/simplify.h"
+#include "graph/lower/channels.h"
+#include "graph/passes/simplify.h"
 #include "lanewise/cpu_info.h"
 #include "python_calls.h"
-#include "result_memory.h"
 
 namespace lanewise::python {
 namespace {

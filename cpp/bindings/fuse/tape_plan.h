@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fuse/tape.h"
-#include "graph/plan.h"
+#include "graph/exec/plan.h"
 
 namespace lanewise::python {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "dtypes.h"
+#include "arrays/dtypes.h"
 
 namespace lanewise::python {
 namespace {

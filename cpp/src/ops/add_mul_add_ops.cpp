@@ -4,7 +4,7 @@
 #include "core/errors.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "ops/built_in.h"
-#include "ops/readers.h"
+#include "ops/family_infos.h"
 
 namespace lanewise {
 namespace {

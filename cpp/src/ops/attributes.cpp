@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/errors.h"
-#include "core/promotion.h"
-#include "core/quantization.h"
-#include "core/shape_rules.h"
+#include "core/rules/promotion.h"
+#include "core/rules/shape_rules.h"
+#include "core/tensor/quantization.h"
 #include "ops/cast.h"
 
 namespace lanewise {

@@ -4,8 +4,8 @@
 
 #include "core/errors.h"
 #include "core/status_of.h"
-#include "ir/call.h"
-#include "ir/operator.h"
+#include "registry/call.h"
+#include "registry/operator.h"
 
 namespace lanewise {
 namespace {

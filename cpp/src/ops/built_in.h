@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "core/shape_rules.h"
-#include "ir/desc_checks.h"
+#include "core/rules/shape_rules.h"
 #include "ops/attributes.h"
 #include "ops/kernel_sequence.h"
+#include "registry/desc_checks.h"
 
 namespace lanewise {
 
@@ -26,7 +26,7 @@ class Inference : public Attributes {
 
   size_t input_count() const { return inputs_.size(); }
   const TensorDesc& input(size_t index) const { return inputs_[index]; }
-  /// As the rules in core/shape_rules.h take it.
+  /// As the rules in core/rules/shape_rules.h take it.
   ShapeIn shape(size_t index) const {
     const ShapeOut& known = inputs_[index].shape;
     return known ? &*known : nullptr;
@@ -34,7 +34,7 @@ class Inference : public Attributes {
   /// For a kernel's `validate` to judge the input's type, so that both apply one rule.
   TensorInfo stand_in(size_t index) const { return stand_in_for(inputs_[index]); }
 
-  /// Settles an attribute for the kernel to read. The rule must accept what it settles.
+  /// Sets an attribute for the kernel to read. The rule must accept what it sets.
   template <class T>
   void resolve(const char* name, const T& value) {
     node_.AddAttr(name, MakeValue(value));

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "kernels/cpu_elementwise_kernel.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
 
 namespace lanewise {
 namespace {

@@ -1,5 +1,5 @@
 #include "core/errors.h"
-#include "kernels/cpu_elementwise_kernel.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
 #include "ops/built_in.h"
 
 namespace lanewise {

@@ -1,15 +1,15 @@
-// A built-in for each op of core/elementwise_ops.h that is not a variant of another.
+// A built-in for each op of core/rules/elementwise_ops.h that is not a variant of another.
 
 #include "ops/elementwise_ops.h"
 
 #include <cmath>
 
 #include "core/errors.h"
-#include "kernels/cpu_elementwise_kernel.h"
-#include "kernels/cpu_exponent_check_kernel.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
+#include "kernels/elementwise/cpu_exponent_check_kernel.h"
 #include "lanewise/activation_layer_info.h"
 #include "ops/built_in.h"
-#include "ops/readers.h"
+#include "ops/family_infos.h"
 
 namespace lanewise {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/elementwise_ops.h"
+#include "core/rules/elementwise_ops.h"
 #include "ops/kernel_sequence.h"
 
 namespace lanewise {

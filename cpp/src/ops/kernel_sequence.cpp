@@ -1,6 +1,6 @@
 #include "ops/kernel_sequence.h"
 
-#include "kernels/cpu_elementwise_kernel.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
 
 namespace lanewise {
 
@@ -39,15 +39,15 @@ const ITensor* KernelSequence::cast(const ITensor* tensor, DataType type) {
 }
 
 ICPPKernel& KernelSequence::add(std::unique_ptr<ICPPKernel> kernel, const ITensorPack& pack) {
-  stages_.push_back({std::move(kernel), pack, false});
-  return *stages_.back().kernel;
+  launches_.push_back({std::move(kernel), pack, false});
+  return *launches_.back().kernel;
 }
 
 void KernelSequence::allocate_workspaces() {
-  for (Stage& stage : stages_) {
-    for (const MemoryInfo& memory : stage.kernel->workspace()) {
+  for (Launch& launch : launches_) {
+    for (const MemoryInfo& memory : launch.kernel->workspace()) {
       const TensorInfo bytes({static_cast<int64_t>(memory.size)}, DataType::U8);
-      stage.pack.add_tensor(memory.slot, temporary(bytes));
+      launch.pack.add_tensor(memory.slot, temporary(bytes));
     }
   }
 }
@@ -61,7 +61,7 @@ bool KernelSequence::rebind(const std::vector<const ITensor*>& inputs,
     if (tensor == nullptr || !have_same_layout(*tensor->info(), port.layout)) return false;
     // Persistent scratch memory may hold what was made of another constant.
     if (tensor != port.source && port.layout.are_values_constant()) {
-      for (Stage& stage : stages_) stage.is_prepared = false;
+      for (Launch& launch : launches_) launch.is_prepared = false;
     }
     port.source = tensor;
   }
@@ -69,10 +69,10 @@ bool KernelSequence::rebind(const std::vector<const ITensor*>& inputs,
 }
 
 void KernelSequence::run(IScheduler& scheduler) {
-  for (Stage& stage : stages_) {
-    if (!stage.is_prepared) stage.kernel->prepare(stage.pack);
-    stage.is_prepared = true;
-    scheduler.schedule_op(stage.kernel.get(), {}, stage.kernel->window(), stage.pack);
+  for (Launch& launch : launches_) {
+    if (!launch.is_prepared) launch.kernel->prepare(launch.pack);
+    launch.is_prepared = true;
+    scheduler.schedule_op(launch.kernel.get(), {}, launch.kernel->window(), launch.pack);
   }
 }
 

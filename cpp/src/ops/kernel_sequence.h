@@ -56,7 +56,7 @@ class KernelSequence {
     const ITensor* source;
     mutable TensorInfo layout;
   };
-  struct Stage {
+  struct Launch {
     std::unique_ptr<ICPPKernel> kernel;
     ITensorPack pack;
     bool is_prepared;
@@ -66,7 +66,7 @@ class KernelSequence {
   size_t input_count_;
   std::list<Alias> views_;
   std::list<Tensor> temporaries_;
-  std::vector<Stage> stages_;
+  std::vector<Launch> launches_;
 };
 
 }  // namespace lanewise

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
-#include "core/promotion.h"
+#include "core/rules/promotion.h"
 #include "lanewise/cpu_reshape_kernel.h"
 #include "ops/built_in.h"
 

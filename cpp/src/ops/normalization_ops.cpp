@@ -1,7 +1,7 @@
 #include "core/errors.h"
-#include "kernels/cpu_normalize_kernel.h"
+#include "kernels/normalize/cpu_normalize_kernel.h"
 #include "ops/built_in.h"
-#include "ops/readers.h"
+#include "ops/family_infos.h"
 
 namespace lanewise {
 namespace {

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "core/errors.h"
-#include "kernels/cpu_reduction_kernel.h"
+#include "kernels/reduce/cpu_reduction_kernel.h"
 #include "ops/built_in.h"
-#include "ops/readers.h"
+#include "ops/family_infos.h"
 
 namespace lanewise {
 namespace {

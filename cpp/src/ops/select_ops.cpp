@@ -1,5 +1,5 @@
 #include "core/errors.h"
-#include "core/promotion.h"
+#include "core/rules/promotion.h"
 #include "lanewise/cpu_select_kernel.h"
 #include "ops/built_in.h"
 #include "ops/elementwise_ops.h"

@@ -1,6 +1,6 @@
 #include "core/errors.h"
-#include "core/take_rules.h"
-#include "kernels/cpu_take_kernel.h"
+#include "core/rules/take_rules.h"
+#include "kernels/take/cpu_take_kernel.h"
 #include "ops/built_in.h"
 
 namespace lanewise {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "lanewise/data_type.h"
-#include "simd/vec.h"
+#include "simd/isa/vec.h"
 
 namespace lanewise::simd {
 namespace {

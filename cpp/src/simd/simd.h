@@ -26,21 +26,21 @@
 //   load_halves, load_bfloat16s   The same two from half a vector of memory, in one instruction.
 //   zip_low, zip_high             Alternate lanes of two vectors, within each 16-byte block.
 
-#include "simd/target.h"
+#include "simd/isa/target.h"
 
 #if defined(LANEWISE_TARGET_AVX512)
-#include "simd/avx512.h"
+#include "simd/isa/avx512.h"
 #elif defined(LANEWISE_TARGET_AVX2)
-#include "simd/avx2.h"
+#include "simd/isa/avx2.h"
 #elif defined(LANEWISE_TARGET_SSE)
-#include "simd/sse.h"
+#include "simd/isa/sse.h"
 #elif defined(LANEWISE_TARGET_NEON)
-#include "simd/neon.h"
+#include "simd/isa/neon.h"
 #else
-#include "simd/scalar.h"
+#include "simd/isa/scalar.h"
 #endif
 
-#include "simd/perfect_shuffle.h"
+#include "simd/isa/perfect_shuffle.h"
 
 namespace lanewise::simd {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/elementwise_ops.h"
+#include "core/rules/elementwise_ops.h"
 #include "ukernels/table.h"
 
 namespace lanewise::ukernels {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simd/target.h"
+#include "simd/isa/target.h"
 #include "ukernels/block.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {

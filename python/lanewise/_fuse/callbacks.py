@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from lanewise import _native
-from lanewise._fuse import assembly, elementwise, own_functions, reductions
-from lanewise._fuse.indexing import assign_all
+from lanewise._fuse.handlers import assembly, elementwise, lanewise_functions, reductions
+from lanewise._fuse.handlers.indexing import assign_all
 from lanewise._fuse.instrument import INSTRUMENTED, instrument
 from lanewise._fuse.results import deliver
 from lanewise._fuse.rules import CONTAINER_TYPES, INERT_TYPES, RULES, WRAPPER_TYPES
@@ -29,7 +29,7 @@ __all__ = [
     "deliver",
     "elementwise",
     "instrument",
-    "own_functions",
+    "lanewise_functions",
     "reductions",
     "refusal",
     "trace",

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise import _native
-from lanewise._activation import Activation
+from lanewise._ops.activation import Activation
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import HANDLERS, dispatch, parameters_of
-from lanewise._fuse.indexing import assign_all
+from lanewise._fuse.handlers.indexing import assign_all
 from lanewise._fuse.recording import NotTraced, Outcome, Part, Recording, give_up, this_thread
 from lanewise._fuse.selection import Selection, whole
 from lanewise._fuse.storage import Fill, Operand, Storage
@@ -18,7 +18,7 @@ from lanewise._fuse.values import deliver, holds_traced, lift, map_nested
 
 _FORMS: tuple[type, ...] = (type(None), TracedArray, tuple, list)
 # Their new results are plain arrays for a memmap too. Most other functions keep its class.
-_FAMILIES_FOR_MEMMAPS = ("ufuncs", "reductions", "indexing", "own_functions")
+_FAMILIES_FOR_MEMMAPS = ("ufuncs", "reductions", "indexing", "lanewise_functions")
 _FUNCTIONS_FOR_MEMMAPS = (np.where, np.array, np.asarray, np.ascontiguousarray)
 
 
@@ -126,7 +126,10 @@ def _record(trace: Recording, function: Any, values: list[Any], names: Any, desc
         raise give_up()
     if trace.write is not None:
         copies_source = function is assign_all and len(trace.write[2].shape) > 1
-        trace.reads_first = copies_source or _family_of(function) in ("ufuncs", "own_functions")
+        trace.reads_first = copies_source or _family_of(function) in (
+            "ufuncs",
+            "lanewise_functions",
+        )
         trace.outputs.append(substitute.made[trace.write[0]].storage.value)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import final
 
 from lanewise import _native
-from lanewise._activation import Activation, activation_spec
 from lanewise._checks import require, require_configured, require_dtype
+from lanewise._ops.activation import Activation, activation_spec
 from lanewise.core._kernels import CpuAddMulAddKernel, CpuReshapeKernel, CpuSelectKernel
 from lanewise.core._tensors import Tensor
 

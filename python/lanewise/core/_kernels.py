@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import final
 
 from lanewise import _native
-from lanewise._activation import Activation, activation_spec
 from lanewise._checks import require, require_configured, require_dtype
+from lanewise._ops.activation import Activation, activation_spec
 from lanewise.core._tensors import TensorInfo, TensorPack
 from lanewise.core._window import Window
 

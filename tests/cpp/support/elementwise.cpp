@@ -5,7 +5,7 @@
 #include <deque>
 #include <sstream>
 
-#include "kernels/cpu_elementwise_kernel.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
 #include "support/testing.h"
 
 namespace lanewise::test {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "graph/simplify.h"
+#include "graph/passes/simplify.h"
 #include "support/testing.h"
 
 namespace lanewise::test {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/plan.h"
+#include "graph/exec/plan.h"
 #include "support/array.h"
 #include "support/random.h"
 

@@ -2,7 +2,7 @@
 
 // What each elementwise op should give, with none of the library's arithmetic.
 
-#include "core/elementwise_types.h"
+#include "core/rules/elementwise_types.h"
 #include "support/numbers.h"
 
 namespace lanewise::test {

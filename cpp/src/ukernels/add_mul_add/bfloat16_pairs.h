@@ -23,7 +23,7 @@ class BFloat16Pairs {
     if constexpr (IsSplat) {
       terms_->splat({load_scalar<float>(mul), load_scalar<float>(add)});
     } else {
-      terms_->fill(cols, [mul, add](int64_t first, RowTerms<2>::Step& terms) {
+      terms_->fill(cols, [mul, add](int64_t first, RowTerms<2>::StepCoefficients& terms) {
         Vec<uint32_t> muls[2];
         Vec<uint32_t> adds[2];
         load_interleaved(mul + (first * sizeof(float)), muls);

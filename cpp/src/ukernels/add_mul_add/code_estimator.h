@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "simd/codecs.h"
-#include "simd/fixed_codes.h"
+#include "simd/convert/codecs.h"
+#include "simd/convert/fixed_codes.h"
 #include "simd/fold.h"
 #include "simd/in_blocks.h"
-#include "ukernels/add_mul_add.h"
+#include "ukernels/add_mul_add/add_mul_add.h"
 #include "ukernels/add_mul_add/row_terms.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -52,12 +52,12 @@ class CodeEstimator {
     const auto fold = [this](Vec<float> muls, Vec<float> adds) LANEWISE_INLINE_LAMBDA {
       const Vec<float> slope = muls * sum_to_fixed_;
       const Vec<float> offset = mul_add(adds, Vec<float>(to_fixed_), fixed_.bias());
-      return RowTerms<4>::Term{slope, mul_add(slope, Vec<float>(-zero_sum_), offset)};
+      return RowTerms<4>::Coefficients{slope, mul_add(slope, Vec<float>(-zero_sum_), offset)};
     };
     if constexpr (IsSplat) {
       terms_->splat(fold(load_scalar<float>(mul), load_scalar<float>(add)));
     } else {
-      terms_->fill(cols, [&](int64_t first, RowTerms<4>::Step& terms) {
+      terms_->fill(cols, [&](int64_t first, RowTerms<4>::StepCoefficients& terms) {
         for (int part = 0; part < 4; ++part) {
           const int64_t offset = (first * sizeof(float)) + (part * kBlockBytes);
           terms[part] = fold(load_blocks<float>(mul + offset, 4 * kBlockBytes),

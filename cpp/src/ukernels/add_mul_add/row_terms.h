@@ -15,10 +15,10 @@ constexpr int64_t kMostTermCols = 2048;
 template <int Parts>
 class RowTerms {
  public:
-  struct Term {
+  struct Coefficients {
     Vec<float> mul, add;
   };
-  using Step = Term[Parts];
+  using StepCoefficients = Coefficients[Parts];
 
   /// Calls `make(first column, terms)` for each step that `map_row` takes, of at least one.
   template <class Make>
@@ -29,10 +29,10 @@ class RowTerms {
     }
   }
 
-  LANEWISE_INLINE void splat(Term term) { steps_[0][0] = term; }
+  LANEWISE_INLINE void splat(Coefficients term) { steps_[0][0] = term; }
 
   template <bool IsSplat>
-  LANEWISE_INLINE const Term& at(int64_t first, int part) const {
+  LANEWISE_INLINE const Coefficients& at(int64_t first, int part) const {
     return IsSplat ? steps_[0][0] : steps_[step_of(first)][part];
   }
 
@@ -42,7 +42,7 @@ class RowTerms {
   /// A last step that overlaps the one before has a place of its own.
   static LANEWISE_INLINE uint64_t step_of(uint64_t first) { return (first + kLanes - 1) / kLanes; }
 
-  Step steps_[kMostTermCols / kLanes];
+  StepCoefficients steps_[kMostTermCols / kLanes];
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 // Ways to restate a CopyTile, which let a few loops cover many layouts.
 
 #include "simd/simd.h"
-#include "ukernels/copy.h"
+#include "ukernels/copy/copy.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {

@@ -3,7 +3,7 @@
 // Transposes in registers. The source is contiguous down its columns, the destination along its
 // rows.
 
-#include "core/thread_scratch.h"
+#include "core/platform/thread_scratch.h"
 #include "ukernels/copy/rows.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -93,7 +93,7 @@ struct Panel {
 template <class Visit>
 LANEWISE_INLINE void for_each_panel(const CopyTile& tile, int64_t height, int64_t width,
                                     Visit visit) {
-  // Panels meet where the destination's cache lines do, if its rows repay the extra step.
+  // Panels meet where the destination's cache lines do, if its rows are worth the extra step.
   const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(tile.to.data) %
                                          kCacheLineBytes / tile.element_size);
   const bool follows_lines = tile.to.row_stride % kCacheLineBytes == 0 && tile.cols >= 4 * width;

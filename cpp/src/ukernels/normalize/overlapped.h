@@ -3,8 +3,8 @@
 // Whole operators over long rows. Each pass runs a row behind the one before, in the same loop, so
 // that loads from memory, arithmetic and stores all go on at once.
 
+#include "ukernels/normalize/finalize.h"
 #include "ukernels/normalize/rows.h"
-#include "ukernels/normalize/settle.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
@@ -32,11 +32,11 @@ class Pipeline {
   }
 
   template <class P, Prefetch Fetches>
-  LANEWISE_INLINE void settle(const RowSweep<P, Fetches>& finished,
-                              Statistics<T>& statistics) const {
+  LANEWISE_INLINE void finalize(const RowSweep<P, Fetches>& finished,
+                                Statistics<T>& statistics) const {
     Vec<T> totals[P::kTotalCount];
     for (int i = 0; i < P::kTotalCount; ++i) totals[i] = finished.total(i);
-    P::settle(statistics, totals, count_, epsilon_);
+    P::finalize(statistics, totals, count_, epsilon_);
   }
 
  private:
@@ -61,8 +61,8 @@ void softmax_rows(const GroupTile& tile, const GroupState& state) {
     auto exp = inputs.template sweep<Exp<T, true>>(row - 1, statistics);
     auto scale = results.template sweep<Scale<T>>(row - 2, statistics);
     inputs.run(max, scale, exp);
-    inputs.settle(max, statistics);
-    inputs.settle(exp, statistics);
+    inputs.finalize(max, statistics);
+    inputs.finalize(exp, statistics);
   }
 }
 
@@ -76,7 +76,7 @@ template <class T>
     auto scale = pipeline.template sweep<Weighted<Scale<T>, false>>(row - 1, statistics);
     pipeline.run(squares, scale);
     if (row == rows) return row;
-    pipeline.settle(squares, statistics);
+    pipeline.finalize(squares, statistics);
     if (!is_in_range<T>(statistics.scale.raw[0])) return row;
   }
 }
@@ -87,15 +87,15 @@ void standardize_rows(const GroupTile& tile, const GroupState& state) {
   const int64_t rows = state.groups;
   const Pipeline<T> pipeline(tile, rows);
   Statistics<T> centered{};
-  Statistics<T> settled{};
+  Statistics<T> finalized{};
   for (int64_t row = 0; row < rows + 2; ++row) {
     auto mean = pipeline.template sweep<Mean<T>>(row);
     auto spread = pipeline.template sweep<Spread<T>>(row - 1, centered);
-    auto quotient = pipeline.template sweep<Weighted<Quotient<T>, true>>(row - 2, settled);
+    auto quotient = pipeline.template sweep<Weighted<Quotient<T>, true>>(row - 2, finalized);
     pipeline.run(mean, spread, quotient);
-    settled = centered;
-    pipeline.settle(spread, settled);
-    pipeline.settle(mean, centered);
+    finalized = centered;
+    pipeline.finalize(spread, finalized);
+    pipeline.finalize(mean, centered);
   }
 }
 
@@ -118,18 +118,18 @@ template <class T>
   const Rows x = tile.x;
   const auto count = static_cast<T>(tile.length);
   const Pipeline<T> pipeline(tile, rows);
-  Statistics<T> settled{};
+  Statistics<T> finalized{};
   bool is_retry = false;
   for (int64_t row = 0;; row += is_retry ? 0 : 1) {
-    Statistics<T> next{settled.center + settled.shift, 0, 0, 0};
+    Statistics<T> next{finalized.center + finalized.shift, 0, 0, 0};
     if (!is_retry && row < rows) next.center = guess_mean<T>(x.data + (row * x.stride));
     auto variance = pipeline.template sweep<Variance<T>>(row, next);
     auto standardize =
-        pipeline.template sweep<Weighted<Standardize<T>, true>>(is_retry ? -1 : row - 1, settled);
+        pipeline.template sweep<Weighted<Standardize<T>, true>>(is_retry ? -1 : row - 1, finalized);
     pipeline.run(variance, standardize);
     if (row == rows) return row;
-    pipeline.settle(variance, next);
-    settled = next;
+    pipeline.finalize(variance, next);
+    finalized = next;
 
     // Near is within half a standard deviation, when the shift makes up a fifth of the squares.
     const T shift = next.shift.raw[0];
@@ -151,7 +151,8 @@ template <class Last, class... Gathering>
   choose_factors<T>(state, tile.length, tile.epsilon);
   sweep_rows<Rescale<T>>(tile, state);
   tile.x = tile.out;
-  ((sweep_rows<Gathering>(tile, state), settle<Gathering, true>(state, tile.length, tile.epsilon)),
+  ((sweep_rows<Gathering>(tile, state),
+    finalize<Gathering, true>(state, tile.length, tile.epsilon)),
    ...);
   sweep_rows<Last>(tile, state);
 }

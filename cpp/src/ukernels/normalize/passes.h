@@ -1,9 +1,9 @@
 #pragma once
 
 // The arithmetic of each pass, for any layout. A pass maps each element to a `value`, which it
-// writes, or `gather`s into totals, or both. The totals then `settle` into statistics.
+// writes, or `gather`s into totals, or both. The totals are then `finalize`d into statistics.
 
-#include "simd/math.h"
+#include "simd/math/math.h"
 #include "ukernels/normalize/state.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -13,7 +13,7 @@ enum class Prefetch { kNothing, kOut, kNextX };
 
 /// What a pass has unless it says otherwise.
 template <class T, int TotalCount, bool Writes, class TotalType = RunningSum<T>>
-struct Pass {
+struct PassDefaults {
   using Lane = T;
   using Total = TotalType;
   /// Totals over a few elements, short enough to need no care about rounding.
@@ -42,24 +42,24 @@ struct Pass {
 
 /// center = max(x)
 template <class T>
-struct Max : Pass<T, 1, false, RunningMax<T>> {
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
-                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+struct Max : PassDefaults<T, 1, false, RunningMax<T>> {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> /*count*/, Vec<T> /*epsilon*/) {
     statistics.center = totals[0];
   }
 };
 
 /// scale = 1 / sum(exp(x - center)). The difference is NaN for NaN, +inf and a group of -inf.
 template <class T, bool Writes>
-struct Exp : Pass<T, 1, Writes> {
+struct Exp : PassDefaults<T, 1, Writes> {
   static constexpr Prefetch kPrefetch = Prefetch::kNextX;
 
   static LANEWISE_INLINE ExpParts<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return split_clamped(x - statistics.center);
   }
   static LANEWISE_INLINE Vec<T> complete(ExpParts<T> parts) { return coarse_exp_of_parts(parts); }
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
-                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> /*count*/, Vec<T> /*epsilon*/) {
     statistics.scale = Vec<T>(1) / totals[0];
   }
 };
@@ -67,7 +67,7 @@ struct Exp : Pass<T, 1, Writes> {
 /// shift = log(sum(exp(x - center))). The terms that are 1 are counted apart from the rest, which
 /// they would swamp, so that a log-probability near 0 keeps its digits.
 template <class T>
-struct LogExpSum : Pass<T, 2, false> {
+struct LogExpSum : PassDefaults<T, 2, false> {
   static constexpr Prefetch kPrefetch = Prefetch::kNextX;
 
   static LANEWISE_INLINE ExpParts<T> value(Vec<T> x, const Statistics<T>& statistics) {
@@ -79,24 +79,24 @@ struct LogExpSum : Pass<T, 2, false> {
     subtotals[0] = subtotals[0] + (term - one);
     subtotals[1] = subtotals[1] + one;
   }
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals,
-                                     Vec<T> /*count*/, Vec<T> /*epsilon*/) {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> /*count*/, Vec<T> /*epsilon*/) {
     statistics.shift = log1p(totals[0] + (totals[1] - 1));
   }
 };
 
 /// center = mean(x), as nearly as T holds it.
 template <class T>
-struct Mean : Pass<T, 1, false> {
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
-                                     Vec<T> /*epsilon*/) {
+struct Mean : PassDefaults<T, 1, false> {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> count, Vec<T> /*epsilon*/) {
     statistics.center = totals[0] / count;
   }
 };
 
 /// shift = what the center lacks of the mean; scale = 1 / sqrt(variance + epsilon).
 template <class T>
-struct Variance : Pass<T, 2, false> {
+struct Variance : PassDefaults<T, 2, false> {
   static constexpr Prefetch kPrefetch = Prefetch::kOut;
 
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
@@ -106,8 +106,8 @@ struct Variance : Pass<T, 2, false> {
     subtotals[0] = subtotals[0] + deviation;
     subtotals[1] = mul_add(deviation, deviation, subtotals[1]);
   }
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
-                                     Vec<T> epsilon) {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> count, Vec<T> epsilon) {
     const Vec<T> shift = totals[0] / count;
     const Vec<T> variance = (totals[1] / count) - (shift * shift);
     statistics.shift = shift;
@@ -117,32 +117,32 @@ struct Variance : Pass<T, 2, false> {
 
 /// scale = 1 / sqrt(mean(x^2) + epsilon)
 template <class T>
-struct MeanSquare : Pass<T, 1, false> {
+struct MeanSquare : PassDefaults<T, 1, false> {
   static LANEWISE_INLINE void gather(Parts<T, 1>& subtotals, Vec<T> x) {
     subtotals[0] = mul_add(x, x, subtotals[0]);
   }
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
-                                     Vec<T> epsilon) {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> count, Vec<T> epsilon) {
     statistics.scale = Vec<T>(1) / sqrt((totals[0] / count) + epsilon);
   }
 };
 
 template <class T>
-struct Scale : Pass<T, 0, true> {
+struct Scale : PassDefaults<T, 0, true> {
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return x * statistics.scale;
   }
 };
 
 template <class T>
-struct Shift : Pass<T, 0, true> {
+struct Shift : PassDefaults<T, 0, true> {
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return (x - statistics.center) - statistics.shift;
   }
 };
 
 template <class T>
-struct Standardize : Pass<T, 0, true> {
+struct Standardize : PassDefaults<T, 0, true> {
   static constexpr Prefetch kPrefetch = Prefetch::kNextX;
 
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
@@ -156,14 +156,14 @@ struct Spread : MeanSquare<T> {
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return x - statistics.center;
   }
-  static LANEWISE_INLINE void settle(Statistics<T>& statistics, const Vec<T>* totals, Vec<T> count,
-                                     Vec<T> epsilon) {
+  static LANEWISE_INLINE void finalize(Statistics<T>& statistics, const Vec<T>* totals,
+                                       Vec<T> count, Vec<T> epsilon) {
     statistics.scale = sqrt((totals[0] / count) + epsilon);
   }
 };
 
 template <class T>
-struct Quotient : Pass<T, 0, true> {
+struct Quotient : PassDefaults<T, 0, true> {
   static constexpr bool kIsExact = true;
 
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // A norm's squares can overflow or underflow although its results are ordinary numbers. That shows
-// in the settled scale. Such a group is multiplied by a power of two that brings it near 1, and its
+// in the final scale. Such a group is multiplied by a power of two that brings it near 1, and its
 // epsilon by the square of that, and is measured again. Other groups get the factor 1.
 
 #include <cstring>
@@ -51,9 +51,9 @@ LANEWISE_INLINE Vec<T> scaled_epsilons(double epsilon, Vec<T> factors) {
   return load<T>(lanes);
 }
 
-/// The total is max(abs(x)), which `choose_factors` settles.
+/// The total is max(abs(x)), which `choose_factors` finalizes.
 template <class T>
-struct Magnitude : Pass<T, 1, false, RunningMax<T>> {
+struct Magnitude : PassDefaults<T, 1, false, RunningMax<T>> {
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& /*statistics*/) {
     return abs(x);
   }
@@ -80,7 +80,7 @@ void choose_factors(const GroupState& state, int64_t /*count*/, double epsilon) 
 }
 
 template <class T>
-struct Rescale : Pass<T, 0, true> {
+struct Rescale : PassDefaults<T, 0, true> {
   static LANEWISE_INLINE Vec<T> value(Vec<T> x, const Statistics<T>& statistics) {
     return x * statistics.factor;
   }

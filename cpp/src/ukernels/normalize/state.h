@@ -4,8 +4,8 @@
 
 #include <limits>
 
-#include "simd/codecs.h"
-#include "ukernels/normalize.h"
+#include "simd/convert/codecs.h"
+#include "ukernels/normalize/normalize.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {

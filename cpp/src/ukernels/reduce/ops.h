@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "simd/row.h"
-#include "ukernels/reduce.h"
+#include "ukernels/reduce/reduce.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {

@@ -4,7 +4,7 @@
 // the end of each row. The memory that is asked for need not exist.
 
 #include "ukernels/prefetch_ahead.h"
-#include "ukernels/reduce.h"
+#include "ukernels/reduce/reduce.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {

@@ -1,0 +1,81 @@
+#include "arrays/array_tensor.h"
+#include "arrays/labels.h"
+#include "bind_functions.h"
+#include "core/rules/shape_rules.h"
+#include "eager/dense_call.h"
+#include "eager/elementwise.h"
+#include "fast_call.h"
+#include "gil.h"
+#include "kernels/select/dense_block.h"
+#include "lanewise/cpu_add_mul_add_kernel.h"
+#include "lanewise/scheduler.h"
+
+namespace lanewise::python {
+namespace {
+
+constexpr const char* kOp = "add_mul_add";
+
+/// A list has no type of its own, so it takes the one that the kernel computes in.
+py::object coefficients(const char* name, py::handle value, const ITensorInfo& data) {
+  py::object array = numeric_array({kOp, name}, value);
+  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return array;
+  return cast_array(kOp, std::move(array),
+                    data.data_type() == DataType::F64 ? DataType::F64 : DataType::F32);
+}
+
+/// `quantizations` is None, or a spec or None for each of x1, x2, mul, add, the sum and the result.
+py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_value,
+                       py::handle add_value, py::handle axis_value, py::handle activation,
+                       py::handle return_sum, py::handle sum_value, py::handle out_value,
+                       py::handle quantizations) {
+  ArrayTensor x1(numeric_array({kOp, "x1"}, x1_value));
+  ArrayTensor x2(numeric_array({kOp, "x2"}, x2_value));
+  ArrayTensor mul(coefficients("mul", mul_value, *x1.info()));
+  ArrayTensor add(coefficients("add", add_value, *x1.info()));
+  const TensorShape& shape = x1.info()->tensor_shape();
+  const int64_t axis = integer_from({kOp, "axis"}, axis_value);
+  size_t checked_axis = 0;
+  normalize_axis(kOp, axis, shape.size(), checked_axis).throw_if_error();
+  const py::handle operands[] = {x1_value, x2_value, mul_value, add_value};
+  check_labels({kOp, operands, 4, 2, &axis, 1});
+  const bool returns_sum = is_true(return_sum);
+  const bool has_sum = returns_sum || !sum_value.is_none();
+  const ActivationLayerInfo function = activation_from(activation);
+  if (!has_sum && out_value.is_none() && quantizations.is_none() &&
+      checked_axis + 1 == shape.size()) {
+    if (auto dense = DenseBlock::match_add_mul_add(x1, x2, mul, add, function, get_num_threads()))
+      return run_dense(*dense, TensorInfo(dense->shape(), x1.info()->data_type()), x1.dtype());
+  }
+
+  ArrayTensor sum;
+  ArrayTensor out;
+  const auto set_up = [&](ArrayTensor& output, const char* name, py::handle given) {
+    if (given.is_none()) return output.describe_output(shape, x1.dtype(), {x1.info(), x2.info()});
+    output.hold_output({kOp, name}, given, x1.dtype());
+    for (ArrayTensor* input : {&x1, &x2, &mul, &add}) input->protect_from(output);
+  };
+  if (has_sum) set_up(sum, "sum_out", sum_value);
+  set_up(out, "out", out_value);
+  if (!quantizations.is_none()) {
+    auto spec = quantizations.begin();
+    for (ArrayTensor* tensor : {&x1, &x2, &mul, &add, &sum, &out})
+      tensor->set_quantization(*spec++);
+  }
+
+  CpuAddMulAddKernel kernel;
+  kernel.configure(x1.info(), x2.info(), mul.info(), add.info(), has_sum ? sum.info() : nullptr,
+                   out.info(), ConvertPolicy::SATURATE, function, static_cast<int>(axis));
+  if (has_sum) sum.allocate(x1.dtype());
+  out.allocate(x1.dtype());
+  ITensorPack pack{
+      {ACL_SRC_0, &x1}, {ACL_SRC_1, &x2}, {ACL_SRC_2, &mul}, {ACL_SRC_3, &add}, {ACL_DST_1, &out}};
+  if (has_sum) pack.add_tensor(ACL_DST_0, &sum);
+  run_kernel(kernel, pack);
+  return returns_sum ? py::make_tuple(out.array(), sum.array()) : out.array();
+}
+
+}  // namespace
+
+void bind_add_mul_add(py::module_& module) { def_fast<add_mul_add>(module, kOp); }
+
+}  // namespace lanewise::python

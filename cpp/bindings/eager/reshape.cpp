@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "arrays/array_tensor.h"
+#include "arrays/result_memory.h"
+#include "bind_functions.h"
+#include "core/errors.h"
+#include "core/rules/shape_rules.h"
+#include "core/tensor/view.h"
+#include "fast_call.h"
+#include "gil.h"
+#include "kernels/common/checks.h"
+#include "kernels/copy/strided_copy.h"
+#include "lanewise/cpu_reshape_kernel.h"
+
+namespace lanewise::python {
+namespace {
+
+/// The elements of x, in C order, as a tensor of `shape`.
+py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py::handle out_value) {
+  if (out_value.is_none() && is_brief_copy(*x.info())) {
+    TensorInfo dense;
+    dense.init(shape, x.info()->data_type(), x.info()->element_size());
+    py::object result = new_array(dense, x.dtype());
+    copy_to_dense(x, static_cast<std::byte*>(PyArray_DATA(as_array(result))));
+    return result;
+  }
+  ArrayTensor out;
+  if (out_value.is_none()) {
+    out.describe_output(shape, x.dtype());
+  } else {
+    out.hold_output({op, "out"}, out_value, x.dtype());
+    // The kernel would take any shape of the same size, and would speak of a reshape.
+    check_output(op, "out", out.info(), shape, *x.info()).throw_if_error();
+    x.protect_from(out, /*may_alias_exactly=*/false);
+  }
+  out.allocate(x.dtype());
+  // In x's own shape the copy can be split along any axis, and not only into runs of C order.
+  const TensorShape& own = x.info()->tensor_shape();
+  ITensorInfo& info = *out.info();
+  if (shape != own && info.num_elements() > 0 &&
+      !reshaped_strides(own, x.info()->strides_in_bytes(), shape)) {
+    if (const auto strides = reshaped_strides(shape, info.strides_in_bytes(), own))
+      info.init(own, info.data_type(), *strides, info.element_size());
+  }
+  CpuReshapeKernel kernel;
+  kernel.configure(x.info(), out.info());
+  ITensorPack pack{{ACL_SRC, &x}, {ACL_DST, &out}};
+  run_kernel(kernel, pack);
+  return out.array();
+}
+
+TensorShape resolved_shape(const TensorShape& from, py::handle requested) {
+  TensorShape shape;
+  reshape_shape(&from, integers_from({"reshape", "shape"}, requested), shape).throw_if_error();
+  return shape;
+}
+
+py::object reshape(py::handle x_value, py::handle shape_value, py::handle copy, py::handle out) {
+  constexpr const char* kOp = "reshape";
+  ArrayTensor x(plain_array({kOp, "x"}, x_value));
+  const ITensorInfo& info = *x.info();
+  const TensorShape shape = resolved_shape(info.tensor_shape(), shape_value);
+  const bool must_copy = !out.is_none() || (!copy.is_none() && is_true(copy));
+  if (!must_copy && (info.num_elements() == 0 ||
+                     reshaped_strides(info.tensor_shape(), info.strides_in_bytes(), shape))) {
+    PerAxis<npy_intp> extents(shape.begin(), shape.size());
+    PyArray_Dims dims{extents.begin(), static_cast<int>(extents.size())};
+    return checked(PyArray_Newshape(as_array(x.array()), &dims, NPY_CORDER));
+  }
+  if (!copy.is_none() && !is_true(copy)) {
+    throw Error(
+        invalid_value(kOp, "expected a reshape that needs no copy, since copy is False, got ",
+                      out.is_none() ? "strides that cannot be viewed in that shape" : "out"));
+  }
+  return copy_as(kOp, x, shape, out);
+}
+
+/// Reversed if `axes` is None.
+PerAxis<size_t> permutation_from(py::handle axes, size_t rank) {
+  PerAxis<size_t> permutation;
+  if (axes.is_none()) {
+    while (rank > 0) permutation.push_back(--rank);
+  } else {
+    normalize_permutation(integers_from({"transpose", "axes"}, axes), rank, permutation)
+        .throw_if_error();
+  }
+  return permutation;
+}
+
+py::object transpose(py::handle x_value, py::handle axes, py::handle out) {
+  const py::object array = plain_array({"transpose", "x"}, x_value);
+  const PerAxis<size_t> permutation = permutation_from(axes, PyArray_NDIM(as_array(array)));
+  PerAxis<npy_intp> order(permutation.begin(), permutation.size());
+  PyArray_Dims dims{order.begin(), static_cast<int>(order.size())};
+  ArrayTensor view(checked(PyArray_Transpose(as_array(array), &dims)));
+  return copy_as("transpose", view, TensorShape(view.info()->tensor_shape()), out);
+}
+
+/// Where a per-channel quantization's axis ends up.
+py::object axis_after_reshape(py::handle from_value, py::handle axis_value, py::handle requested) {
+  const TensorShape from = integers_from({"reshape", "x"}, from_value);
+  const TensorShape to = resolved_shape(from, requested);
+  const auto axis = axis_value.cast<size_t>();
+  if (const auto moved = reshaped_channel_axis(from, axis, to)) return py::int_(*moved);
+  throw Error(invalid_value("reshape", "expected a shape that keeps the channels of axis ", axis,
+                            " of ", from, " whole, got ", to));
+}
+
+py::object axis_after_transpose(py::handle rank, py::handle axis, py::handle axes) {
+  const PerAxis<size_t> permutation = permutation_from(axes, rank.cast<size_t>());
+  return py::int_(std::find(permutation.begin(), permutation.end(), axis.cast<size_t>()) -
+                  permutation.begin());
+}
+
+}  // namespace
+
+void bind_reshape(py::module_& module) {
+  def_fast<reshape>(module, "reshape");
+  def_fast<transpose>(module, "transpose");
+  def_fast<axis_after_reshape>(module, "axis_after_reshape");
+  def_fast<axis_after_transpose>(module, "axis_after_transpose");
+}
+
+}  // namespace lanewise::python

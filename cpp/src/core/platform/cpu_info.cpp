@@ -1,0 +1,66 @@
+#include "lanewise/cpu_info.h"
+
+#include <atomic>
+
+#include "core/errors.h"
+#include "core/no_destructor.h"
+#include "core/platform/cpu_features.h"
+#include "core/platform/environment.h"
+#include "core/platform/system_limits.h"
+
+namespace lanewise {
+namespace {
+
+std::atomic<Isa>& current_isa() {
+  static NoDestructor<std::atomic<Isa>> isa;
+  return isa.get([] {
+    const auto name = environment_text("LANEWISE_ISA");
+    return name ? available_isa_named(*name, "LANEWISE_ISA") : CPUInfo::get().available_isas()[0];
+  });
+}
+
+}  // namespace
+
+const char* to_string(Isa isa) {
+  switch (isa) {
+    case Isa::SCALAR:
+      return "scalar";
+    case Isa::SSE:
+      return "sse";
+    case Isa::AVX2:
+      return "avx2";
+    case Isa::AVX512:
+      return "avx512";
+    case Isa::NEON:
+      return "neon";
+  }
+  return "unknown";
+}
+
+CPUInfo::CPUInfo() : cpu_num_(usable_cpu_count()), model_name_(detect_model_name()) {
+  const Isa widest = detect_widest_isa();
+  for (const Isa isa : kAllIsas) {
+    if (isa_includes(widest, isa)) isas_.push_back(isa);
+  }
+}
+
+const CPUInfo& CPUInfo::get() {
+  static NoDestructor<CPUInfo> info;
+  return info.get([] { return CPUInfo(); });
+}
+
+Isa available_isa_named(std::string_view name, std::string_view source) {
+  std::string choices;
+  for (const Isa isa : CPUInfo::get().available_isas()) {
+    if (name == to_string(isa)) return isa;
+    choices += (choices.empty() ? "" : ", ") + text_of(isa);
+  }
+  throw Error(
+      invalid_value(source, "expected an ISA of this machine (", choices, "), got '", name, "'"));
+}
+
+Isa get_isa() { return current_isa().load(std::memory_order_relaxed); }
+
+void set_isa(Isa isa) { current_isa() = available_isa_named(to_string(isa), "set_isa"); }
+
+}  // namespace lanewise

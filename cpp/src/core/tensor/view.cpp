@@ -1,0 +1,78 @@
+#include "core/tensor/view.h"
+
+namespace lanewise {
+namespace {
+
+std::byte* first_element(const ITensor& tensor, const ITensorInfo& info) {
+  return reinterpret_cast<std::byte*>(tensor.buffer()) + info.offset_first_element_in_bytes();
+}
+
+}  // namespace
+
+View view_of(const ITensor& tensor) {
+  const ITensorInfo& info = *tensor.info();
+  return {first_element(tensor, info), static_cast<int64_t>(info.element_size()),
+          info.strides_in_bytes()};
+}
+
+View view_of(const ITensor& tensor, const Window& window) {
+  const ITensorInfo& info = *tensor.info();
+  View view{first_element(tensor, info), static_cast<int64_t>(info.element_size()), {}};
+  const size_t missing = window.num_dimensions() - info.num_dimensions();
+  for (size_t axis = 0; axis < window.num_dimensions(); ++axis) {
+    const bool repeats = axis < missing || info.tensor_shape()[axis - missing] == 1;
+    const int64_t stride = repeats ? 0 : info.strides_in_bytes()[axis - missing];
+    view.strides.push_back(stride);
+    view.data += window[axis].start() * stride;
+  }
+  return view;
+}
+
+View view_along(std::byte* data, int64_t element_size, int64_t stride, size_t axis, size_t rank) {
+  View view{data, element_size, {}};
+  for (size_t each = 0; each < rank; ++each) view.strides.push_back(each == axis ? stride : 0);
+  return view;
+}
+
+View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape) {
+  View view{data, element_size, shape};
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    view.strides[axis] = element_size;
+    element_size *= shape[axis];
+  }
+  return view;
+}
+
+TensorShape shape_of(const Window& window) {
+  TensorShape shape;
+  for (size_t axis = 0; axis < window.num_dimensions(); ++axis) {
+    shape.push_back(window.num_iterations(axis));
+  }
+  return shape;
+}
+
+std::optional<Strides> reshaped_strides(const TensorShape& shape, const Strides& strides,
+                                        const TensorShape& new_shape) {
+  Strides result = new_shape;
+  // Working outward, each new axis is cut from a run of evenly spaced elements, which takes in
+  // more of the old axes while they continue it.
+  size_t unused = shape.size();
+  int64_t run_length = 1;
+  int64_t run_stride = 0;
+  for (size_t axis = new_shape.size(); axis-- > 0;) {
+    const int64_t extent = new_shape[axis];
+    while (run_length % extent != 0) {
+      --unused;
+      if (shape[unused] == 1) continue;
+      if (run_length == 1) run_stride = strides[unused];
+      if (strides[unused] != run_stride * run_length) return std::nullopt;
+      run_length *= shape[unused];
+    }
+    result[axis] = run_stride;
+    run_stride *= extent;
+    run_length /= extent;
+  }
+  return result;
+}
+
+}  // namespace lanewise

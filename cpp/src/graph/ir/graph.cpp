@@ -1,0 +1,153 @@
+#include "graph/ir/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/rules/promotion.h"
+#include "core/tensor/overlap.h"
+#include "core/tensor/quantization.h"
+#include "ops/run/node_for.h"
+#include "registry/dense.h"
+#include "registry/desc_checks.h"
+#include "runtime/threads/scheduler_of.h"
+
+namespace lanewise::graph {
+namespace {
+
+/// Throws Error for a type that no value may have, or a size that no tensor may.
+TensorDesc checked(TensorDesc desc) {
+  if (!is_numeric(storage_type(desc.data_type))) {
+    throw Error(invalid_type(kName, "expected a bool, integer or float type, got ", desc));
+  }
+  desc.to_info();
+  return desc;
+}
+
+TensorDesc unquantized(const TensorDesc& desc) {
+  if (is_numeric(desc.data_type)) return desc;
+  throw Error(invalid_type(kName, "expected a value that is not quantized, got ", desc));
+}
+
+/// The selected positions, as a tensor of bytes that starts at the lowest.
+TensorInfo positions_of(const Selection& selection, const TensorDesc& base) {
+  TensorInfo positions;
+  positions.init(selection.shape, DataType::U8, selection.strides);
+  if (positions.num_elements() == 0) return positions;
+  const auto before = static_cast<int64_t>(positions.offset_first_element_in_bytes());
+  const int64_t room = base.to_info().num_elements() - static_cast<int64_t>(positions.total_size());
+  if (selection.offset < before || selection.offset - before > room) {
+    throw Error(invalid_value(kName, "expected a view inside ", *base.shape, ", got one of shape ",
+                              selection.shape, " with strides ", selection.strides, " from ",
+                              selection.offset));
+  }
+  return positions;
+}
+
+}  // namespace
+
+const TensorDesc& Graph::desc(Id id) const {
+  if (id < size()) return vertices_[id].desc;
+  throw Error(invalid_value(kName, "expected a value below ", size(), ", got ", id));
+}
+
+Id Graph::add(Vertex vertex) {
+  const auto id = static_cast<Id>(size());
+  if (std::holds_alternative<Input>(vertex.op)) inputs_.push_back(id);
+  vertex.origin = origin_;
+  vertices_.push_back(std::move(vertex));
+  return id;
+}
+
+Id Graph::input(const TensorShape& shape, DataType type) {
+  return add({Input{inputs_.size()}, {}, unquantized(checked({shape, type}))});
+}
+
+Id Graph::constant(const ITensor& tensor) {
+  checked(TensorDesc(*tensor.info()));
+  check_allocated(kName, {"constant", size()}, &tensor).throw_if_error();
+  return adopt(dense_copy(tensor, scheduler_of(context_)));
+}
+
+Id Graph::adopt(Tensor tensor) {
+  const auto kept = std::make_shared<const Tensor>(std::move(tensor));
+  return add({Constant{kept}, {}, TensorDesc::constant(*kept)});
+}
+
+Id Graph::empty(const TensorShape& shape, DataType type) {
+  return add({Empty{}, {}, unquantized(checked({shape, type}))});
+}
+
+std::vector<Id> Graph::add_with_outputs(Vertex vertex, const std::vector<TensorDesc>& outputs) {
+  if (outputs.empty()) throw Error(invalid_value(kName, "expected an output, got none"));
+  for (const TensorDesc& output : outputs) checked(output);
+  vertex.desc = outputs[0];
+  std::vector<Id> ids{add(std::move(vertex))};
+  for (size_t index = 1; index < outputs.size(); ++index) {
+    ids.push_back(add({LaterOutput{index}, {ids[0]}, outputs[index]}));
+  }
+  return ids;
+}
+
+std::vector<Id> Graph::apply(const Primitive& primitive, const std::vector<Id>& inputs) {
+  std::vector<TensorDesc> descs;
+  descs.reserve(inputs.size());
+  for (const Id input : inputs) descs.push_back(desc(input));
+  Node node = node_for(primitive);
+  const InferredPtr inferred = node.infer(std::move(descs));
+  if (!has_known_shapes(*inferred)) {
+    throw Error(failure(ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME, primitive.name(),
+                        "expected shapes that do not depend on the inputs' values"));
+  }
+  return add_with_outputs({Apply{std::move(node), inferred}, inputs, {}}, inferred->outputs);
+}
+
+std::vector<Id> Graph::host_call(size_t function, const std::string& name,
+                                 const std::vector<Id>& inputs,
+                                 const std::vector<TensorDesc>& outputs) {
+  for (const Id input : inputs) unquantized(desc(input));
+  return add_with_outputs({HostCall{function, name, outputs}, inputs, {}}, outputs);
+}
+
+Id Graph::view(Id base, const Selection& selection) {
+  positions_of(selection, unquantized(desc(base)));
+  return add({View{selection}, {base}, checked(desc(base).with_shape(selection.shape))});
+}
+
+Id Graph::update(Id base, Id value, const Selection& selection) {
+  const TensorDesc whole = unquantized(desc(base));
+  if (desc(value) != whole.with_shape(selection.shape)) {
+    throw Error(invalid_value(kName, "expected to write ", whole.with_shape(selection.shape),
+                              ", got ", desc(value)));
+  }
+  if (overlaps_itself(positions_of(selection, whole))) {
+    throw Error(invalid_value(kName, "expected to write each element once, got strides ",
+                              selection.strides, " for shape ", selection.shape));
+  }
+  return add({Update{selection}, {base, value}, whole.with_shape(whole.shape)});
+}
+
+Id Graph::reinterpret(Id value, DataType type, const QuantizationInfo& quantization) {
+  const TensorDesc& from = desc(value);
+  checked({{}, storage_type(type)});
+  TensorShape shape = *from.shape;
+  const auto old_size = static_cast<int64_t>(data_size_from_type(from.data_type));
+  const auto new_size = static_cast<int64_t>(data_size_from_type(type));
+  if (old_size != new_size) {
+    if (shape.empty() || shape[shape.size() - 1] * old_size % new_size != 0) {
+      throw Error(invalid_value(kName, "expected a last axis that holds whole elements of ", type,
+                                ", got ", from));
+    }
+    shape[shape.size() - 1] = shape[shape.size() - 1] * old_size / new_size;
+  }
+  if (!is_data_type_quantized(type)) return add({Reinterpret{}, {value}, {shape, type}});
+  check_quantization(kName, "a value", type, shape, quantization).throw_if_error();
+  return add({Reinterpret{}, {value}, {shape, type, quantization}});
+}
+
+void Graph::set_outputs(std::vector<Id> outputs) {
+  for (const Id output : outputs) unquantized(desc(output));
+  outputs_ = std::move(outputs);
+}
+
+}  // namespace lanewise::graph

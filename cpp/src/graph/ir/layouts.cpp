@@ -1,0 +1,98 @@
+#include "graph/ir/layouts.h"
+
+#include <algorithm>
+
+#include "core/tensor/result_order.h"
+#include "graph/ir/access.h"
+#include "graph/ir/operation.h"
+
+namespace lanewise::graph {
+namespace {
+
+TensorInfo bytes_in_order(const TensorShape& shape, const Strides& order) {
+  TensorInfo info;
+  info.init(shape, DataType::U8, order);
+  return info;
+}
+
+/// The iterator orders all the input's axes, and the result has those that are kept.
+Strides without_reduced_axes(const ReductionInfo& info, const TensorShape& shape,
+                             const Strides& order) {
+  AxisSet axes = 0;
+  reduced_axes(info, order.size(), axes).throw_if_error();
+  const Strides dense = dense_info(shape, DataType::U8, order).strides_in_bytes();
+  Strides kept;
+  for (size_t axis = 0; axis < order.size(); ++axis) {
+    if (info.keepdims || !contains(axes, axis)) kept.push_back(dense[axis]);
+  }
+  return kept;
+}
+
+Strides order_of(const Graph& graph, const Vertex& vertex, const std::vector<Strides>& orders) {
+  const TensorShape& shape = *vertex.desc.shape;
+  const Strides c_order = everything(shape).strides;
+  if (vertex.inputs.empty() || count_of(shape) == 0) return c_order;
+  const Strides& first = orders[vertex.inputs[0]];
+  const TensorShape& first_shape = *graph.desc(vertex.inputs[0]).shape;
+  if (const auto* view = std::get_if<View>(&vertex.op)) {
+    const auto map = axis_map_of(view->selection, first_shape);
+    return map ? Access{0, DataType::U8, 0, first}.through(*map).strides : c_order;
+  }
+  const Operation operation = operation_of(graph, vertex);
+  if (const auto* reduction = std::get_if<ReductionInfo>(&operation))
+    return gives_index(reduction->op) ? c_order
+                                      : without_reduced_axes(*reduction, first_shape, first);
+  const bool is_add_mul_add = std::holds_alternative<AddMulAdd>(operation);
+  if (is_add_mul_add || is_elementwise(operation)) {
+    std::vector<TensorInfo> inputs;
+    for (size_t i = 0; i < (is_add_mul_add ? 2 : vertex.inputs.size()); ++i) {
+      const Id input = vertex.inputs[i];
+      inputs.push_back(bytes_in_order(*graph.desc(input).shape, orders[input]));
+    }
+    return order_following(shape, inputs);
+  }
+  const bool follows_first = std::holds_alternative<Update>(vertex.op) ||
+                             std::holds_alternative<Reinterpret>(vertex.op) ||
+                             std::holds_alternative<NormalizationInfo>(operation);
+  return follows_first && first_shape == shape ? first : c_order;
+}
+
+}  // namespace
+
+Strides order_following(const TensorShape& shape, const std::vector<TensorInfo>& tensors) {
+  std::vector<const ITensorInfo*> infos;
+  infos.reserve(tensors.size());
+  for (const TensorInfo& tensor : tensors) infos.push_back(&tensor);
+  return strides_following(shape, 1, infos.data(), infos.size());
+}
+
+TensorInfo dense_info(const TensorShape& shape, DataType type, const Strides& order) {
+  TensorInfo info(shape, type);
+  if (order.empty()) return info;
+  const TensorInfo model = bytes_in_order(shape, order);
+  const ITensorInfo* const models[] = {&model};
+  info.init(shape, type, strides_following(shape, info.element_size(), models, 1));
+  return info;
+}
+
+PerAxis<size_t> axes_inside_out(const TensorShape& shape, const Strides& order) {
+  const Strides dense = dense_info(shape, DataType::U8, order).strides_in_bytes();
+  PerAxis<size_t> axes;
+  for (size_t axis = 0; axis < shape.size(); ++axis) axes.push_back(axis);
+  std::sort(axes.begin(), axes.end(), [&dense](size_t a, size_t b) {
+    return dense[a] != dense[b] ? dense[a] < dense[b] : a > b;
+  });
+  return axes;
+}
+
+std::vector<Strides> orders_in_numpy(const Graph& graph, const std::vector<Strides>& inputs) {
+  std::vector<Strides> orders;
+  orders.reserve(graph.size());
+  for (Id id = 0; id < graph.size(); ++id) {
+    const auto* input = std::get_if<Input>(&graph[id].op);
+    orders.push_back(input != nullptr ? inputs[input->index] : order_of(graph, graph[id], orders));
+  }
+  return orders;
+}
+
+}  // namespace lanewise::graph

@@ -1,0 +1,264 @@
+#include "kernels/elementwise/routine.h"
+
+#include <algorithm>
+
+#include "core/rules/elementwise_types.h"
+#include "core/tensor/loop_plan.h"
+#include "kernels/common/block_sizes.h"
+#include "kernels/elementwise/chain_writer.h"
+
+namespace lanewise {
+namespace {
+
+using Term = Formula::Term;
+using Kind = Formula::Kind;
+using Home = Agenda::Home;
+using ukernels::LinkOp;
+using ukernels::Place;
+
+std::byte* row_at(const Place& place, std::byte* const* bases, int64_t row) {
+  return bases[place.base] + (place.offset + (row * place.row_stride));
+}
+
+std::string name_of(const Formula& formula, const Term& term) {
+  if (term.is_sum) return "sum";
+  if (term.lookup != nullptr) {
+    const auto& along_line = ukernels::lookups_for(formula.isa)->along_line;
+    return term.lookup == along_line[0] || term.lookup == along_line[1] ? "clamped line"
+                                                                        : "lookup table";
+  }
+  if (term.kind == Kind::kQuantize) return "quantize";
+  if (term.kind == Kind::kDequantize) return "dequantize";
+  if (term.kind == Kind::kOp) return public_name(term.op);
+  return std::string("cast ") + to_string(formula.input_of(term, 0).type) + " to " +
+         to_string(term.type);
+}
+
+}  // namespace
+
+Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& staging,
+                 const BlockShape& block, int64_t scratch_offset, uint32_t streamed)
+    : copies_(ukernels::copies_for(formula.isa)),
+      block_cols_(block.cols),
+      constants_(formula.tables) {
+  const size_t count = formula.terms.size();
+  steps_.reserve(agenda.groups.size() + formula.outputs.size());
+  links_.reserve((2 * count) + 2);
+  constants_.reserve(constants_.size() + (count * sizeof(Term::constant)));
+  if (!agenda.groups.empty()) order_.assign(agenda.order, agenda.order + agenda.groups.back().end);
+
+  constexpr int64_t kCellBytes = 8;
+  const int64_t first_cell = scratch_offset + (agenda.spill_count * ukernels::kSpillBytes);
+  const int64_t first_slot = first_cell + round_up(agenda.cell_count * kCellBytes, kCacheLineBytes);
+  const auto slot_bytes = [&block](int64_t size) {
+    return round_up(block.rows * block.cols * size, kCacheLineBytes);
+  };
+  const auto slot_at = [&](int64_t index, int64_t size) {
+    if (size == 1) return first_slot + (index * slot_bytes(1));
+    return first_slot + (agenda.byte_slot_count * slot_bytes(1)) +
+           (index * slot_bytes(agenda.wide_element_size));
+  };
+  Place places[Program::kMaxValues];
+  for (size_t index = 0; index < count; ++index) {
+    const Term& term = formula.terms[index];
+    const Agenda::Entry& entry = agenda.entries[index];
+    Place& place = places[index] = {};
+    if (term.kind == Kind::kInput) place = staging.place_of(term.operand);
+    if (term.kind == Kind::kConstant)
+      place = add_constant(constants_, term.constant, sizeof(term.constant));
+    if (entry.home == Home::kOperand) place = staging.place_of(entry.index);
+    if (entry.home == Home::kCell)
+      place = block.packed(first_cell + (entry.index * kCellBytes), term.size, entry.spread);
+    if (entry.home == Home::kSlot)
+      place = block.packed(slot_at(entry.index, term.size), term.size, entry.spread);
+    if (entry.home == Home::kSpill)
+      place = {0, static_cast<int32_t>(scratch_offset) + (entry.index * ukernels::kSpillBytes),
+               kScratchBase, 0, false};
+  }
+
+  for (const Agenda::Group& group : agenda.groups) {
+    if (agenda.entries[order_[group.begin]].is_chained) {
+      add_chain(formula, agenda, group, staging, places, streamed);
+    } else {
+      add_term(formula, agenda, group, places, streamed);
+    }
+  }
+  tile_steps_.assign(steps_.begin(), steps_.begin() + agenda.cell_count);
+  steps_.erase(steps_.begin(), steps_.begin() + agenda.cell_count);
+
+  for (const Formula::Output& output : formula.outputs) {
+    const Agenda::Entry& entry = agenda.entries[output.term];
+    if ((entry.is_chained && !has(agenda.postponed, output.operand)) ||
+        (entry.home == Home::kOperand && entry.index == output.operand))
+      continue;
+    Step& copy = steps_.emplace_back();
+    copy.out = staging.place_of(output.operand);
+    copy.inputs[0] = places[output.term];
+    copy.size = formula.terms[output.term].size;
+    copy.spread = {true, true};
+    copy.is_flat = is_flat(copy.out) && is_flat(copy.inputs[0]);
+    copy.is_streaming = has(streamed, output.operand);
+  }
+}
+
+bool Routine::is_flat(const Place& place) const {
+  return place.row_stride == block_cols_ * place.col_stride;
+}
+
+void Routine::add_chain(const Formula& formula, const Agenda& agenda, Agenda::Group group,
+                        const Staging& staging, const Place* places, uint32_t streamed) {
+  Step& step = steps_.emplace_back();
+  step.chain = chain_for(formula.isa, formula.terms[order_[group.begin]].type);
+  step.start = static_cast<int32_t>(links_.size());
+  step.spread = {true, true};
+  step.terms = group;
+
+  ChainWriter writer{formula, places, links_, constants_};
+  for (size_t position = group.begin; position < group.end; ++position) {
+    const uint8_t index = order_[position];
+    const Agenda::Entry& entry = agenda.entries[index];
+    writer.write(formula.terms[index], entry.held_input, entry.is_carried);
+    if (entry.home != Home::kNone) links_.push_back({LinkOp::kStore, places[index]});
+    for (const Formula::Output& output : formula.outputs) {
+      if (output.term != index || has(agenda.postponed, output.operand)) continue;
+      const bool streams = has(streamed, output.operand);
+      const LinkOp store = streams ? LinkOp::kStream : LinkOp::kStore;
+      links_.push_back({formula.terms[index].is_sum ? LinkOp::kSumLast : store,
+                        staging.place_of(output.operand), streams});
+      step.is_streaming |= streams;
+    }
+  }
+  writer.finish(step.start);
+  step.link_count = static_cast<int32_t>(links_.size()) - step.start;
+  step.is_flat = std::all_of(links_.begin() + step.start, links_.end(),
+                             [this](const ukernels::Link& link) { return is_flat(link.place); });
+}
+
+void Routine::add_term(const Formula& formula, const Agenda& agenda, Agenda::Group group,
+                       const Place* places, uint32_t streamed) {
+  const uint8_t index = order_[group.begin];
+  const Term& term = formula.terms[index];
+  const Agenda::Entry& entry = agenda.entries[index];
+  Step& step = steps_.emplace_back();
+  step.loop = term.loop;
+  step.cast = term.cast;
+  step.lookup = term.lookup;
+  step.start = term.table;
+  step.out = places[index];
+  step.arity = term.arity;
+  step.is_expensive = term.kind == Kind::kOp && Program::extra_cost(term.op, term.type) != 0 &&
+                      entry.spread.is_full();
+  step.spread = entry.spread;
+  step.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
+  step.terms = group;
+
+  // A term with one element a row runs down the rows instead, if its inputs are packed that way.
+  step.is_flat = !entry.spread.by_col || is_flat(step.out);
+  for (size_t i = 0; i < term.arity; ++i) {
+    const Place& input = step.inputs[i] = places[term.inputs[i]];
+    const bool is_packed =
+        input.row_stride == 0 || input.row_stride == formula.input_of(term, i).size;
+    step.is_flat &= entry.spread.by_col ? is_flat(input) : is_packed;
+    const bool is_splat = entry.spread.by_col ? input.is_splat : input.row_stride == 0;
+    step.splats |= unsigned{is_splat} << i;
+  }
+}
+
+void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
+                       bool streams) const {
+  if (step.arity == 0) {
+    const auto matrix = [&](const Place& place) {
+      return ukernels::Matrix{row_at(place, bases, 0), place.row_stride, place.col_stride};
+    };
+    const ukernels::CopyTile tile{rows,   cols, step.size, matrix(step.inputs[0]), matrix(step.out),
+                                  streams};
+    if (tile.from.data != tile.to.data) copies_->copy(tile);
+    return;
+  }
+  ukernels::Span span{nullptr, {}, cols, step.splats, streams};
+  for (int64_t row = 0; row < rows; ++row) {
+    span.out = row_at(step.out, bases, row);
+    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = row_at(step.inputs[i], bases, row);
+    if (step.loop != nullptr) {
+      step.loop(span);
+    } else if (step.cast != nullptr) {
+      step.cast(span.inputs[0], span.out, cols);
+    } else {
+      step.lookup(&constants_[step.start], span.inputs[0], span.out, cols);
+    }
+  }
+}
+
+void Routine::prefetch(const Place& operand, bool is_beyond_caches) {
+  if (operand.base == kScratchBase) return;
+  if (std::any_of(steps_.begin(), steps_.end(),
+                  [](const Step& step) { return step.is_expensive; })) {
+    if (steps_.size() > 1) prefetched_.push_back(operand);
+    return;
+  }
+  const auto first = std::find_if(links_.begin(), links_.end(), [&](const ukernels::Link& link) {
+    return link.place.base == operand.base && link.place.col_stride != 0;
+  });
+  if (is_beyond_caches && first != links_.end()) first->prefetches = true;
+}
+
+/// Runs a loop over one row, a piece at a time, and asks for as much of the next block after each.
+void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
+                              bool streams) const {
+  constexpr int64_t kPiece = 256;
+  for (int64_t done = 0; done < count; done += kPiece) {
+    for (const Place& operand : prefetched_) {
+      // Pointer arithmetic may not leave a buffer, and the next block may not exist.
+      const uintptr_t next =
+          reinterpret_cast<uintptr_t>(bases[operand.base]) + ((count + done) * operand.col_stride);
+      // To L2, since L1 is full of the present block.
+      for (int64_t at = 0; at < kPiece * operand.col_stride; at += kCacheLineBytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);  // NOLINT(*-int-to-ptr)
+    }
+    const auto address = [&](const Place& place) {
+      return row_at(place, bases, 0) + (done * place.col_stride);
+    };
+    ukernels::Span span{
+        address(step.out), {}, std::min(kPiece, count - done), step.splats, streams};
+    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = address(step.inputs[i]);
+    step.loop(span);
+  }
+}
+
+void Routine::start_tile(std::byte* const* bases) const {
+  for (const Step& step : tile_steps_) run_step(step, bases, 1, 1, false);
+}
+
+void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
+  bool prefetches = !prefetched_.empty();
+  for (const Step& step : steps_) {
+    int64_t height = step.spread.by_row ? rows : 1;
+    int64_t width = step.spread.by_col ? cols : 1;
+    if (step.is_flat && cols == block_cols_) {
+      width *= height;
+      height = 1;
+    }
+    const bool is_streaming = streams && step.is_streaming;
+    if (step.chain != nullptr) {
+      step.chain(&links_[step.start], step.link_count, bases, height, width, is_streaming);
+    } else if (prefetches && step.is_expensive && height == 1) {
+      run_prefetching(step, bases, width, is_streaming);
+      prefetches = false;
+    } else {
+      run_step(step, bases, height, width, is_streaming);
+    }
+  }
+}
+
+void Routine::describe(const Formula& formula, std::vector<std::string>& names) const {
+  const auto add = [&](const Step& step) {
+    std::string name;
+    for (size_t position = step.terms.begin; position < step.terms.end; ++position)
+      name += (name.empty() ? "" : ", ") + name_of(formula, formula.terms[order_[position]]);
+    names.push_back(step.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
+  };
+  std::for_each(tile_steps_.begin(), tile_steps_.end(), add);
+  std::for_each(steps_.begin(), steps_.end(), add);
+}
+
+}  // namespace lanewise

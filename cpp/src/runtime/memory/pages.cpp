@@ -1,0 +1,44 @@
+#include "runtime/memory/pages.h"
+
+#include <cstdint>
+#include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace lanewise {
+
+#ifdef __linux__
+
+void* map_pages(size_t bytes, bool asks_for_huge_pages) noexcept {
+  // Huge pages take 512 times fewer faults and TLB entries, but only at their own alignment.
+  const size_t slack = bytes >= kHugePageBytes ? kHugePageBytes : 0;
+  void* mapped =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapped;
+
+  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  std::byte* pages = static_cast<std::byte*>(mapped) + before;
+  if (before > 0) munmap(mapped, before);
+  munmap(pages + bytes, slack - before);
+  if (asks_for_huge_pages) madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+void unmap_pages(void* pages, size_t bytes) noexcept { munmap(pages, bytes); }
+
+#else
+
+constexpr std::align_val_t kPageAlignment{4096};
+
+void* map_pages(size_t bytes, bool /*asks_for_huge_pages*/) noexcept {
+  return operator new(bytes, kPageAlignment, std::nothrow);
+}
+
+void unmap_pages(void* pages, size_t /*bytes*/) noexcept { operator delete(pages, kPageAlignment); }
+
+#endif
+
+}  // namespace lanewise

@@ -1,0 +1,1 @@
+"""What each of NumPy's and Lanewise's functions adds to a graph."""

@@ -1,0 +1,1 @@
+"""The operators' signatures and docstrings, a module for each family."""

@@ -1,0 +1,1 @@
+"""Random functions, against the same without the decorator."""

@@ -1,0 +1,1 @@
+"""Each NumPy call that fuses, against NumPy."""
