@@ -82,6 +82,14 @@ def assert_matches(result, op, x, axis=None, **options):
         info = ml_dtypes.finfo(dtype)
         unit = 2.0**-43 if dtype == np.float64 else 2.0**-21  # NumPy's own sums err too.
         allowed = size * unit + np.abs(exact) * float(info.eps) + float(info.smallest_subnormal)
+        if op in ("var", "std") and dtype == np.float64:
+            # Both sides round their mean, so even equal numbers may deviate from it a little.
+            drift = (
+                8
+                * info.eps
+                * np.abs(reference("mean", x, axis, keepdims=options.get("keepdims", False)))
+            )
+            allowed = allowed + (drift**2 if op == "var" else drift)
         is_close = np.abs(np.asarray(result, np.float64) - exact) <= allowed
         is_same = (result == expected) | (np.isnan(result) & np.isnan(expected))
     assert (is_close | is_same).all(), note
