@@ -87,6 +87,22 @@ TEST_CASE("NEActivationLayer computes each kind of activation, also in place") {
   });
 }
 
+TEST_CASE("a factor that rounds to zero takes infinity to a limit, as zero does") {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const auto activated = [](const ActivationLayerInfo& activation) {
+    Tensor x = floats({2}, {-kInfinity, kInfinity});
+    NEActivationLayer layer;
+    layer.configure(&x, nullptr, activation);
+    layer.run();
+    return elements_of(x);
+  };
+  on_each_isa([&] {
+    CHECK(activated({Activation::TANH, 2, 1e-50}) == Floats{0, 0});
+    CHECK(activated({Activation::LINEAR, 1e-50, 3}) == Floats{3, 3});
+    CHECK(activated({Activation::LEAKY_RELU, 1e-50}) == Floats{0, kInfinity});
+  });
+}
+
 TEST_CASE("NEArithmeticAddition broadcasts, and rounds once after its activation") {
   on_each_isa([] {
     for (const DataType type : kRealTypes) {

@@ -91,8 +91,12 @@ Value lower_activation(Program& program, const ActivationLayerInfo& activation, 
     if (factor == 0) value = program.apply(Op::kClip, value, constant(-1), constant(1));
     return with(Op::kMultiply, value, factor);
   };
-  const double a = activation.a();
-  const double b = activation.b();
+  // Rounded first, since a tiny factor may become zero.
+  const auto rounded = [&](double value) -> double {
+    return program.type_of(x) == DataType::F32 ? static_cast<float>(value) : value;
+  };
+  const double a = rounded(activation.a());
+  const double b = rounded(activation.b());
   switch (activation.activation()) {
     case Function::IDENTITY:
       return x;
