@@ -25,7 +25,7 @@ class TiledPass final : public Pass {
     steps.reserve(tiling.steps.size());
     for (const size_t place : tiling.steps) steps.push_back(schedule.steps[place]);
     const std::unordered_map<BufferId, LiveRange> live_ranges =
-        live_range_tile_memory(schedule, locations, steps);
+        place_in_tile_memory(schedule, locations, steps);
     const auto is_one_tile = [](const TileAxis& axis) { return axis.tile == axis.extent; };
     axes_.erase(std::remove_if(axes_.begin(), axes_.end(), is_one_tile), axes_.end());
     tile_count_ = tile_count(axes_);
@@ -133,7 +133,7 @@ class TiledPass final : public Pass {
   }
 
   /// Shrinks the buffers that never leave this pass to one tile, and lets them share memory.
-  std::unordered_map<BufferId, LiveRange> live_range_tile_memory(
+  std::unordered_map<BufferId, LiveRange> place_in_tile_memory(
       const Schedule& schedule, const std::vector<Location>& locations, std::vector<Step>& steps) {
     std::unordered_map<BufferId, LiveRange> live_ranges;
     std::vector<LiveRange*> in_order;

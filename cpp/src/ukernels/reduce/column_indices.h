@@ -9,8 +9,8 @@
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
-template <class T, class PhaseKernel>
-LANEWISE_INLINE void load_group(const ReductionBlock& group, PhaseKernel at,
+template <class T, class Step>
+LANEWISE_INLINE void load_group(const ReductionBlock& group, Step at,
                                 Vec<T> (&rows)[kReductionGroup]) {
   for (int row = 0; row < kReductionGroup; ++row) {
     rows[row] = load<T>(group.data + (row * group.stride), at);

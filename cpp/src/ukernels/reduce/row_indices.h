@@ -9,8 +9,8 @@
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
-template <class Index, class PhaseKernel>
-LANEWISE_INLINE void store_as_int64(const RowWriter& row, PhaseKernel at, Vec<Index> indices) {
+template <class Index, class Step>
+LANEWISE_INLINE void store_as_int64(const RowWriter& row, Step at, Vec<Index> indices) {
   constexpr int kLanes = Vec<uint64_t>::kLanes;
   if constexpr (sizeof(Index) == 8) {
     row.write(at, indices);

@@ -9,8 +9,8 @@
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
-template <class Op, class PhaseKernel>
-LANEWISE_INLINE typename Op::V centers_at(const ReductionBlock& block, PhaseKernel at) {
+template <class Op, class Step>
+LANEWISE_INLINE typename Op::V centers_at(const ReductionBlock& block, Step at) {
   if constexpr (Op::kHasCenters) return load<typename Op::Lane>(block.centers, at);
   return typename Op::V(0);
 }
@@ -73,8 +73,8 @@ void values_along(const ReductionBlock& block) {
   along_rows<Op>(block);
 }
 
-template <class T, class Element, class PhaseKernel>
-LANEWISE_INLINE Vec<T> load_widened(const std::byte* row, PhaseKernel at) {
+template <class T, class Element, class Step>
+LANEWISE_INLINE Vec<T> load_widened(const std::byte* row, Step at) {
   if constexpr (std::is_same_v<T, Element>) {
     return load<T>(row, at);
   } else {
