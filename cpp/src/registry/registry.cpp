@@ -1,9 +1,12 @@
 #include "lanewise/registry.h"
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
+#include <tuple>
+#include <unordered_map>
 
 #include "core/errors.h"
 #include "core/no_destructor.h"
@@ -39,7 +42,7 @@ struct Registry {
     return found != by_name.end() ? found->second : none;
   }
 
-  std::map<std::string, ByProvider> by_name;
+  std::unordered_map<std::string, ByProvider> by_name;
   const ByProvider none{};
   std::atomic<uint64_t> generation{0};
 };
@@ -138,6 +141,9 @@ std::vector<OpName> registered_ops() {
   for (const auto& [name, offers] : registry.by_name) {
     for (const auto& offer : offers) names.push_back({offer.first, name});
   }
+  std::sort(names.begin(), names.end(), [](const OpName& a, const OpName& b) {
+    return std::tie(a.name, a.provider) < std::tie(b.name, b.provider);
+  });
   return names;
 }
 
