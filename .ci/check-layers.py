@@ -98,9 +98,18 @@ def crowding_faults(files: list[PurePosixPath]) -> list[str]:
 
 
 def main() -> int:
-    command = ["git", "ls-files", "*.h", "*.cpp", "*.py"]
+    command = [
+        "git",
+        "ls-files",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        "*.h",
+        "*.cpp",
+        "*.py",
+    ]
     listing = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True)
-    files = [PurePosixPath(line) for line in listing.stdout.splitlines()]
+    files = [PurePosixPath(line) for line in listing.stdout.splitlines() if (ROOT / line).exists()]
     sources = {
         str(file.relative_to("cpp")): (ROOT / file).read_text()
         for file in files
