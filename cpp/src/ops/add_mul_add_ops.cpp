@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "core/errors.h"
+#include "kernels/common/checks.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "ops/built_in.h"
 #include "ops/family_infos.h"
@@ -86,8 +87,8 @@ void configure_add_mul_add(KernelSequence& kernels, const Attributes& attributes
   const ITensorPack pack{{ACL_SRC_0, x1},  {ACL_SRC_1, x2},  {ACL_SRC_2, mul},
                          {ACL_SRC_3, add}, {ACL_DST_0, sum}, {ACL_DST_1, out}};
   kernels.add<CpuAddMulAddKernel>(pack).configure(
-      x1->info(), x2->info(), mul->info(), add->info(), sum != nullptr ? sum->info() : nullptr,
-      out->info(), ConvertPolicy::SATURATE, activation_of(attributes),
+      x1->info(), x2->info(), mul->info(), add->info(), info_of(sum), out->info(),
+      ConvertPolicy::SATURATE, activation_of(attributes),
       static_cast<int>(attributes.integer("axis")));
 }
 

@@ -107,6 +107,12 @@ Operator operator_from(const std::shared_ptr<const BuiltIn>& built_in) {
 
 }  // namespace
 
+Primitive built_in_primitive(const char* name, std::initializer_list<Attribute> attributes) {
+  Primitive primitive(name, attributes);
+  primitive.set_provider(kBuiltInProvider);
+  return primitive;
+}
+
 std::vector<Operator> built_in_operators() {
   std::vector<Operator> operators;
   for (const auto family : kFamilies) {

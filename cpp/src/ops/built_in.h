@@ -67,6 +67,9 @@ struct BuiltIn {
   std::function<void(KernelSequence&, const Attributes&)> configure;
 };
 
+/// A primitive that no other provider's can shadow.
+Primitive built_in_primitive(const char* name, std::initializer_list<Attribute> attributes = {});
+
 std::vector<BuiltIn> add_mul_add_ops();
 std::vector<BuiltIn> conversion_ops();
 std::vector<BuiltIn> elementwise_ops();

@@ -1,4 +1,5 @@
 #include "core/errors.h"
+#include "kernels/common/checks.h"
 #include "kernels/normalize/cpu_normalize_kernel.h"
 #include "ops/built_in.h"
 #include "ops/family_infos.h"
@@ -38,9 +39,6 @@ void configure(KernelSequence& kernels, const Attributes& attributes) {
   const ITensor* weight = kernels.input_count() > 1 ? kernels.input(1) : nullptr;
   const ITensor* bias = kernels.input_count() > 2 ? kernels.input(2) : nullptr;
   ITensor* out = kernels.output(0);
-  const auto info_of = [](const ITensor* tensor) {
-    return tensor != nullptr ? tensor->info() : nullptr;
-  };
   CpuNormalizeKernel kernel;
   kernel.configure(x->info(), info_of(weight), info_of(bias), out->info(),
                    info_from(Op, attributes));

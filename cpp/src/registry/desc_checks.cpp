@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "core/tensor/overlap.h"
 #include "core/tensor/quantization.h"
+#include "kernels/common/checks.h"
 
 namespace lanewise {
 namespace {
@@ -57,7 +58,7 @@ std::string to_string(Position position) {
 }
 
 Status check_allocated(std::string_view op, Position position, const ITensor* tensor) {
-  const ITensorInfo* info = tensor != nullptr ? tensor->info() : nullptr;
+  const ITensorInfo* info = info_of(tensor);
   if (info == nullptr) return invalid_value(op, "expected a tensor for ", position, ", got null");
   if (!info->is_initialized() || (tensor->buffer() == nullptr && info->total_size() > 0)) {
     return invalid_value(op, "expected ", position, " to be initialised and allocated");

@@ -8,6 +8,7 @@
 #include "core/rules/promotion.h"
 #include "graph/ir/operation.h"
 #include "graph/passes/patterns.h"
+#include "ops/built_in.h"
 #include "ops/run/node_for.h"
 #include "registry/call.h"
 #include "registry/fingerprint.h"
@@ -31,14 +32,6 @@ Graph rewrite(const Graph& graph, Add add) {
   for (Id& output : outputs) output = renumbered[output];
   copy.set_outputs(std::move(outputs));
   return copy;
-}
-
-/// A primitive that no other provider's can shadow.
-Primitive built_in(const char* name, const char* attribute, const ValuePtr& value) {
-  Primitive primitive(name);
-  primitive.set_provider(kBuiltInProvider);
-  primitive.AddAttr(attribute, value);
-  return primitive;
 }
 
 /// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
@@ -68,7 +61,8 @@ void promote(Graph& graph, Vertex& vertex) {
   for (size_t i = 0; i < promoted.size(); ++i) {
     Id& input = vertex.inputs[i];
     if (promoted[i].data_type == graph.desc(input).data_type) continue;
-    input = graph.apply(built_in("Astype", "dtype", MakeValue(promoted[i].data_type)), {input})[0];
+    input =
+        graph.apply(built_in_primitive("Astype", {{"dtype", promoted[i].data_type}}), {input})[0];
   }
 }
 
@@ -166,7 +160,7 @@ Graph recognize_softmax(const Graph& graph) {
   return rewrite(graph, [&](Graph& copy, Id id, Vertex vertex) {
     const std::optional<WrittenSoftmax> found = softmax_ending_in(copy, vertex);
     if (!found || uses[graph[id].inputs[0]] > 2) return copy.add(std::move(vertex));
-    return copy.apply(built_in("Softmax", "axis", MakeValue(found->axis)), {found->x})[0];
+    return copy.apply(built_in_primitive("Softmax", {{"axis", found->axis}}), {found->x})[0];
   });
 }
 

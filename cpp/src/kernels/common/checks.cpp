@@ -99,6 +99,13 @@ Status check_per_tensor(std::string_view op, std::string_view name, const ITenso
   return invalid_value(op, "expected ", name, " to be quantized per tensor, got ", quantization);
 }
 
+Status check_real(std::string_view op, std::string_view name, const ITensorInfo& info) {
+  const DataType type = info.data_type();
+  if (!is_data_type_float(type) && !is_data_type_quantized(type))
+    return invalid_type(op, "expected ", name, " of a float or quantized type, got ", type);
+  return check_per_tensor(op, name, info, type);
+}
+
 void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorInfo& like) {
   if (info.is_initialized()) return;
   info.init(shape, like.data_type(), like.element_size());
@@ -114,7 +121,7 @@ size_t iterations_worth_a_thread(size_t bytes_per_iteration) {
 const ITensor& PackReader::input(int slot, const char* name, const ITensorInfo& configured,
                                  InPlace in_place) {
   const ITensor* tensor = pack_.get_const_tensor(slot);
-  const ITensorInfo* info = tensor != nullptr ? tensor->info() : nullptr;
+  const ITensorInfo* info = info_of(tensor);
   if (info == nullptr) {
     throw Error(invalid_value(op_, "expected ", name, " in slot ", slot, " of the pack, got none"));
   }

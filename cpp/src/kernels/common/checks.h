@@ -14,6 +14,11 @@
 
 namespace lanewise {
 
+/// Leaves a missing tensor for the checks to report by name.
+inline ITensorInfo* info_of(const ITensor* tensor) {
+  return tensor != nullptr ? tensor->info() : nullptr;
+}
+
 /// An input is there and initialised, and has a sound quantization if its type needs one.
 Status check_input(std::string_view op, std::string_view name, const ITensorInfo* info);
 
@@ -35,6 +40,9 @@ Status check_same_quantization(std::string_view op, std::string_view name, const
 /// If the type is quantized, the tensor has one sound scale. It need not be initialised yet.
 Status check_per_tensor(std::string_view op, std::string_view name, const ITensorInfo& info,
                         DataType type);
+
+/// The elements stand for real numbers: they are floats, or quantized per tensor.
+Status check_real(std::string_view op, std::string_view name, const ITensorInfo& info);
 
 /// The function is known, and its parameters suit it and the type that it is computed in.
 Status check_activation(const char* op, const ActivationLayerInfo& activation,

@@ -30,15 +30,6 @@ View parameter_view(const std::vector<T>& values, std::optional<size_t> axis,
                     window.num_dimensions());
 }
 
-Value real_value_of(Program& program, Value stored, const char* op, const char* name,
-                    const ITensorInfo& info) {
-  const DataType type = info.data_type();
-  if (!is_data_type_float(type) && !is_data_type_quantized(type))
-    throw Error(invalid_type(op, "expected ", name, " of a float or quantized type, got ", type));
-  check_per_tensor(op, name, info, type).throw_if_error();
-  return decode(program, stored, info);
-}
-
 }  // namespace
 
 Value CpuElementwiseKernel::add_input(const char* name, const ITensorInfo* info) {
@@ -151,7 +142,8 @@ void CpuElementwiseKernel::configure_activation(const ITensorInfo* input,
                                                 ITensorInfo* output) {
   op_ = "activation";
   const Value x = add_input("x", input);
-  finish_activated(real_value_of(program_, x, op_, "x", *input), activation, output);
+  check_real(op_, "x", *input).throw_if_error();
+  finish_activated(decode(program_, x, *input), activation, output);
 }
 
 void CpuElementwiseKernel::configure_addition(const ITensorInfo* x1, const ITensorInfo* x2,
@@ -168,8 +160,10 @@ void CpuElementwiseKernel::configure_addition(const ITensorInfo* x1, const ITens
     const Op add = policy == ConvertPolicy::SATURATE ? saturating(Op::kAdd, type) : Op::kAdd;
     return finish(program_.apply(add, first, second), type, output);
   }
-  const Value left = real_value_of(program_, first, op_, "x1", *x1);
-  const Value right = real_value_of(program_, second, op_, "x2", *x2);
+  check_real(op_, "x1", *x1).throw_if_error();
+  check_real(op_, "x2", *x2).throw_if_error();
+  const Value left = decode(program_, first, *x1);
+  const Value right = decode(program_, second, *x2);
   finish_activated(program_.apply(Op::kAdd, left, right), activation, output);
 }
 

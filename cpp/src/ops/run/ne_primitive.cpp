@@ -15,8 +15,7 @@ template <class Tensors>
 Infos infos_of(const Tensors& tensors) {
   Infos infos;
   infos.reserve(tensors.size());
-  for (const ITensor* tensor : tensors)
-    infos.push_back(tensor != nullptr ? tensor->info() : nullptr);
+  for (const ITensor* tensor : tensors) infos.push_back(info_of(tensor));
   return infos;
 }
 

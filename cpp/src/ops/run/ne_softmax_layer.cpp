@@ -8,7 +8,7 @@
 #include "core/rules/shape_rules.h"
 #include "core/tensor/quantization.h"
 #include "kernels/common/checks.h"
-#include "lanewise/registry.h"
+#include "ops/built_in.h"
 
 namespace lanewise {
 namespace {
@@ -20,33 +20,22 @@ QuantizationInfo unit_interval(DataType type) {
   return QuantizationInfo(1 / static_cast<float>(highest - lowest + 1), lowest);
 }
 
-Primitive built_in_named(const char* name, std::initializer_list<Attribute> attributes = {}) {
-  Primitive primitive(name, attributes);
-  primitive.set_provider(kBuiltInProvider);
-  return primitive;
-}
-
 }  // namespace
 
 Status NESoftmaxLayer::validate(const ITensorInfo* input, const ITensorInfo* output, float beta,
                                 int axis) {
   LANEWISE_RETURN_ON_ERROR(check_input(kSoftmax, "x", input));
-  const DataType type = input->data_type();
-  if (!is_data_type_float(type) && !is_data_type_quantized(type))
-    return invalid_type(kSoftmax, "expected x of a float or quantized type, got ", type);
-  LANEWISE_RETURN_ON_ERROR(check_per_tensor(kSoftmax, "x", *input, type));
+  LANEWISE_RETURN_ON_ERROR(check_real(kSoftmax, "x", *input));
   if (!std::isfinite(beta)) return invalid_value(kSoftmax, "expected a finite beta, got ", beta);
   size_t position = 0;
   LANEWISE_RETURN_ON_ERROR(normalize_axis(kSoftmax, axis, input->num_dimensions(), position));
   LANEWISE_RETURN_ON_ERROR(check_output(kSoftmax, "out", output, input->tensor_shape(), *input));
   if (!output->is_initialized() && output->quantization_info().empty()) return {};
-  return check_per_tensor(kSoftmax, "out", *output, type);
+  return check_per_tensor(kSoftmax, "out", *output, input->data_type());
 }
 
 void NESoftmaxLayer::configure(const ITensor* input, ITensor* output, float beta, int axis) {
-  validate(input != nullptr ? input->info() : nullptr, output != nullptr ? output->info() : nullptr,
-           beta, axis)
-      .throw_if_error();
+  validate(info_of(input), info_of(output), beta, axis).throw_if_error();
   ITensorInfo& out = *output->info();
   const DataType type = input->info()->data_type();
   const bool is_quantized = is_data_type_quantized(type);
@@ -65,18 +54,18 @@ void NESoftmaxLayer::configure(const ITensor* input, ITensor* output, float beta
   };
   // The softmax itself widens half types, but a product would be rounded before it.
   ITensor* reals = is_quantized || (is_half(type) && beta != 1) ? &workspace->reals : output;
-  if (is_quantized) then(built_in_named("Dequantize"), reals);
+  if (is_quantized) then(built_in_primitive("Dequantize"), reals);
   if (beta != 1) {
     workspace->beta.info()->init({}, DataType::F32);
     workspace->beta.allocate();
     *workspace->beta.data<float>() = beta;
-    then(built_in_named("Multiply"), reals, &workspace->beta);
+    then(built_in_primitive("Multiply"), reals, &workspace->beta);
   }
-  then(built_in_named("Softmax", {{"axis", axis}}), reals);
+  then(built_in_primitive("Softmax", {{"axis", axis}}), reals);
   if (is_quantized) {
-    then(built_in_named("Quantize", {{"q", out.quantization_info(), type}}), output);
+    then(built_in_primitive("Quantize", {{"q", out.quantization_info(), type}}), output);
   } else if (reals != output) {
-    then(built_in_named("Astype", {{"dtype", type}}), output);
+    then(built_in_primitive("Astype", {{"dtype", type}}), output);
   }
   workspace_ = std::move(workspace);
   steps_ = std::move(steps);

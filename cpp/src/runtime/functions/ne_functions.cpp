@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/status_of.h"
+#include "kernels/common/checks.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "lanewise/cpu_reshape_kernel.h"
@@ -11,9 +12,6 @@
 
 namespace lanewise {
 namespace {
-
-/// Leaves a missing tensor for the kernel to report by name.
-ITensorInfo* info_of(const ITensor* tensor) { return tensor != nullptr ? tensor->info() : nullptr; }
 
 /// What `configure` would say, on a kernel and an output of its own.
 template <class Configure>
