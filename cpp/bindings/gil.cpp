@@ -1,20 +1,12 @@
 #include "gil.h"
 
-#include "lanewise/scheduler.h"
+#include "runtime/threads/scheduler_splitter.h"
 
 namespace lanewise::python {
 
-void run_kernel(ICPPKernel& kernel, ITensorPack& pack, int64_t elements_read) {
-  constexpr int64_t kBriefRead = 1 << 16;
-  const Window& window = kernel.window();
-  const ThreadInfo caller;
-  // Work too small to split takes about as long as handing the GIL over and back.
-  if (static_cast<size_t>(window.num_iterations_total()) / 2 <
-          kernel.get_mws(*caller.cpu_info, 1) &&
-      elements_read < kBriefRead) {
-    return kernel.run_op(pack, window, caller);
-  }
-  without_gil([&] { default_scheduler().schedule_op(&kernel, {}, window, pack); });
+void run_without_gil(const CpuKernel& kernel, std::byte* const* origins) {
+  const SchedulerSplitter splitter(default_scheduler());
+  without_gil([&] { kernel.run_unchecked({origins, splitter.if_worth(kernel.cost())}); });
 }
 
 }  // namespace lanewise::python

@@ -2,9 +2,10 @@
 
 #include <chrono>
 #include <exception>
+#include <initializer_list>
 #include <thread>
 
-#include "lanewise/icpp_kernel.h"
+#include "kernels/common/cpu_kernel.h"
 #include "numpy_api.h"
 
 namespace lanewise::python {
@@ -35,8 +36,16 @@ void without_gil(Work work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-/// Runs a kernel's whole window: on the default scheduler and without the GIL, unless it is small.
-/// A kernel that reads many elements for each one of its window passes how many it reads in all.
-void run_kernel(ICPPKernel& kernel, ITensorPack& pack, int64_t elements_read = 0);
+void run_without_gil(const CpuKernel& kernel, std::byte* const* origins);
+
+/// Runs a kernel on the addresses of its operands, which the caller has checked. Brief work takes
+/// about as long as handing the GIL over and back, so it keeps that.
+inline void run_kernel(const CpuKernel& kernel, std::byte* const* origins) {
+  kernel.cost().is_brief() ? kernel.run_unchecked({origins}) : run_without_gil(kernel, origins);
+}
+
+inline void run_kernel(const CpuKernel& kernel, std::initializer_list<std::byte*> origins) {
+  run_kernel(kernel, origins.begin());
+}
 
 }  // namespace lanewise::python

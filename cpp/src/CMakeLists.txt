@@ -13,22 +13,32 @@ function(lanewise_compile_as_one sources)
 endfunction()
 
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS kernels/*.cpp runtime/*.cpp graph/*.cpp)
+# Each file of a family of operators defines a function of its own name.
+file(GLOB families CONFIGURE_DEPENDS ops/*_ops.cpp)
+list(TRANSFORM families REPLACE "^.*/(.+)\\.cpp$" " X(\\1)")
+string(JOIN "" families ${families})
+file(CONFIGURE OUTPUT families.h CONTENT "#define LANEWISE_FAMILIES(X)${families}\n")
 foreach(folder core registry ops)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER ${folder}_sources EXCLUDE REGEX "/src/ops/[^/]+$")
   lanewise_compile_as_one(${folder}_sources)
   list(APPEND baseline_sources ${${folder}_sources})
 endforeach()
 
 # Planning runs once for each signature, and compiled as the rest is it would take a fifth of the
-# build. So it is optimised for size.
+# build. So it is optimised for size, and so are the families' rules and lowerings.
 file(GLOB_RECURSE planning_sources CONFIGURE_DEPENDS graph/*.cpp)
-list(FILTER planning_sources EXCLUDE REGEX "/(tiled_pass|tasks)\\.cpp$")
+list(FILTER planning_sources EXCLUDE REGEX "/(aliasing|region|tiled_pass)\\.cpp$")
 list(REMOVE_ITEM baseline_sources ${planning_sources})
 lanewise_compile_as_one(planning_sources)
+file(GLOB family_sources CONFIGURE_DEPENDS ops/*.cpp)
+lanewise_compile_as_one(family_sources)
+list(APPEND planning_sources ${family_sources})
 
 add_library(lanewise_baseline OBJECT ${planning_sources} ${baseline_sources})
 lanewise_compile_options(lanewise_baseline)
 target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)
+target_include_directories(lanewise_baseline PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Calls between our own exported functions need not go through the PLT, and may be inlined.
 target_compile_options(lanewise_baseline PRIVATE
   $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)

@@ -26,6 +26,9 @@ class ArrayTensor final : public ITensor {
 
   ITensorInfo* info() const override { return &info_; }
   uint8_t* buffer() const override { return is_scalar_ ? scalar_ : buffer_; }
+  std::byte* origin() const {
+    return reinterpret_cast<std::byte*>(buffer()) + info_.offset_first_element_in_bytes();
+  }
   const py::object& array() const { return array_; }
   py::handle dtype() const { return dtype_of(array_); }
 

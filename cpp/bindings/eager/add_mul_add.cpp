@@ -1,14 +1,13 @@
 #include "arrays/array_tensor.h"
 #include "arrays/labels.h"
 #include "bind_functions.h"
+#include "core/errors.h"
 #include "core/rules/shape_rules.h"
-#include "eager/dense_call.h"
+#include "core/tensor/overlap.h"
 #include "eager/elementwise.h"
 #include "fast_call.h"
 #include "gil.h"
-#include "kernels/select/dense_block.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
-#include "lanewise/scheduler.h"
 
 namespace lanewise::python {
 namespace {
@@ -41,11 +40,6 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
   const bool returns_sum = is_true(return_sum);
   const bool has_sum = returns_sum || !sum_value.is_none();
   const ActivationLayerInfo function = activation_from(activation);
-  if (!has_sum && out_value.is_none() && quantizations.is_none() &&
-      checked_axis + 1 == shape.size()) {
-    if (auto dense = DenseBlock::match_add_mul_add(x1, x2, mul, add, function, get_num_threads()))
-      return run_dense(*dense, TensorInfo(dense->shape(), x1.info()->data_type()), x1.dtype());
-  }
 
   ArrayTensor sum;
   ArrayTensor out;
@@ -65,12 +59,16 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
   CpuAddMulAddKernel kernel;
   kernel.configure(x1.info(), x2.info(), mul.info(), add.info(), has_sum ? sum.info() : nullptr,
                    out.info(), ConvertPolicy::SATURATE, function, static_cast<int>(axis));
-  if (has_sum) sum.allocate(x1.dtype());
+  if (!sum_value.is_none() && !out_value.is_none() && share_bytes(out, sum))
+    throw Error(invalid_value(kOp, "expected out not to overlap sum_out"));
   out.allocate(x1.dtype());
-  ITensorPack pack{
-      {ACL_SRC_0, &x1}, {ACL_SRC_1, &x2}, {ACL_SRC_2, &mul}, {ACL_SRC_3, &add}, {ACL_DST_1, &out}};
-  if (has_sum) pack.add_tensor(ACL_DST_0, &sum);
-  run_kernel(kernel, pack);
+  if (has_sum) {
+    sum.allocate(x1.dtype());
+    run_kernel(kernel,
+               {out.origin(), sum.origin(), x1.origin(), x2.origin(), mul.origin(), add.origin()});
+  } else {
+    run_kernel(kernel, {out.origin(), x1.origin(), x2.origin(), mul.origin(), add.origin()});
+  }
   return returns_sum ? py::make_tuple(out.array(), sum.array()) : out.array();
 }
 

@@ -5,14 +5,10 @@
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "core/tensor/quantization.h"
-#include "eager/dense_call.h"
 #include "eager/operands.h"
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
-#include "kernels/elementwise/cpu_exponent_check_kernel.h"
-#include "kernels/elementwise/dense_op.h"
-#include "lanewise/scheduler.h"
 
 namespace lanewise::python {
 namespace {
@@ -26,30 +22,22 @@ Op op_named(py::handle name) {
   return static_cast<Op>(PyLong_AsLong(number));
 }
 
-/// Calls `configure(kernel, output info)`, and runs the kernel.
-template <class Configure>
-py::object run(const char* op, ArrayTensor* inputs, size_t count, DataType type,
+/// Calls `configure(kernel, output)`, and runs the kernel. `result_type()` is asked only for `out`.
+template <class ResultType, class Configure>
+py::object run(const char* op, ArrayTensor* inputs, size_t count, ResultType result_type,
                py::handle out_value, Configure configure) {
   ArrayTensor out;
   if (!out_value.is_none()) {
-    out.hold_output({op, "out"}, out_value, dtype_for(type));
+    out.hold_output({op, "out"}, out_value, dtype_for(result_type()));
     for (size_t i = 0; i < count; ++i) inputs[i].protect_from(out);
   }
   CpuElementwiseKernel kernel;
   configure(kernel, out);
-  out.allocate(dtype_for(type));
-  ITensorPack pack{{ACL_DST, &out}};
-  for (size_t i = 0; i < count; ++i)
-    pack.add_const_tensor(ACL_SRC + static_cast<int>(i), &inputs[i]);
-  run_kernel(kernel, pack);
+  out.allocate(dtype_for(out.info()->data_type()));
+  std::byte* origins[1 + kMaxArity] = {out.origin()};
+  for (size_t i = 0; i < count; ++i) origins[1 + i] = inputs[i].origin();
+  run_kernel(kernel, origins);
   return out.array();
-}
-
-void check_exponents(const ArrayTensor& exponents) {
-  CpuExponentCheckKernel kernel;
-  kernel.configure(exponents.info());
-  ITensorPack pack{{ACL_SRC_1, &exponents}};
-  run_kernel(kernel, pack);
 }
 
 /// As from a ufunc, a 0-d result is a NumPy scalar.
@@ -97,13 +85,11 @@ py::object astype(py::handle x_value, py::handle dtype, py::handle saturate, py:
   ArrayTensor x(numeric_array({kOp, "x"}, x_value));
   const DataType type = numeric_type_from({kOp, "dtype"}, dtype);
   const ConvertPolicy policy = is_true(saturate) ? ConvertPolicy::SATURATE : ConvertPolicy::WRAP;
-  if (out_value.is_none()) {
-    if (auto dense = DenseOp::match_cast(x, type, policy, get_num_threads()))
-      return run_dense(*dense, dense->result(), dtype_for(type));
-  }
-  py::object result = run(kOp, &x, 1, type, out_value, [&](auto& kernel, ArrayTensor& out) {
-    kernel.configure_cast(x.info(), type, policy, out.info());
-  });
+  py::object result = run(
+      kOp, &x, 1, [type] { return type; }, out_value,
+      [&](auto& kernel, ArrayTensor& out) {
+        kernel.configure_cast(x.info(), type, policy, out.info());
+      });
   return PyArray_Check(x_value.ptr()) ? result : array_or_scalar(std::move(result), out_value);
 }
 
@@ -112,14 +98,12 @@ py::object quantize(py::handle x_value, py::handle dtype, py::handle spec, py::h
   ArrayTensor x(numeric_array({kOp, "x"}, x_value));
   const DataType type = quantized_type(numeric_type_from({kOp, "dtype"}, dtype));
   const QuantizationInfo quantization = quantization_from(spec);
-  if (out_value.is_none()) {
-    if (auto dense = DenseOp::match_quantize(x, type, quantization, get_num_threads()))
-      return run_dense(*dense, dense->result(), dtype_for(storage_type(type)));
-  }
-  return run(kOp, &x, 1, type, out_value, [&](auto& kernel, ArrayTensor& out) {
-    if (!out_value.is_none()) out.set_quantization(spec);
-    kernel.configure_quantize(x.info(), type, quantization, out.info());
-  });
+  return run(
+      kOp, &x, 1, [type] { return type; }, out_value,
+      [&](auto& kernel, ArrayTensor& out) {
+        if (!out_value.is_none()) out.set_quantization(spec);
+        kernel.configure_quantize(x.info(), type, quantization, out.info());
+      });
 }
 
 py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
@@ -128,13 +112,11 @@ py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
   ArrayTensor codes(numeric_array({kOp, "qx"}, codes_value));
   codes.set_quantization(spec);
   const DataType type = numeric_type_from({kOp, "dtype"}, dtype);
-  if (out_value.is_none() && type == DataType::F32) {
-    if (auto dense = DenseOp::match_dequantize(codes, get_num_threads()))
-      return run_dense(*dense, dense->result(), dtype_for(type));
-  }
-  py::object result = run(kOp, &codes, 1, type, out_value, [&](auto& kernel, ArrayTensor& out) {
-    kernel.configure_dequantize(codes.info(), type, out.info());
-  });
+  py::object result = run(
+      kOp, &codes, 1, [type] { return type; }, out_value,
+      [&](auto& kernel, ArrayTensor& out) {
+        kernel.configure_dequantize(codes.info(), type, out.info());
+      });
   return array_or_scalar(std::move(result), out_value);
 }
 
@@ -142,30 +124,22 @@ py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
 
 py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
   const size_t arity = info_of(op).arity;
-  const OpTypes types = types_of(op, inputs);
-  if (out_value.is_none()) {
-    const ITensor* tensors[kMaxArity] = {};
-    for (size_t i = 0; i < arity; ++i) tensors[i] = &inputs[i];
-    if (auto dense = DenseOp::match(op, types, tensors, get_num_threads()))
-      return run_dense(*dense, dense->result(), dtype_for(types.result));
-  }
-  return run(public_name(op), inputs, arity, types.result, out_value,
+  const auto result_type = [&] { return types_of(op, inputs).result; };
+  return run(public_name(op), inputs, arity, result_type, out_value,
              [&](auto& kernel, ArrayTensor& out) {
                const ITensorInfo* infos[kMaxArity] = {};
                for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();
                kernel.configure_op(op, infos, out.info());
-               if (!CpuExponentCheckKernel::is_needed(op, *infos[arity - 1], *out.info())) return;
-               // First, so that a result that cannot fit is refused without a scan as long.
-               out.allocate(dtype_for(types.result));
-               check_exponents(inputs[1]);
              });
 }
 
 py::object cast_array(const char* op, py::object array, DataType type) {
   ArrayTensor x(std::move(array));
-  return run(op, &x, 1, type, py::none(), [&](auto& kernel, ArrayTensor& out) {
-    kernel.configure_cast(x.info(), type, ConvertPolicy::WRAP, out.info());
-  });
+  return run(
+      op, &x, 1, [type] { return type; }, py::none(),
+      [&](auto& kernel, ArrayTensor& out) {
+        kernel.configure_cast(x.info(), type, ConvertPolicy::WRAP, out.info());
+      });
 }
 
 void bind_elementwise(py::module_& module) {

@@ -7,7 +7,6 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/normalize/cpu_normalize_kernel.h"
-#include "lanewise/tensor.h"
 #include "python_calls.h"
 
 namespace lanewise::python {
@@ -67,19 +66,11 @@ py::object normalize(const NormalizationInfo& info, py::handle x_value, py::hand
   CpuNormalizeKernel kernel;
   kernel.configure(x.info(), weight.info(), bias.info(), out.info(), info);
   out.allocate(dtype);
-  ITensorPack pack{
-      {ACL_SRC_0, &x}, {ACL_SRC_1, weight.tensor()}, {ACL_SRC_2, bias.tensor()}, {ACL_DST, &out}};
-  if (kernel.phase_count() == 1) {
-    run_kernel(kernel, pack, x.info()->num_elements());
-  } else {
-    Tensor scratch(kernel.scratch_info());
-    scratch.allocate();
-    pack.add_tensor(ACL_INT, &scratch);
-    for (int phase = 0; phase < kernel.phase_count(); ++phase) {
-      kernel.set_phase(phase);
-      run_kernel(kernel, pack, x.info()->num_elements());
-    }
+  InlineVector<std::byte*, 4> origins{out.origin(), x.origin()};
+  for (const ArrayTensor* input : {weight.tensor(), bias.tensor()}) {
+    if (input != nullptr) origins.push_back(input->origin());
   }
+  run_kernel(kernel, origins.begin());
   return out.array();
 }
 

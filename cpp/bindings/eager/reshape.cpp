@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "arrays/array_tensor.h"
-#include "arrays/result_memory.h"
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
@@ -9,7 +8,6 @@
 #include "fast_call.h"
 #include "gil.h"
 #include "kernels/common/checks.h"
-#include "kernels/copy/strided_copy.h"
 #include "lanewise/cpu_reshape_kernel.h"
 
 namespace lanewise::python {
@@ -17,13 +15,6 @@ namespace {
 
 /// The elements of x, in C order, as a tensor of `shape`.
 py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py::handle out_value) {
-  if (out_value.is_none() && is_brief_copy(*x.info())) {
-    TensorInfo dense;
-    dense.init(shape, x.info()->data_type(), x.info()->element_size());
-    py::object result = new_array(dense, x.dtype());
-    copy_to_dense(x, static_cast<std::byte*>(PyArray_DATA(as_array(result))));
-    return result;
-  }
   ArrayTensor out;
   if (out_value.is_none()) {
     out.describe_output(shape, x.dtype());
@@ -34,18 +25,9 @@ py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py:
     x.protect_from(out, /*may_alias_exactly=*/false);
   }
   out.allocate(x.dtype());
-  // In x's own shape the copy can be split along any axis, and not only into runs of C order.
-  const TensorShape& own = x.info()->tensor_shape();
-  ITensorInfo& info = *out.info();
-  if (shape != own && info.num_elements() > 0 &&
-      !reshaped_strides(own, x.info()->strides_in_bytes(), shape)) {
-    if (const auto strides = reshaped_strides(shape, info.strides_in_bytes(), own))
-      info.init(own, info.data_type(), *strides, info.element_size());
-  }
   CpuReshapeKernel kernel;
   kernel.configure(x.info(), out.info());
-  ITensorPack pack{{ACL_SRC, &x}, {ACL_DST, &out}};
-  run_kernel(kernel, pack);
+  run_kernel(kernel, {out.origin(), x.origin()});
   return out.array();
 }
 

@@ -4,14 +4,11 @@
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
-#include "eager/dense_call.h"
 #include "eager/elementwise.h"
 #include "eager/operands.h"
 #include "fast_call.h"
 #include "gil.h"
-#include "kernels/select/dense_block.h"
 #include "lanewise/cpu_select_kernel.h"
-#include "lanewise/scheduler.h"
 #include "python_calls.h"
 
 namespace lanewise::python {
@@ -25,12 +22,6 @@ py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, Ar
       py::reinterpret_borrow<py::object>(x.array() ? x.dtype() : dtype_for(x.info()->data_type()));
   ArrayTensor out;
   if (out_value.is_none()) {
-    // The short cut keeps each byte, but `where` writes only 0 and 1.
-    if (shapes == SelectShapes::Strict || x.info()->data_type() != DataType::BOOL) {
-      if (auto dense = DenseBlock::match_select(cond, x, y, shapes != SelectShapes::Strict,
-                                                get_num_threads()))
-        return run_dense(*dense, TensorInfo(dense->shape(), x.info()->data_type()), dtype);
-    }
     ShapeOut shape;
     const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
     rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(), shape)
@@ -44,8 +35,7 @@ py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, Ar
   CpuSelectKernel kernel;
   kernel.configure(cond.info(), x.info(), y.info(), out.info(), shapes);
   out.allocate(dtype);
-  ITensorPack pack{{ACL_SRC_0, &cond}, {ACL_SRC_1, &x}, {ACL_SRC_2, &y}, {ACL_DST, &out}};
-  run_kernel(kernel, pack);
+  run_kernel(kernel, {out.origin(), cond.origin(), x.origin(), y.origin()});
   return out.array();
 }
 

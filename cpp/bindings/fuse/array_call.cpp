@@ -23,8 +23,8 @@ using Outcome = Fragment::Outcome;
 // Room for some thousands of fragments.
 constexpr size_t kFragmentCacheBytes = size_t{8} << 20;
 
-Cache<Fragment>& fragment_cache() {
-  static auto& cache = *new Cache<Fragment>(kFragmentCacheBytes);
+LruCache<Fragment>& fragment_cache() {
+  static auto& cache = *new LruCache<Fragment>(kFragmentCacheBytes);
   return cache;
 }
 
@@ -37,7 +37,7 @@ FragmentPtr trace(py::handle function, const Arguments& arguments, const Signatu
                   py::handle(arguments.keywords != nullptr ? arguments.keywords : Py_None),
                   signature.describe_operands());
   const auto fragment = std::make_shared<const Fragment>(traced, std::move(objects));
-  return fragment_cache().add(signature.key, fragment, fragment->memory_bytes());
+  return fragment_cache().add(signature.key.bytes(), fragment, fragment->memory_bytes());
 }
 
 /// Converts a number as NumPy would. False if NumPy has more to say, as when it does not fit.
@@ -76,7 +76,7 @@ class Attempt {
     if (signature_.obstacle != nullptr) return interrupt(py::str(signature_.obstacle));
     if (session_.reports_errors()) return step(py::str("np.errstate asks for more than a warning"));
 
-    fragment_ = fragment_cache().find(signature_.key);
+    fragment_ = fragment_cache().find(signature_.key.bytes());
     if (!fragment_) {
       fragment_ = trace(function_, arguments_, signature_);
       // A debugger or a finalizer may have flushed meanwhile.
@@ -194,13 +194,13 @@ class Attempt {
       return flush_and_start_again();
     }
 
-    InlineList<Number, 4> numbers;
+    detail::InlineVector<Number, 4> numbers;
     for (const auto& [index, layout] : fragment.reads) {
       if (signature_.operands[index].kind != Operand::Kind::kNumber) continue;
       Number& number = *numbers.extend(1) = {{}, layout.type, 0};
       if (!convert(operand(index), number)) return step();
     }
-    InlineList<ValueId, 8> outputs;
+    detail::InlineVector<ValueId, 8> outputs;
     const int64_t elements = only_views ? 0 : record(numbers.begin(), outputs);
     result = make_results(outputs.begin());
     if (!only_views) session_.count_call(fragment, elements);

@@ -4,14 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "fuse/support/inline_list.h"
 #include "gil.h"
+#include "lanewise/detail/inline_vector.h"
 
 namespace lanewise::python {
 
 /// The arguments of a call, as vectorcall passes them. They are borrowed.
 struct Arguments {
-  using Buffer = InlineList<PyObject*, 12>;
+  using Buffer = detail::InlineVector<PyObject*, 12>;
 
   size_t total() const { return count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0); }
   PyObject* const* begin() const { return values; }

@@ -102,8 +102,6 @@ void bind_graph(py::module_& module) {
       .def(py::init<>())
       .def("input", [](Graph& self, handle shape,
                        handle dtype) { return self.input(shape_from(shape), type_from(dtype)); })
-      .def("empty", [](Graph& self, handle shape,
-                       handle dtype) { return self.empty(shape_from(shape), type_from(dtype)); })
       .def("constant",
            [](Graph& self, handle array) {
              return self.constant(ArrayTensor(numeric_array({kFuse, "a constant"}, array)));

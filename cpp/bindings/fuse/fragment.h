@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "fuse/support/layout.h"
+#include "fuse/support/region.h"
 #include "graph/ir/graph.h"
 
 namespace lanewise::python {

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "fuse/call_arguments.h"
-#include "fuse/support/cache.h"
 #include "fuse/tape.h"
+#include "graph/exec/plan_cache.h"
 
 namespace lanewise::python {
 
@@ -30,8 +30,8 @@ class Signature {
   /// What the key knows by address, and so must outlive it.
   py::list objects() const;
 
-  Key key;
-  InlineList<Operand, 8> operands;
+  graph::Key key;
+  detail::InlineVector<Operand, 8> operands;
   bool has_array = false;
   bool has_lazy = false;
   bool has_foreign = false;
@@ -50,7 +50,7 @@ class Signature {
   void add_operand(py::handle value, Operand::Kind kind);
 
   const Tape& tape_;
-  InlineList<PyObject*, 4> objects_;
+  detail::InlineVector<PyObject*, 4> objects_;
   size_t position_ = 0;
   bool is_by_value_ = false;
   int items_left_ = 1024;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "fuse/fragment.h"
-#include "fuse/support/cache.h"
 #include "fuse/support/region.h"
+#include "graph/exec/plan_cache.h"
 
 namespace lanewise::python {
 
@@ -90,7 +90,7 @@ class Tape {
   void clear();
 
   /// How the values are made, in a form that holds no address and no number that may change.
-  Key code;
+  graph::Key code;
   std::vector<FragmentPtr> calls;
   std::vector<Binding> reads;
   /// No two overlap.

@@ -9,7 +9,6 @@
 #include "fuse/rules.h"
 #include "fuse/support/owned_array.h"
 #include "gil.h"
-#include "graph/lower/channels.h"
 #include "graph/passes/simplify.h"
 #include "lanewise/cpu_info.h"
 #include "python_calls.h"
@@ -20,23 +19,13 @@ namespace {
 // Room for some hundreds of plans.
 constexpr size_t kPlanCacheBytes = size_t{16} << 20;
 
-Cache<graph::Plan>& plan_cache() {
-  static auto& cache = *new Cache<graph::Plan>(kPlanCacheBytes);
+graph::PlanCache& plan_cache() {
+  static auto& cache = *new graph::PlanCache(kPlanCacheBytes);
   return cache;
 }
 
-bool is_within_a_pixel(int64_t distance, const Layout& layout) {
-  return std::abs(distance) < graph::kMostChannels * layout.element_size();
-}
-
-bool lie_side_by_side(const Region& a, const Region& b) {
-  const int64_t distance = a.origin - b.origin;
-  return is_within_a_pixel(distance, a.layout) && distance % a.layout.element_size() == 0 &&
-         a.begin < b.end && b.begin < a.end && a.layout.is_shaped_like(b.layout);
-}
-
 /// Copies a fragment's graph into another, and adds its outputs to `values`.
-void splice(const graph::Graph& fragment, Key::Reader& inputs, graph::Graph& graph,
+void splice(const graph::Graph& fragment, graph::Key::Reader& inputs, graph::Graph& graph,
             std::vector<graph::Id>& values) {
   std::vector<graph::Id> ids;
   ids.reserve(fragment.size());
@@ -74,94 +63,35 @@ class MatmulHost final : public graph::Host {
 
 TapePlan::TapePlan(Tape& tape, std::vector<TapeOutput> outputs)
     : tape_(tape), outputs_(std::move(outputs)) {
-  gather_inputs();
-  find_overlaps();
-  for (const auto& [region, value] : tape.writes)
+  for (const auto& [region, value] : tape.reads) aliasing_.add_read(region);
+  for (const auto& [region, value] : tape.writes) {
+    aliasing_.add_write(region, outputs_.size());
     outputs_.push_back({value, &region.layout, region.origin});
-
-  const Isa isa = get_isa();
-  Key& key = tape.code;
-  key.add(Tape::Instruction::kEnd, isa, outputs_.size());
+  }
+  graph::Key& key = tape.code;
+  key.add(Tape::Instruction::kEnd, outputs_.size());
   for (const TapeOutput& output : outputs_) {
     key.add(output.value);
     key.add_layout(*output.layout);
   }
-  for (size_t read = 0; read < tape.reads.size(); ++read) {
-    const size_t input = input_of_read_[read];
-    key.add(input, tape.reads[read].region.origin - inputs_[input].origin);
-  }
-  for (const graph::Overlap& each : overlaps_)
-    key.add(each.input, each.output, each.offset.value_or(INT64_MAX));
-
-  plan_ = plan_cache().find(key);
-  if (plan_) return;
-  plan_ = make_plan();
-  // Another thread may have switched the ISA meanwhile.
-  if (get_isa() == isa) plan_cache().add(key, plan_, plan_->memory_bytes());
-}
-
-void TapePlan::gather_inputs() {
-  inputs_.reserve(tape_.reads.size());
-  input_of_read_.reserve(tape_.reads.size());
-  for (const auto& [region, value] : tape_.reads) {
-    const auto input = std::find_if(inputs_.begin(), inputs_.end(), [&, &own = region](auto& each) {
-      return lie_side_by_side(tape_.reads[each.first_read].region, own);
-    });
-    input_of_read_.push_back(input - inputs_.begin());
-    if (input == inputs_.end()) {
-      inputs_.push_back({input_of_read_.size() - 1, region.origin, 0});
-      continue;
-    }
-    const Region& first = tape_.reads[input->first_read].region;
-    const std::byte* begin = input->bytes > 0 ? input->origin : first.begin;
-    const std::byte* const end =
-        std::max(input->bytes > 0 ? begin + input->bytes : first.end, region.end);
-    begin = std::min(begin, region.begin);
-    *input = {input->first_read, const_cast<std::byte*>(begin), end - begin};
-  }
-}
-
-void TapePlan::find_overlaps() {
-  for (size_t write = 0; write < tape_.writes.size(); ++write) {
-    const Region& target = tape_.writes[write].region;
-    const size_t output = outputs_.size() + write;
-    for (size_t read = 0; read < tape_.reads.size(); ++read) {
-      const size_t input = input_of_read_[read];
-      const auto is_known = [&](const graph::Overlap& each) {
-        return each.input == input && each.output == output;
-      };
-      const Region& source = tape_.reads[read].region;
-      if (!source.may_overlap(target) || std::any_of(overlaps_.begin(), overlaps_.end(), is_known))
-        continue;
-      overlaps_.push_back({input, output, std::nullopt});
-      if (is_within_a_pixel(target.origin - source.origin, target.layout))
-        overlaps_.back().offset = target.origin - inputs_[input].origin;
-    }
-  }
+  aliasing_.add_to(key);
+  plan_ = plan_cache().plan_for(key, [this] { return make_plan(); });
 }
 
 graph::Graph TapePlan::make_graph() const {
   graph::Graph graph;
-  for (const Input& input : inputs_) {
-    const Layout& layout = tape_.reads[input.first_read].region.layout;
-    graph.input(input.bytes > 0 ? TensorShape{input.bytes / layout.element_size()} : layout.shape,
-                layout.type);
-  }
-
+  const std::vector<graph::Id> reads = aliasing_.add_inputs(graph);
   std::vector<graph::Id> values;
   size_t read = 0;
   uint32_t call = 0;
-  for (Key::Reader code(tape_.code);;) {
+  for (graph::Key::Reader code(tape_.code);;) {
     const auto next_value = [&] { return values[code.number()]; };
     const auto next_type = [&] { return static_cast<DataType>(code.number()); };
     switch (static_cast<Tape::Instruction>(code.number())) {
-      case Tape::Instruction::kRead: {
-        const auto input = static_cast<graph::Id>(input_of_read_[read]);
-        Layout layout = code.layout();
-        layout.offset = tape_.reads[read++].region.origin - inputs_[input].origin;
-        values.push_back(inputs_[input].bytes > 0 ? graph.view(input, layout.selection()) : input);
+      case Tape::Instruction::kRead:
+        code.layout();
+        values.push_back(reads[read++]);
         break;
-      }
       case Tape::Instruction::kNumber:
         values.push_back(graph.input({}, next_type()));
         break;
@@ -199,21 +129,18 @@ graph::Graph TapePlan::make_graph() const {
 
 std::shared_ptr<const graph::Plan> TapePlan::make_plan() const {
   std::vector<Strides> input_strides;
-  for (const Input& input : inputs_) {
-    const Layout& layout = tape_.reads[input.first_read].region.layout;
-    input_strides.push_back(input.bytes > 0 ? Strides{layout.element_size()} : layout.strides);
-  }
-  input_strides.resize(inputs_.size() + tape_.numbers.size());
+  for (const auto& input : aliasing_.inputs()) input_strides.push_back(input.layout().strides);
+  input_strides.resize(input_strides.size() + tape_.numbers.size());
   std::vector<std::optional<Strides>> output_strides;
   output_strides.reserve(outputs_.size());
   for (const TapeOutput& output : outputs_) output_strides.emplace_back(output.layout->strides);
   return std::make_shared<const graph::Plan>(graph::simplify(make_graph()), input_strides,
-                                             output_strides, overlaps_);
+                                             output_strides, aliasing_.overlaps());
 }
 
 void TapePlan::run() const {
-  InlineList<std::byte*, 32> tensors;
-  for (const Input& input : inputs_) tensors.push_back(input.origin);
+  detail::InlineVector<std::byte*, 32> tensors;
+  for (const auto& input : aliasing_.inputs()) tensors.push_back(input.origin);
   for (Number& number : tape_.numbers) tensors.push_back(number.bytes);
   for (const TapeOutput& output : outputs_) tensors.push_back(output.origin);
   py::object workspace;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fuse/tape.h"
+#include "graph/exec/aliasing.h"
 #include "graph/exec/plan.h"
 
 namespace lanewise::python {
@@ -29,25 +30,12 @@ class TapePlan {
   static void clear_cache();
 
  private:
-  /// An input of the plan. Reads that lie side by side, as channels do, are views of one, since the
-  /// planner can then load them together. Any other distance between reads may change.
-  struct Input {
-    size_t first_read;
-    std::byte* origin;
-    /// If it is a range of memory that several reads share. Else it is the one read.
-    int64_t bytes;
-  };
-
-  void gather_inputs();
-  void find_overlaps();
   graph::Graph make_graph() const;
   std::shared_ptr<const graph::Plan> make_plan() const;
 
   Tape& tape_;
   std::vector<TapeOutput> outputs_;
-  std::vector<Input> inputs_;
-  std::vector<size_t> input_of_read_;
-  std::vector<graph::Overlap> overlaps_;
+  graph::Aliasing aliasing_;
   std::shared_ptr<const graph::Plan> plan_;
 };
 

@@ -44,7 +44,7 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
     bool is_selected(const DataTypeISASelectorData& selector) const;
   };
 
-  CpuAddMulAddKernel() = default;
+  CpuAddMulAddKernel();
   CpuAddMulAddKernel(const CpuAddMulAddKernel&) = delete;
   CpuAddMulAddKernel& operator=(const CpuAddMulAddKernel&) = delete;
   CpuAddMulAddKernel(CpuAddMulAddKernel&&) noexcept = default;
@@ -61,8 +61,6 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
                          const ITensorInfo* add_output, const ITensorInfo* final_output,
                          ConvertPolicy policy, const ActivationLayerInfo& act_info, int axis = -1);
 
-  void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
-  size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
   /// Room for converted coefficients, if they are constant and need converting. Without it, each
   /// run converts them as it goes.
   MemoryRequirements workspace() const override;
@@ -73,9 +71,16 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
   static const std::vector<AddMulAddKernel>& get_available_kernels();
 
  private:
+  void compute(const detail::KernelCall& call) const override;
+  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
+  std::string packing() const override;
+  void compute_part(const detail::KernelCall& call, const Window& window, const std::byte* muls,
+                    const std::byte* adds) const;
+  /// The number of an input among the operands.
+  size_t input(size_t index) const { return operands().size() - 4 + index; }
+  bool has_sum() const { return input(0) == 2; }
   bool has_constants_to_convert() const;
 
-  TensorInfo input1_, input2_, bn_mul_, bn_add_, add_output_, final_output_;
   ActivationLayerInfo activation_;
   size_t axis_ = 0;
   const AddMulAddKernel* implementation_ = nullptr;

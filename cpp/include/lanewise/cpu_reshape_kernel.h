@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
-
+#include "lanewise/detail/cpu_kernel.h"
 #include "lanewise/export.h"
-#include "lanewise/icpp_kernel.h"
 #include "lanewise/status.h"
 #include "lanewise/tensor_info.h"
 
@@ -13,9 +11,9 @@ namespace lanewise {
 ///
 /// Both may have any strides, so a source with permuted axes makes this a transpose. They agree in
 /// type, quantization and number of elements, and share no bytes.
-class LANEWISE_API CpuReshapeKernel final : public ICPPKernel {
+class LANEWISE_API CpuReshapeKernel final : public detail::CpuKernel {
  public:
-  CpuReshapeKernel() = default;
+  CpuReshapeKernel();
   CpuReshapeKernel(const CpuReshapeKernel&) = delete;
   CpuReshapeKernel& operator=(const CpuReshapeKernel&) = delete;
   CpuReshapeKernel(CpuReshapeKernel&&) noexcept = default;
@@ -27,13 +25,10 @@ class LANEWISE_API CpuReshapeKernel final : public ICPPKernel {
   void configure(const ITensorInfo* src, ITensorInfo* dst);
   static Status validate(const ITensorInfo* src, const ITensorInfo* dst);
 
-  void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
-  size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
   const char* name() const override;
 
  private:
-  TensorInfo src_, dst_;
-  Isa isa_ = Isa::SCALAR;
+  void compute(const detail::KernelCall& call) const override;
 };
 
 }  // namespace lanewise

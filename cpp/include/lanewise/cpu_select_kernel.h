@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
-
+#include "lanewise/detail/cpu_kernel.h"
 #include "lanewise/export.h"
-#include "lanewise/icpp_kernel.h"
 #include "lanewise/status.h"
 #include "lanewise/tensor_info.h"
 
@@ -20,9 +18,9 @@ enum class SelectShapes {
 /// The slots are ACL_SRC_0 (c: BOOL or U8), ACL_SRC_1 (x), ACL_SRC_2 (y) and ACL_DST. x, y and the
 /// output share their type and quantization. The output may be one of the inputs exactly, but may
 /// share bytes in no other way.
-class LANEWISE_API CpuSelectKernel final : public ICPPKernel {
+class LANEWISE_API CpuSelectKernel final : public detail::CpuKernel {
  public:
-  CpuSelectKernel() = default;
+  CpuSelectKernel();
   CpuSelectKernel(const CpuSelectKernel&) = delete;
   CpuSelectKernel& operator=(const CpuSelectKernel&) = delete;
   CpuSelectKernel(CpuSelectKernel&&) noexcept = default;
@@ -35,14 +33,12 @@ class LANEWISE_API CpuSelectKernel final : public ICPPKernel {
   static Status validate(const ITensorInfo* c, const ITensorInfo* x, const ITensorInfo* y,
                          const ITensorInfo* output, SelectShapes shapes = SelectShapes::Strict);
 
-  void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
-  size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
   const char* name() const override;
 
  private:
-  TensorInfo c_, x_, y_, output_;
+  void compute(const detail::KernelCall& call) const override;
+
   SelectShapes shapes_ = SelectShapes::Strict;
-  Isa isa_ = Isa::SCALAR;
 };
 
 }  // namespace lanewise

@@ -42,7 +42,7 @@ class LANEWISE_API INESimpleFunctionNoBorder : public IFunction {
             const IScheduler::Hints& hints = {});
 
  private:
-  class BoundKernel;
+  struct BoundKernel;
 
   BoundKernel& bound_kernel() const;
 

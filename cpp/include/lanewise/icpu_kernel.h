@@ -2,7 +2,7 @@
 
 #include "lanewise/cpu_info.h"
 #include "lanewise/data_type.h"
-#include "lanewise/icpp_kernel.h"
+#include "lanewise/detail/cpu_kernel.h"
 
 namespace lanewise {
 
@@ -22,7 +22,7 @@ struct DataTypeISASelectorData {
 /// `Derived::get_available_kernels()` lists them, best first. Each entry has a predicate
 /// `is_selected(selector)` and a pointer `ukernel`, null where it was not compiled in.
 template <class Derived>
-class ICpuKernel : public ICPPKernel {
+class ICpuKernel : public detail::CpuKernel {
  public:
   /// The first entry that suits `selector`, or null.
   template <class SelectorType>

@@ -2,10 +2,9 @@
 #include <iterator>
 
 #include "core/errors.h"
-#include "kernels/common/checks.h"
+#include "graph/lower/lowering_context.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
-#include "ops/built_in.h"
-#include "ops/family_infos.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise {
 namespace {
@@ -39,6 +38,40 @@ constexpr NamedActivation kActivations[] = {
     {"hard_swish", Function::HARD_SWISH, 0},
     {"gelu", Function::GELU, 0},
 };
+
+/// From a name, or a sequence of a name and its parameters: "relu", ("clip", -1, 1).
+ActivationLayerInfo activation_of(const Attributes& attributes) {
+  constexpr const char* kName = "activation";
+  const Value* value = attributes.find(kName);
+  if (value == nullptr) return {};
+  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
+                                 ? value->as_sequence()
+                                 : ValuePtrList{MakeValue(*value)};
+  const auto is_number = [](const ValuePtr& part) {
+    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
+  };
+  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
+      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
+    attributes.refuse(kName, "a name, or a name followed by numbers");
+  }
+  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
+                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
+  if (named == std::end(kActivations)) {
+    std::string names;
+    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
+    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
+  }
+  const size_t count = parts.size() - 1;
+  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
+  if (count > named->parameters || (is_clip && count != 2)) {
+    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
+                      ErrorCode::INVALID_VALUE);
+  }
+  if (count == 0) return named->function;
+  if (count == 1) return {named->function, parts[1]->as_float()};
+  // The kernel takes a clip's upper bound first.
+  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
+}
 
 /// Like x1, with the quantization that the attribute gives if x1 has one.
 TensorDesc output_of(const Inference& op, const char* attribute, const ShapeOut& shape) {
@@ -77,62 +110,51 @@ Status infer_add_mul_add(Inference& op) {
   return {};
 }
 
-void configure_add_mul_add(KernelSequence& kernels, const Attributes& attributes) {
-  const ITensor* x1 = kernels.input(0);
-  const ITensor* x2 = kernels.input(1);
-  const ITensor* mul = kernels.input(2);
-  const ITensor* add = kernels.input(3);
-  ITensor* out = kernels.output(0);
-  ITensor* sum = kernels.output_count() == 2 ? kernels.output(1) : nullptr;
-  const ITensorPack pack{{ACL_SRC_0, x1},  {ACL_SRC_1, x2},  {ACL_SRC_2, mul},
-                         {ACL_SRC_3, add}, {ACL_DST_0, sum}, {ACL_DST_1, out}};
-  kernels.add<CpuAddMulAddKernel>(pack).configure(
-      x1->info(), x2->info(), mul->info(), add->info(), info_of(sum), out->info(),
-      ConvertPolicy::SATURATE, activation_of(attributes),
-      static_cast<int>(attributes.integer("axis")));
+std::unique_ptr<CpuKernel> configure_add_mul_add(const Configuration& call) {
+  return configured<CpuAddMulAddKernel>(
+      call.input(0), call.input(1), call.input(2), call.input(3), call.output(1), call.output(0),
+      ConvertPolicy::SATURATE, activation_of(call), static_cast<int>(call.integer("axis")));
+}
+
+graph::LazyTensor lower_add_mul_add(const graph::LoweringContext& at, size_t axis,
+                                    const ActivationLayerInfo& activation) {
+  const DataType wide = compute_type_for(at.type());
+  // As in the kernel, a half type is rounded only where it is stored.
+  graph::LazyTensor sum =
+      at.builder.combine({&at.operand(0), &at.operand(1)}, at.shape(), wide,
+                         [&](const auto& in) { return at.exprs().apply(Op::kAdd, wide, in); });
+  graph::LazyTensor mul = at.vector_along(at.operand(2), axis);
+  graph::LazyTensor add = at.vector_along(at.operand(3), axis);
+  graph::LazyTensor result =
+      at.builder.combine({&sum, &mul, &add}, at.shape(), at.type(), [&](const auto& in) {
+        const graph::ExprId scaled = at.exprs().apply(Op::kMultiply, wide, {in[0], in[1]});
+        const graph::ExprId shifted = at.exprs().apply(Op::kAdd, wide, {scaled, in[2]});
+        return at.exprs().cast(at.exprs().activate(activation, shifted), at.type());
+      });
+  at.outputs = {result, at.builder.cast(sum, at.type())};
+  return result;
+}
+
+graph::Operation fuse_add_mul_add(const Attributes& attributes,
+                                  const std::vector<TensorDesc>& inputs,
+                                  const TensorDesc& /*result*/) {
+  if (graph::is_any_quantized(inputs)) return {};
+  graph::Operation operation{
+      [axis = attributes.integer("axis"), activation = activation_of(attributes)](
+          const graph::LoweringContext& at) { return lower_add_mul_add(at, axis, activation); }};
+  operation.ordering_inputs = 2;
+  return operation;
 }
 
 }  // namespace
-
-ActivationLayerInfo activation_of(const Attributes& attributes) {
-  constexpr const char* kName = "activation";
-  const Value* value = attributes.find(kName);
-  if (value == nullptr) return {};
-  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
-                                 ? value->as_sequence()
-                                 : ValuePtrList{MakeValue(*value)};
-  const auto is_number = [](const ValuePtr& part) {
-    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
-  };
-  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
-      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
-    attributes.refuse(kName, "a name, or a name followed by numbers");
-  }
-  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
-                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
-  if (named == std::end(kActivations)) {
-    std::string names;
-    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
-    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
-  }
-  const size_t count = parts.size() - 1;
-  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
-  if (count > named->parameters || (is_clip && count != 2)) {
-    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
-                      ErrorCode::INVALID_VALUE);
-  }
-  if (count == 0) return named->function;
-  if (count == 1) return {named->function, parts[1]->as_float()};
-  // The kernel takes a clip's upper bound first.
-  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
-}
 
 std::vector<BuiltIn> add_mul_add_ops() {
   return {{"AddMulAdd",
            {{"x1"}, {"x2"}, {"mul"}, {"add"}},
            {"axis", "activation", "return_sum", "out_quant", "sum_quant"},
            infer_add_mul_add,
-           configure_add_mul_add}};
+           configure_add_mul_add,
+           fuse_add_mul_add}};
 }
 
 }  // namespace lanewise

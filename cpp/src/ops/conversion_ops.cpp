@@ -1,13 +1,33 @@
 #include "core/errors.h"
+#include "graph/lower/lowering_context.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
-#include "ops/built_in.h"
+#include "ops/common/built_in.h"
+
+#include <algorithm>
+#include <utility>
 
 namespace lanewise {
 namespace {
 
-CpuElementwiseKernel& add_kernel(KernelSequence& kernels) {
-  return kernels.add<CpuElementwiseKernel>(
-      {{ACL_SRC, kernels.input(0)}, {ACL_DST, kernels.output(0)}});
+/// A scale or a zero point, or one for each channel.
+template <class T>
+graph::LazyTensor parameters(const graph::LoweringContext& at, const std::vector<T>& values,
+                             std::optional<size_t> axis) {
+  TensorShape shape = TensorShape::filled(axis ? at.shape().size() : 0, 1);
+  if (axis) shape[*axis] = static_cast<int64_t>(values.size());
+  if (values.empty()) return {shape, data_type_of<T>(), {}, {}, {}};
+  Tensor tensor(TensorInfo(shape, data_type_of<T>()));
+  tensor.allocate();
+  std::copy(values.begin(), values.end(), tensor.data<T>());
+  return at.builder.constant(std::make_shared<graph::ConstantTensor>(std::move(tensor)));
+}
+
+graph::LazyTensor with_parameters(const graph::LoweringContext& at,
+                                  const QuantizationInfo& quantization,
+                                  const graph::Builder::Combine& combine) {
+  graph::LazyTensor scale = parameters(at, quantization.scale(), quantization.axis());
+  graph::LazyTensor zero_point = parameters(at, quantization.offset(), quantization.axis());
+  return at.builder.combine({&at.operand(0), &scale, &zero_point}, at.shape(), at.type(), combine);
 }
 
 ConvertPolicy policy_of(const Attributes& attributes) {
@@ -23,10 +43,19 @@ Status infer_astype(Inference& op) {
   return {};
 }
 
-void configure_astype(KernelSequence& kernels, const Attributes& attributes) {
-  ITensorInfo* out = kernels.output(0)->info();
-  add_kernel(kernels).configure_cast(kernels.input(0)->info(), out->data_type(),
-                                     policy_of(attributes), out);
+std::unique_ptr<CpuKernel> configure_astype(const Configuration& call) {
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  ITensorInfo* out = call.output(0);
+  kernel->configure_cast(call.input(0), out->data_type(), policy_of(call), out);
+  return kernel;
+}
+
+graph::Operation fuse_astype(const Attributes& attributes,
+                             const std::vector<TensorDesc>& /*inputs*/,
+                             const TensorDesc& /*result*/) {
+  return graph::elementwise(1, [policy = policy_of(attributes)](const graph::LoweringContext& at) {
+    return at.builder.cast(at.operand(0), at.type(), policy);
+  });
 }
 
 Status infer_quantize(Inference& op) {
@@ -37,10 +66,23 @@ Status infer_quantize(Inference& op) {
   return {};
 }
 
-void configure_quantize(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  ITensorInfo* out = kernels.output(0)->info();
-  add_kernel(kernels).configure_quantize(kernels.input(0)->info(), out->data_type(),
-                                         out->quantization_info(), out);
+std::unique_ptr<CpuKernel> configure_quantize(const Configuration& call) {
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  ITensorInfo* out = call.output(0);
+  kernel->configure_quantize(call.input(0), out->data_type(),
+                             QuantizationInfo(out->quantization_info()), out);
+  return kernel;
+}
+
+graph::Operation fuse_quantize(const Attributes& /*attributes*/,
+                               const std::vector<TensorDesc>& /*inputs*/,
+                               const TensorDesc& result) {
+  return graph::elementwise(1,
+                            [quantization = result.quantization](const graph::LoweringContext& at) {
+                              return with_parameters(at, quantization, [&at](const auto& in) {
+                                return at.exprs().quantize(in[0], in[1], in[2], at.type());
+                              });
+                            });
 }
 
 Status infer_dequantize(Inference& op) {
@@ -50,18 +92,31 @@ Status infer_dequantize(Inference& op) {
   return {};
 }
 
-void configure_dequantize(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  ITensorInfo* out = kernels.output(0)->info();
-  add_kernel(kernels).configure_dequantize(kernels.input(0)->info(), out->data_type(), out);
+std::unique_ptr<CpuKernel> configure_dequantize(const Configuration& call) {
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  ITensorInfo* out = call.output(0);
+  kernel->configure_dequantize(call.input(0), out->data_type(), out);
+  return kernel;
+}
+
+graph::Operation fuse_dequantize(const Attributes& /*attributes*/,
+                                 const std::vector<TensorDesc>& inputs,
+                                 const TensorDesc& /*result*/) {
+  return graph::elementwise(
+      1, [quantization = inputs[0].quantization](const graph::LoweringContext& at) {
+        return with_parameters(at, quantization, [&at](const auto& in) {
+          return at.exprs().cast(at.exprs().dequantize(in[0], in[1], in[2]), at.type());
+        });
+      });
 }
 
 }  // namespace
 
 std::vector<BuiltIn> conversion_ops() {
   return {
-      {"Astype", {{"x"}}, {"dtype", "saturate"}, infer_astype, configure_astype},
-      {"Quantize", {{"x"}}, {"q"}, infer_quantize, configure_quantize},
-      {"Dequantize", {{"qx"}}, {"dtype"}, infer_dequantize, configure_dequantize},
+      {"Astype", {{"x"}}, {"dtype", "saturate"}, infer_astype, configure_astype, fuse_astype},
+      {"Quantize", {{"x"}}, {"q"}, infer_quantize, configure_quantize, fuse_quantize},
+      {"Dequantize", {{"qx"}}, {"dtype"}, infer_dequantize, configure_dequantize, fuse_dequantize},
   };
 }
 

@@ -1,15 +1,12 @@
 // A built-in for each op of core/rules/elementwise_ops.h that is not a variant of another.
 
-#include "ops/elementwise_ops.h"
-
 #include <cmath>
 
 #include "core/errors.h"
+#include "graph/lower/lowering_context.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
-#include "kernels/elementwise/cpu_exponent_check_kernel.h"
 #include "lanewise/activation_layer_info.h"
-#include "ops/built_in.h"
-#include "ops/family_infos.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise {
 namespace {
@@ -23,7 +20,9 @@ bool can_saturate(Op op) { return saturating(op, DataType::S8) != op; }
 
 size_t input_count(Op op) { return has_parameter(op) ? 1 : info_of(op).arity; }
 
-double parameter_of(Op op, const Attributes& attributes) {
+/// The op's last argument, if that is an attribute.
+std::optional<double> parameter_of(Op op, const Attributes& attributes) {
+  if (!has_parameter(op)) return std::nullopt;
   using Activation = ActivationLayerInfo::ActivationFunction;
   const char* name = argument_name(op, 1);
   const ActivationLayerInfo usual(op == Op::kElu ? Activation::ELU : Activation::LEAKY_RELU);
@@ -49,11 +48,10 @@ Status infer(Op op, Inference& call) {
   OpTypes types{};
   LANEWISE_RETURN_ON_ERROR(resolve_types(op, inputs, types));
   variant_of(op, call, types.result);
-  if (has_parameter(op)) {
-    const double parameter = parameter_of(op, call);
-    LANEWISE_RETURN_ON_ERROR(check_parameter(public_name(op), argument_name(op, 1), parameter,
+  if (const std::optional<double> parameter = parameter_of(op, call)) {
+    LANEWISE_RETURN_ON_ERROR(check_parameter(public_name(op), argument_name(op, 1), *parameter,
                                              compute_type_for(types.result)));
-    call.resolve(argument_name(op, 1), parameter);
+    call.resolve(argument_name(op, 1), *parameter);
   }
 
   ShapeOut shape = TensorShape{};
@@ -68,44 +66,35 @@ Status infer(Op op, Inference& call) {
   return {};
 }
 
-void configure(Op op, KernelSequence& kernels, const Attributes& attributes) {
-  ITensor* out = kernels.output(0);
-  const ITensor* inputs[kMaxArity] = {};
-  for (size_t i = 0; i < kernels.input_count(); ++i) inputs[i] = kernels.input(i);
-  if (has_parameter(op)) {
-    const DataType type = compute_type_for(out->info()->data_type());
-    inputs[1] = kernels.temporary(TensorInfo({}, type));
-    write_scalar(parameter_of(op, attributes), type,
-                 reinterpret_cast<std::byte*>(inputs[1]->buffer()));
-  }
-  add_elementwise(kernels, variant_of(op, attributes, out->info()->data_type()), inputs, out);
+std::unique_ptr<CpuKernel> configure(Op op, const Configuration& call) {
+  const ITensorInfo* const inputs[kMaxArity] = {call.input(0), call.input(1), call.input(2)};
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  kernel->configure_op(variant_of(op, call, call.output(0)->data_type()), inputs, call.output(0),
+                       parameter_of(op, call));
+  return kernel;
+}
+
+graph::Operation fuse(Op op, const Attributes& attributes, const std::vector<TensorDesc>& inputs,
+                      const TensorDesc& result) {
+  // A power of integers must look for negative exponents before it computes.
+  if (op == Op::kPower && is_integer(result.data_type) && is_signed_integer(inputs[1].data_type) &&
+      graph::scalar_in(inputs[1]).value_or(-1) < 0)
+    return {};
+  const auto lower = [variant = variant_of(op, attributes, result.data_type),
+                      parameter = parameter_of(op, attributes)](const graph::LoweringContext& at) {
+    std::vector<graph::LazyTensor*> operands;
+    operands.reserve(kMaxArity);
+    for (size_t index = 0; index < at.vertex.inputs.size(); ++index)
+      operands.push_back(&at.operand(index));
+    graph::LazyTensor last;
+    if (parameter)
+      operands.push_back(&(last = at.builder.scalar(*parameter, compute_type_for(at.type()))));
+    return at.builder.apply(variant, operands, at.shape());
+  };
+  return graph::elementwise(inputs.size(), lower);
 }
 
 }  // namespace
-
-std::optional<ElementwiseInfo> elementwise_of(const Attributes& attributes, DataType result) {
-  for (size_t index = 0; index < kOpCount; ++index) {
-    const auto op = static_cast<Op>(index);
-    if (attributes.op() != info_of(op).functor) continue;
-    if (has_parameter(op)) return ElementwiseInfo{op, parameter_of(op, attributes)};
-    return ElementwiseInfo{variant_of(op, attributes, result), std::nullopt};
-  }
-  return std::nullopt;
-}
-
-void add_elementwise(KernelSequence& kernels, Op op, const ITensor* const* inputs, ITensor* out) {
-  const size_t arity = info_of(op).arity;
-  const ITensorInfo* infos[kMaxArity] = {};
-  ITensorPack pack{{ACL_DST, out}};
-  for (size_t i = 0; i < arity; ++i) {
-    infos[i] = inputs[i]->info();
-    pack.add_const_tensor(ACL_SRC + static_cast<int>(i), inputs[i]);
-  }
-  if (CpuExponentCheckKernel::is_needed(op, *infos[arity - 1], *out->info())) {
-    kernels.add<CpuExponentCheckKernel>(pack).configure(infos[1]);
-  }
-  kernels.add<CpuElementwiseKernel>(pack).configure_op(op, infos, out->info());
-}
 
 std::vector<BuiltIn> elementwise_ops() {
   std::vector<BuiltIn> built_ins;
@@ -120,9 +109,8 @@ std::vector<BuiltIn> elementwise_ops() {
     if (can_saturate(op)) made.attributes.push_back("saturate");
     if (op == Op::kGelu) made.attributes.push_back("approximate");
     made.infer = [op](Inference& call) { return infer(op, call); };
-    made.configure = [op](KernelSequence& kernels, const Attributes& attributes) {
-      configure(op, kernels, attributes);
-    };
+    made.configure = [op](const Configuration& call) { return configure(op, call); };
+    made.fuse = [op](const auto&... call) { return fuse(op, call...); };
   }
   return built_ins;
 }

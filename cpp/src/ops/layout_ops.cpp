@@ -3,7 +3,7 @@
 #include "core/errors.h"
 #include "core/rules/promotion.h"
 #include "lanewise/cpu_reshape_kernel.h"
-#include "ops/built_in.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise {
 namespace {
@@ -19,11 +19,6 @@ QuantizationInfo along(size_t axis, const QuantizationInfo& quantization) {
 Status unknown_channel_axis(const Inference& op) {
   return failure(ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME, op.op(),
                  "where the quantization's axis goes depends on a shape that is not known");
-}
-
-void add_copy(KernelSequence& kernels, const ITensor* x) {
-  ITensor* out = kernels.output(0);
-  kernels.add<CpuReshapeKernel>({{ACL_SRC, x}, {ACL_DST, out}}).configure(x->info(), out->info());
 }
 
 /// Without its values, a target shape tells the rank at most.
@@ -81,8 +76,14 @@ Status infer_reshape(Inference& op) {
   return {};
 }
 
-void configure_reshape(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  add_copy(kernels, kernels.input(0));
+std::unique_ptr<CpuKernel> configure_reshape(const Configuration& call) {
+  return configured<CpuReshapeKernel>(call.input(0), call.output(0));
+}
+
+/// For dense tensors alone, as a graph's are.
+std::vector<CopyPiece> reshape_pieces(const Configuration& call) {
+  const Strides& strides = call.output(0)->strides_in_bytes();
+  return {{call.output(0)->tensor_shape(), {0, 0, strides}, {1, 0, strides}}};
 }
 
 PerAxis<int64_t> permuted(const PerAxis<int64_t>& values, const PerAxis<int64_t>& axes) {
@@ -117,14 +118,10 @@ Status infer_transpose(Inference& op) {
   return {};
 }
 
-/// A transpose is a copy of a view whose axes are permuted.
-void configure_transpose(KernelSequence& kernels, const Attributes& attributes) {
-  const ITensorInfo& x = *kernels.input(0)->info();
-  const PerAxis<int64_t> axes = attributes.integers("axes").value_or(PerAxis<int64_t>());
-  TensorInfo view = *kernels.output(0)->info();
-  view.init(permuted(x.tensor_shape(), axes), x.data_type(), permuted(x.strides_in_bytes(), axes),
-            x.element_size());
-  add_copy(kernels, kernels.view(kernels.input(0), view));
+std::vector<CopyPiece> transpose_pieces(const Configuration& call) {
+  const ITensorInfo& out = *call.output(0);
+  const Strides from = permuted(call.input(0)->strides_in_bytes(), *call.integers("axes"));
+  return {{out.tensor_shape(), {0, 0, out.strides_in_bytes()}, {1, 0, from}}};
 }
 
 }  // namespace
@@ -132,8 +129,14 @@ void configure_transpose(KernelSequence& kernels, const Attributes& attributes) 
 std::vector<BuiltIn> layout_ops() {
   constexpr BuiltIn::Input kShape{"shape", BuiltIn::kOptional | BuiltIn::kConstant};
   return {
-      {"Reshape", {{"x"}, kShape}, {"shape"}, infer_reshape, configure_reshape},
-      {"Transpose", {{"x"}}, {"axes"}, infer_transpose, configure_transpose},
+      {"Reshape",
+       {{"x"}, kShape},
+       {"shape"},
+       infer_reshape,
+       configure_reshape,
+       nullptr,
+       reshape_pieces},
+      {"Transpose", {{"x"}}, {"axes"}, infer_transpose, nullptr, nullptr, transpose_pieces},
   };
 }
 

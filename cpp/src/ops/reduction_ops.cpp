@@ -1,10 +1,8 @@
-#include <algorithm>
-#include <utility>
 
 #include "core/errors.h"
 #include "kernels/reduce/cpu_reduction_kernel.h"
-#include "ops/built_in.h"
-#include "ops/family_infos.h"
+#include "ops/common/built_in.h"
+#include "ops/reduction_lowering.h"
 
 namespace lanewise {
 namespace {
@@ -36,28 +34,28 @@ Status infer(Reduction reduction, Inference& op) {
   return {};
 }
 
-void configure(Reduction reduction, KernelSequence& kernels, const Attributes& attributes) {
-  ITensorPack pack{{ACL_SRC, kernels.input(0)}, {ACL_DST, kernels.output(0)}};
-  auto kernel = std::make_unique<CpuReductionKernel>();
-  kernel->configure(kernels.input(0)->info(), kernels.output(0)->info(),
-                    info_from(reduction, attributes));
-  // The scheduler is not known yet, so expect threads. Either way gives the same bits.
-  SharedReduction shared = kernel->shared_between(std::max(get_num_threads(), 2));
-  if (shared.steps.empty()) {
-    kernels.add(std::move(kernel), pack);
-    return;
-  }
-  pack.add_tensor(ACL_INT, kernels.temporary(shared.scratch));
-  for (auto& step : shared.steps) kernels.add(std::move(step), pack);
+graph::Operation fuse(const ReductionInfo& info, const std::vector<TensorDesc>& inputs) {
+  // The kernel treats empty inputs in ways of its own.
+  if (graph::is_any_empty(inputs)) return {};
+  graph::Operation operation{
+      [info](const graph::LoweringContext& at) { return lower_reduction(at, info); }};
+  reduced_axes(info, inputs[0].shape->size(), operation.grouped_axes.emplace()).throw_if_error();
+  operation.reduces = true;
+  operation.ordering_inputs = gives_index(info.op) ? 0 : 1;
+  return operation;
 }
 
 BuiltIn built_in(Reduction reduction) {
   BuiltIn op{name_of(reduction),
              {{"x"}},
              {"axis", "keepdims"},
-             [reduction](Inference& inference) { return infer(reduction, inference); },
-             [reduction](KernelSequence& kernels, const Attributes& attributes) {
-               configure(reduction, kernels, attributes);
+             [=](Inference& inference) { return infer(reduction, inference); },
+             [=](const Configuration& call) {
+               return configured<CpuReductionKernel>(call.input(0), call.output(0),
+                                                     info_from(reduction, call));
+             },
+             [=](const Attributes& attributes, const auto& inputs, const TensorDesc& /*result*/) {
+               return fuse(info_from(reduction, attributes), inputs);
              }};
   if (takes_dtype(reduction)) op.attributes.push_back("dtype");
   if (takes_ddof(reduction)) op.attributes.push_back("ddof");
@@ -65,14 +63,6 @@ BuiltIn built_in(Reduction reduction) {
 }
 
 }  // namespace
-
-std::optional<ReductionInfo> reduction_of(const Attributes& attributes) {
-  for (int number = 0; number < kReductionCount; ++number) {
-    const auto reduction = static_cast<Reduction>(number);
-    if (attributes.op() == name_of(reduction)) return info_from(reduction, attributes);
-  }
-  return std::nullopt;
-}
 
 std::vector<BuiltIn> reduction_ops() {
   std::vector<BuiltIn> ops;

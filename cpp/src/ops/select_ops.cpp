@@ -1,8 +1,10 @@
 #include "core/errors.h"
+#include "core/platform/thread_scratch.h"
 #include "core/rules/promotion.h"
+#include "graph/lower/lowering_context.h"
+#include "kernels/elementwise/cpu_elementwise_kernel.h"
 #include "lanewise/cpu_select_kernel.h"
-#include "ops/built_in.h"
-#include "ops/elementwise_ops.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise {
 namespace {
@@ -24,13 +26,6 @@ Status check_types(const TensorDesc& cond, const TensorDesc& x, const TensorDesc
   return CpuSelectKernel::validate(&cond_info, &x_info, &y_info, &output, shapes);
 }
 
-void add_select(KernelSequence& kernels, const ITensor* cond, const ITensor* x, const ITensor* y,
-                SelectShapes shapes) {
-  ITensor* out = kernels.output(0);
-  kernels.add<CpuSelectKernel>({{ACL_SRC_0, cond}, {ACL_SRC_1, x}, {ACL_SRC_2, y}, {ACL_DST, out}})
-      .configure(cond->info(), x->info(), y->info(), out->info(), shapes);
-}
-
 Status infer_select(Inference& op) {
   LANEWISE_RETURN_ON_ERROR(
       check_types(op.input(0), op.input(1), op.input(2), SelectShapes::Strict));
@@ -40,8 +35,8 @@ Status infer_select(Inference& op) {
   return {};
 }
 
-void configure_select(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  add_select(kernels, kernels.input(0), kernels.input(1), kernels.input(2), SelectShapes::Strict);
+std::unique_ptr<CpuKernel> configure_select(const Configuration& call) {
+  return configured<CpuSelectKernel>(call.input(0), call.input(1), call.input(2), call.output(0));
 }
 
 /// What Where casts its condition to.
@@ -64,14 +59,60 @@ Status infer_where(Inference& op) {
   return {};
 }
 
-void configure_where(KernelSequence& kernels, const Attributes& /*attributes*/) {
-  const ITensor* inputs[] = {kernels.input(0), kernels.input(1), kernels.input(2)};
-  const auto type = [&inputs](size_t index) { return inputs[index]->info()->data_type(); };
-  const DataType mask = condition_type(type(0));
-  if (is_numeric(type(1)) && (type(0) != mask || type(1) != type(2))) {
-    return add_elementwise(kernels, Op::kChoose, inputs, kernels.output(0));
+/// For opaque elements with a condition of wider numbers, which no one kernel takes.
+class CpuTestAndSelectKernel final : public CpuKernel {
+ public:
+  void configure(const Configuration& call) {
+    test_.configure_cast(call.input(0), DataType::BOOL, ConvertPolicy::WRAP, &flags_);
+    select_.configure(&flags_, call.input(1), call.input(2), call.output(0),
+                      SelectShapes::Broadcast);
+    start("where");
+    for (const Operand& each : select_.operands())
+      declare(each.role, each.slot, each.name, each.slot == ACL_SRC_0 ? *call.input(0) : each.info);
+    finish({}, {}, select_.cost());
   }
-  add_select(kernels, kernels.cast(inputs[0], mask), inputs[1], inputs[2], SelectShapes::Broadcast);
+
+  const char* name() const override { return select_.name(); }
+
+ private:
+  void compute(const KernelCall& call) const override {
+    require_configured_strides(call);
+    const ThreadScratch flags(flags_.total_size());
+    std::byte* const tested[] = {flags.data(), call.origins[1]};
+    std::byte* const selected[] = {call.origins[0], flags.data(), call.origins[2], call.origins[3]};
+    test_.run_unchecked({tested, call.splitter});
+    select_.run_unchecked({selected, call.splitter});
+  }
+
+  TensorInfo flags_;
+  CpuElementwiseKernel test_;
+  CpuSelectKernel select_;
+};
+
+std::unique_ptr<CpuKernel> configure_where(const Configuration& call) {
+  const ITensorInfo* const inputs[] = {call.input(0), call.input(1), call.input(2)};
+  const auto type = [&inputs](size_t index) { return inputs[index]->data_type(); };
+  if (type(0) == condition_type(type(0)) && type(1) == type(2))
+    return configured<CpuSelectKernel>(inputs[0], inputs[1], inputs[2], call.output(0),
+                                       SelectShapes::Broadcast);
+  if (!is_numeric(type(1))) return configured<CpuTestAndSelectKernel>(call);
+  auto kernel = std::make_unique<CpuElementwiseKernel>();
+  kernel->configure_op(Op::kChoose, inputs, call.output(0));
+  return kernel;
+}
+
+graph::Operation fuse_choice(const Attributes& attributes, const std::vector<TensorDesc>& inputs,
+                             const TensorDesc& result) {
+  if (graph::is_any_quantized(inputs)) return {};
+  const bool picks_rows = attributes.op() == "Select" && inputs[0].shape != result.shape;
+  const auto lower = [picks_rows](const graph::LoweringContext& at) {
+    graph::LazyTensor by_row;
+    if (picks_rows) by_row = at.vector_along(at.operand(0), 0);
+    return at.builder.apply(Op::kChoose,
+                            {picks_rows ? &by_row : &at.operand(0), &at.operand(1), &at.operand(2)},
+                            at.shape());
+  };
+  return picks_rows ? graph::Operation{lower} : graph::elementwise(inputs.size(), lower);
 }
 
 }  // namespace
@@ -79,8 +120,13 @@ void configure_where(KernelSequence& kernels, const Attributes& /*attributes*/) 
 std::vector<BuiltIn> select_ops() {
   constexpr unsigned kPromoted = BuiltIn::kPromoted;
   return {
-      {"Select", {{"cond"}, {"x"}, {"y"}}, {}, infer_select, configure_select},
-      {"Where", {{"cond"}, {"x", kPromoted}, {"y", kPromoted}}, {}, infer_where, configure_where},
+      {"Select", {{"cond"}, {"x"}, {"y"}}, {}, infer_select, configure_select, fuse_choice},
+      {"Where",
+       {{"cond"}, {"x", kPromoted}, {"y", kPromoted}},
+       {},
+       infer_where,
+       configure_where,
+       fuse_choice},
   };
 }
 

@@ -10,6 +10,8 @@
 
 namespace lanewise {
 
+struct BuiltIn;
+
 /// A registered operator. Immutable, and shared with the calls that use it.
 struct Operator {
   /// KernelInterface::Infer, on a clone to which it may add attributes.
@@ -26,6 +28,8 @@ struct Operator {
   std::vector<size_t> const_input_indexes;
   /// The inputs that it promotes to one type, among which a Python scalar is therefore weak.
   std::vector<size_t> promoted_input_indexes;
+  /// Null unless it is one of ours.
+  std::shared_ptr<const BuiltIn> built_in;
   /// The plug-in that it came from, if any.
   const void* plugin = nullptr;
 

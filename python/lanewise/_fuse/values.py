@@ -157,11 +157,6 @@ def copy(array: TracedArray, order: str | None = None) -> TracedArray:
     return TracedArray(storage)
 
 
-def empty(shape: Shape, dtype: np.dtype[Any]) -> TracedArray:
-    """Return an array for parts to be assigned to."""
-    return new_array(recording().graph.empty(shape, dtype))
-
-
 def broadcast(array: TracedArray, shape: Shape) -> TracedArray:
     """Broadcast as an assignment does, which also drops leading axes of one element."""
     if array.shape == shape:

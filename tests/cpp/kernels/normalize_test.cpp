@@ -4,6 +4,7 @@
 
 #include "kernels/normalize/cpu_normalize_kernel.h"
 #include "support/problems.h"
+#include "support/random_splitter.h"
 #include "support/testing.h"
 
 namespace lanewise::test {
@@ -76,19 +77,6 @@ double worst_error(Normalization op, const Array& out, const Values& expected) {
   return worst;
 }
 
-/// Boxes that cover a window once. Unlike `Random::partition`, this keeps to its steps.
-std::vector<Window> partition(Random random, const Window& window) {
-  std::vector<Window> parts{window};
-  for (int cuts = 0; cuts < 4; ++cuts) {
-    const size_t axis = random.bits() % window.num_dimensions();
-    const size_t count = random.between(2, 3);
-    const Window whole = parts.back();
-    parts.pop_back();
-    for (size_t id = count; id-- > 0;) parts.push_back(whole.split_window(axis, id, count));
-  }
-  return parts;
-}
-
 /// On each ISA, the whole window matches the reference, and a partition of it gives the same bytes.
 void check(Random& random, Normalization op, const TensorInfo& x_info, const TensorInfo& out_info,
            size_t axis, Placement placement) {
@@ -122,17 +110,10 @@ void check(Random& random, Normalization op, const TensorInfo& x_info, const Ten
     CpuNormalizeKernel kernel;
     kernel.configure(&x_info, has_weight ? &vector : nullptr, has_bias ? &vector : nullptr,
                      out.info(), {op, {static_cast<int64_t>(axis)}});
-    Array scratch(kernel.scratch_info(), placement);
-    pack.add_tensor(ACL_INT, &scratch);
     const auto run = [&](bool is_split) {
       out.restore(blank);
-      for (int phase = 0; phase < kernel.phase_count(); ++phase) {
-        kernel.set_phase(phase);
-        const Window& all = kernel.window();
-        const std::vector<Window> parts =
-            is_split ? partition(Random(seed), all) : std::vector{all};
-        for (const Window& part : parts) kernel.run_op(pack, part, {});
-      }
+      const RandomSplitter splitter(seed);
+      kernel.run_checked(pack, kernel.window(), is_split ? &splitter : nullptr);
       return out.storage();
     };
     const Bytes whole = run(false);
@@ -182,7 +163,7 @@ TEST_CASE("a few long groups are cut into segments") {
     CpuNormalizeKernel kernel;
     TensorInfo out;
     kernel.configure(&info, nullptr, nullptr, &out, {Normalization::kSoftmax, {0}});
-    CHECK(kernel.window().num_iterations_total() > 1);
+    CHECK(kernel.segment_count() > 1);
     for (const Normalization op : kOps) check(random, op, info, info, 0, Placement::kBeforeGuard);
   }
 }

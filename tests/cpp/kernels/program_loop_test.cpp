@@ -1,6 +1,6 @@
-// ProgramLoop against Program::run, which takes dense operands through one instruction at a time.
+// CpuProgramKernel against an interpreter that takes dense operands through one term at a time.
 
-#include "kernels/elementwise/program_loop.h"
+#include "kernels/elementwise/cpu_program_kernel.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +10,7 @@
 #include "kernels/elementwise/lowering.h"
 #include "support/elementwise.h"
 #include "support/problems.h"
+#include "support/random_splitter.h"
 #include "support/testing.h"
 
 namespace lanewise::test {
@@ -17,6 +18,32 @@ namespace {
 
 using Value = Program::Value;
 using Builder = std::function<void(Program&)>;
+
+/// `operands` are dense, with `count` elements each.
+void interpret(const Program& program, int64_t count, const std::vector<std::byte*>& operands) {
+  std::vector<std::vector<std::byte>> values;
+  for (const Program::Term& term : program.terms) {
+    std::vector<std::byte> value(count * term.size);
+    ukernels::Span span{value.data(), {}, count, 0};
+    for (size_t i = 0; i < term.arity; ++i) span.inputs[i] = values[term.inputs[i]].data();
+    if (term.arity > 0) term.compute(span);
+    if (term.kind == Program::Kind::kInput)
+      std::copy_n(operands[term.operand], value.size(), span.out);
+    for (int64_t i = 0; term.kind == Program::Kind::kConstant && i < count; ++i)
+      std::copy_n(term.constant, term.size, span.out + (i * term.size));
+    values.push_back(std::move(value));
+  }
+  for (const Program::Output& output : program.outputs)
+    std::copy(values[output.term].begin(), values[output.term].end(), operands[output.operand]);
+}
+
+std::unique_ptr<CpuKernel> kernel_for(const Program& program, const TensorShape& shape,
+                                      const std::vector<CpuProgramKernel::Layout>& layouts,
+                                      int64_t total) {
+  auto kernel = std::make_unique<CpuProgramKernel>();
+  kernel->configure(program, shape, layouts, total);
+  return kernel;
+}
 
 /// The operands of a loop, some of which share a buffer.
 class Operands {
@@ -41,8 +68,9 @@ class Operands {
     array.assign(elements);
     for (size_t i = 0; i < count; ++i) {
       types_.push_back(type);
-      operands_.push_back({static_cast<int64_t>(data_size_from_type(type)), strides,
-                           arrays_.size() - 1, static_cast<int64_t>(i) * distance,
+      operands_.push_back({static_cast<int64_t>(data_size_from_type(type)),
+                           strides,
+                           {arrays_.size() - 1, static_cast<int64_t>(i) * distance},
                            array.info()->total_size()});
     }
   }
@@ -72,12 +100,12 @@ class Operands {
   }
 
   void pretend_to_be_large() {
-    for (ProgramLoop::Operand& operand : operands_)
+    for (CpuProgramKernel::Layout& operand : operands_)
       operand.buffer_bytes = ukernels::kStreamingBytes;
   }
 
-  ProgramLoop loop(const Builder& build, int64_t total = 0) const {
-    return {built(build), shape_, operands_, total};
+  std::unique_ptr<CpuKernel> loop(const Builder& build, int64_t total = 0) const {
+    return kernel_for(built(build), shape_, operands_, total);
   }
 
   /// On each ISA. No byte may change but the outputs'.
@@ -86,18 +114,21 @@ class Operands {
     for (const Array& array : arrays_) before.push_back(array.storage());
     std::vector<std::byte*> origins;
     std::vector<std::vector<int64_t>> offsets;
-    for (const ProgramLoop::Operand& operand : operands_) {
-      const Array& array = arrays_[operand.buffer];
+    for (const CpuProgramKernel::Layout& operand : operands_) {
+      const Array& array = arrays_[operand.location.buffer];
       uint8_t* first = array.buffer() + array.info()->offset_first_element_in_bytes();
-      origins.push_back(reinterpret_cast<std::byte*>(first) + operand.offset);
+      origins.push_back(reinterpret_cast<std::byte*>(first) + operand.location.offset);
       const int64_t lead = array.offsets(Window::of(ones(shape_.size() + 1)))[0];
-      offsets.push_back(offsets_in(Window::of(shape_), operand.strides, lead + operand.offset));
+      offsets.push_back(
+          offsets_in(Window::of(shape_), operand.strides, lead + operand.location.offset));
     }
+    const uint64_t seed = offsets[0].size() + operands_.size();
     on_each_isa([&] {
       for (size_t i = 0; i < arrays_.size(); ++i) arrays_[i].restore(before[i]);
-      const ProgramLoop planned = loop(build, total);
-      planned.run(origins.data());
-      INFO(planned.describe());
+      const auto planned = loop(build, total);
+      const RandomSplitter splitter(seed);
+      planned->run_unchecked({origins.data(), seed % 2 == 0 ? &splitter : nullptr});
+      INFO(planned->describe());
       CHECK(mismatch(built(build), before, offsets) == "");
     });
   }
@@ -120,26 +151,26 @@ class Operands {
                        const std::vector<std::vector<int64_t>>& offsets) const {
     const size_t count = offsets[0].size();
     std::vector<Bytes> dense(operands_.size());
-    std::vector<ukernels::Rows> rows;
+    std::vector<std::byte*> rows;
     for (size_t k = 0; k < operands_.size(); ++k) {
       const size_t size = operands_[k].element_size;
       dense[k].resize(count * size);
       uint8_t* to = dense[k].data();
-      const uint8_t* from = expected[operands_[k].buffer].data();
-      rows.push_back({reinterpret_cast<std::byte*>(to), 0, false});
+      const uint8_t* from = expected[operands_[k].location.buffer].data();
+      rows.push_back(reinterpret_cast<std::byte*>(to));
       for (size_t i = 0; i < count; ++i) std::memcpy(to + (i * size), from + offsets[k][i], size);
     }
-    program.run({1, static_cast<int64_t>(count), rows.data()});
+    interpret(program, static_cast<int64_t>(count), rows);
 
     std::vector<Bytes> found;
     for (const Array& array : arrays_) found.push_back(array.storage());
     for (size_t k = 0; k < operands_.size(); ++k) {
-      if ((program.outputs() >> k & 1) == 0) continue;
+      if ((program.output_operands() >> k & 1) == 0) continue;
       const size_t size = operands_[k].element_size;
       for (size_t i = 0; i < count; ++i) {
         const uint8_t* truth = &dense[k][i * size];
-        const uint8_t* result = &found[operands_[k].buffer][offsets[k][i]];
-        std::memcpy(&expected[operands_[k].buffer][offsets[k][i]], result, size);
+        const uint8_t* result = &found[operands_[k].location.buffer][offsets[k][i]];
+        std::memcpy(&expected[operands_[k].location.buffer][offsets[k][i]], result, size);
         if (std::memcmp(truth, result, size) == 0) continue;
         const Number a = numbers_of({result, result + size}, types_[k])[0];
         const Number b = numbers_of({truth, truth + size}, types_[k])[0];
@@ -156,7 +187,7 @@ class Operands {
   Placement placement_;
   std::deque<Array> arrays_;
   std::vector<DataType> types_;
-  std::vector<ProgramLoop::Operand> operands_;
+  std::vector<CpuProgramKernel::Layout> operands_;
 };
 
 Value call(Program& program, Op op, Value a, Value b = {}, Value c = {}) {
@@ -331,13 +362,13 @@ void check_byte_function(DataType code, DataType result, int64_t total, const st
     for (int64_t i = 0; i < kCount; ++i) codes[i] = static_cast<std::byte>(i);
     std::vector<std::byte> truths(kCount * size);
     std::vector<std::byte> found(truths.size());
-    const ukernels::Rows rows[] = {{truths.data(), 0, false}, {codes.data(), 0, false}};
-    program.run({1, kCount, rows});
-    const ProgramLoop loop(program, {kCount}, {{size, {size}, 0, 0, 0}, {1, {1}, 1, 0, 0}}, total);
+    interpret(program, kCount, {truths.data(), codes.data()});
+    const auto loop =
+        kernel_for(program, {kCount}, {{size, {size}, {0, 0}, 0}, {1, {1}, {1, 0}, 0}}, total);
     std::byte* const origins[] = {found.data(), codes.data()};
-    loop.run(origins);
+    loop->run_unchecked({origins});
     CHECK(found == truths);
-    if (get_isa() != Isa::SCALAR) CHECK(loop.describe().find(method) != std::string::npos);
+    if (get_isa() != Isa::SCALAR) CHECK(loop->describe().find(method) != std::string::npos);
   });
 }
 
@@ -392,8 +423,8 @@ TEST_CASE("program loops: a table follows the scalars that it is made from") {
     const Value root = program.apply(Op::kSqrt, program.apply(Op::kDivide, x, divisor));
     program.output(0, program.cast(root, DataType::U8));
     program.finish();
-    const ProgramLoop loop(program, {256},
-                           {{1, {1}, 0, 0, 0}, {1, {1}, 1, 0, 0}, {8, {0}, 2, 0, 0}}, 1 << 20);
+    const auto loop = kernel_for(
+        program, {256}, {{1, {1}, {0, 0}, 0}, {1, {1}, {1, 0}, 0}, {8, {0}, {2, 0}, 0}}, 1 << 20);
     uint8_t codes[256];
     for (int code = 0; code < 256; ++code) codes[code] = code;
     for (double value : {0.5, 0.5, 0.01, 3.0, 0.5}) {
@@ -404,10 +435,10 @@ TEST_CASE("program loops: a table follows the scalars that it is made from") {
       std::byte* const origins[] = {reinterpret_cast<std::byte*>(found.data()),
                                     reinterpret_cast<std::byte*>(codes),
                                     reinterpret_cast<std::byte*>(&value)};
-      loop.run(origins);
+      loop->run_unchecked({origins});
       CHECK(found == expected);
     }
-    CHECK(loop.describe().find("lookup table") != std::string::npos);
+    CHECK(loop->describe().find("lookup table") != std::string::npos);
   });
 }
 
@@ -417,7 +448,7 @@ TEST_CASE("program loops: describe their micro-kernels") {
                                     const std::string& text, const std::string& scalar_text = "") {
     on_each_isa([&] {
       const bool differs = get_isa() == Isa::SCALAR && !scalar_text.empty();
-      CHECK(operands.loop(build, total).describe() ==
+      CHECK(operands.loop(build, total)->describe() ==
             to_string(get_isa()) + (" " + (differs ? scalar_text : text)));
     });
   };
@@ -459,8 +490,7 @@ TEST_CASE("activations with a factor of zero reach their limit at infinity") {
     program.output(0, lower_activation(program, activation, program.input(0, DataType::F32)));
     program.finish();
     float values[] = {INFINITY, -INFINITY, 2, NAN};
-    const ukernels::Rows rows{reinterpret_cast<std::byte*>(values), 0, false};
-    program.run({1, 4, &rows});
+    interpret(program, 4, {reinterpret_cast<std::byte*>(values)});
     for (int i = 0; i < 3; ++i) CHECK(values[i] == (is_linear ? 1 : 0));
     CHECK(std::isnan(values[3]));
   }

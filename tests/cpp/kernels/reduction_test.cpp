@@ -151,17 +151,11 @@ bool check_reduction(Random& random, const TensorInfo& x_info, const ReductionIn
     for (const Window& part : random.partition(kernel.window())) kernel.run_op(pack, part, {});
     CHECK((out.storage() == whole));
 
-    const SharedReduction shared = kernel.shared_between(2);
-    if (shared.steps.empty()) return;
+    if (!kernel.shares_parts(2)) return;
     was_shared = true;
-    Tensor scratch(shared.scratch);
-    scratch.allocate();
-    pack.add_tensor(ACL_INT, &scratch);
     out.restore(blank);
     const ScopedThreads threads(3);
-    for (const auto& step : shared.steps) {
-      default_scheduler().schedule_op(step.get(), {}, step->window(), pack);
-    }
+    default_scheduler().schedule_op(&kernel, {}, kernel.window(), pack);
     CHECK((out.storage() == whole));
   });
   return was_shared;

@@ -93,10 +93,13 @@ TEST_CASE("take stays between guard pages") {
 
 TEST_CASE("an index out of range is found wherever it is") {
   Array indices(TensorInfo({37}, DataType::S64));
-  ITensorPack pack{{ACL_SRC_1, &indices}};
+  const Array table(TensorInfo({5}, DataType::F32));
+  Array out(TensorInfo({37}, DataType::F32));
+  const Bytes blank = out.storage();
+  ITensorPack pack{{ACL_SRC_0, &table}, {ACL_SRC_1, &indices}, {ACL_DST, &out}};
   on_each_isa([&] {
-    CpuCheckIndicesKernel kernel;
-    kernel.configure(indices.info(), 5);
+    CpuTakeKernel kernel;
+    kernel.configure(table.info(), indices.info(), out.info(), 0);
     for (const int64_t stray : {int64_t{5}, int64_t{-6}, INT64_MAX, INT64_MIN}) {
       for (size_t place = 0; place < 37; ++place) {
         std::vector<int64_t> values(37, -5);
@@ -104,6 +107,7 @@ TEST_CASE("an index out of range is found wherever it is") {
         indices.assign(narrowed(values, sizeof(int64_t)));
         check_failure(thrown_by([&] { kernel.run_op(pack, kernel.window(), {}); }),
                       ErrorCode::OUT_OF_RANGE, "got index " + std::to_string(stray));
+        CHECK((out.storage() == blank));
       }
     }
   });

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "support/random_splitter.h"
 #include "support/reference.h"
 #include "support/testing.h"
 
@@ -120,6 +121,13 @@ void Problem::check_parts() {
     kernel.run_op(pack_, parts[0], {});
     REQUIRE(mismatch(parts[0]) == "");
     for (size_t i = 1; i < parts.size(); ++i) kernel.run_op(pack_, parts[i], {});
+    REQUIRE(mismatch(kernel.window()) == "");
+  });
+  // The kernel's own phases have other windows, such as its merged axes.
+  const uint64_t seed = parts.size() + description_.size();
+  on_fresh_kernels([&](ICPPKernel& kernel) {
+    const RandomSplitter splitter(seed);
+    dynamic_cast<detail::CpuKernel&>(kernel).run_checked(pack_, kernel.window(), &splitter);
     REQUIRE(mismatch(kernel.window()) == "");
   });
 }

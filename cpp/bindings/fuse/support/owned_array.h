@@ -2,7 +2,7 @@
 
 // The real arrays that lazy ones become.
 
-#include "fuse/support/layout.h"
+#include "fuse/support/region.h"
 
 namespace lanewise::python {
 

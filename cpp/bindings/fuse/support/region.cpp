@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "arrays/dtypes.h"
+
 namespace lanewise::python {
 namespace {
 
@@ -13,27 +15,18 @@ const void* mapping_under(py::handle array) {
                                                                                     : nullptr;
 }
 
-bool are_other_mappings(const void* a, const void* b) {
-  return a != nullptr && b != nullptr && a != b;
-}
-
 }  // namespace
 
-Region::Region(py::handle owner, const Layout& part)
-    : array(py::reinterpret_borrow<py::object>(owner)),
-      origin(first_element(owner) + part.offset),
-      layout{part.type, part.shape, part.strides},
-      mapping(mapping_under(owner)) {
-  const Layout::Span span = layout.span();
-  begin = origin + span.begin;
-  end = origin + span.end;
+Layout layout_of(py::handle array) {
+  const size_t rank = PyArray_NDIM(as_array(array));
+  return {data_type_of(dtype_of(array)),
+          {PyArray_DIMS(as_array(array)), rank},
+          {PyArray_STRIDES(as_array(array)), rank}};
 }
 
-bool Region::may_overlap(const Region& other) const {
-  if (are_other_mappings(mapping, other.mapping)) return true;
-  if (end <= other.begin || other.end <= begin) return false;
-  return origin == other.origin || layout.shares_bytes(origin, other.layout, other.origin);
-}
+Region::Region(py::handle owner, const Layout& part)
+    : graph::Region(first_element(owner), part, mapping_under(owner)),
+      array(py::reinterpret_borrow<py::object>(owner)) {}
 
 bool Region::may_overlap_array(py::handle other) const {
   PyArrayObject* const raw = as_array(other);

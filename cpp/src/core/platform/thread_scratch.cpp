@@ -58,8 +58,9 @@ bool give_to_this_thread(void* block) {
 }  // namespace
 
 struct ThreadScratch::Arena {
-  /// Enough for the hungriest kernel, a norm. Only the pages that a thread touches cost memory.
-  static constexpr size_t kBytes = size_t{192} * 1024;
+  /// Enough for the hungriest kernel: a reduction whose parts other threads share. Only the pages
+  /// that a thread touches cost memory.
+  static constexpr size_t kBytes = size_t{768} * 1024;
 
   std::byte* next;
   std::byte bytes[kBytes + kScratchAlignment];
@@ -82,6 +83,7 @@ bool ThreadScratch::reserve() noexcept {
 }
 
 ThreadScratch::ThreadScratch(size_t bytes) {
+  if (bytes == 0) return;
   auto* arena = static_cast<Arena*>(block_of_this_thread());
   if (arena == nullptr) {
     if (!reserve()) throw std::bad_alloc();
@@ -100,7 +102,7 @@ ThreadScratch::ThreadScratch(size_t bytes) {
 
 ThreadScratch::~ThreadScratch() {
   if (arena_ == nullptr) {
-    operator delete(data_, std::align_val_t{kScratchAlignment});
+    if (data_ != nullptr) operator delete(data_, std::align_val_t{kScratchAlignment});
     return;
   }
   ASAN_POISON_MEMORY_REGION(data_, arena_->next - data_);

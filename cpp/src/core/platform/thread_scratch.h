@@ -4,8 +4,6 @@
 // first use and freed when the thread ends.
 
 #include <cstddef>
-#include <new>
-#include <type_traits>
 
 namespace lanewise {
 
@@ -25,13 +23,6 @@ class ThreadScratch {
   [[gnu::always_inline]] T* as() const {
     return reinterpret_cast<T*>(data_);
   }
-  /// Constructs a T in the bytes, which must be enough for one.
-  template <class T, class Argument>
-  [[gnu::always_inline]] T& make(const Argument& argument) const {
-    static_assert(std::is_trivially_destructible_v<T>);
-    return *new (data_) T(argument);
-  }
-
   /// Makes this thread's arena ahead of its use. False if there is no memory for it.
   static bool reserve() noexcept;
 

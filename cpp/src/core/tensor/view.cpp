@@ -1,30 +1,18 @@
 #include "core/tensor/view.h"
 
 namespace lanewise {
-namespace {
 
-std::byte* first_element(const ITensor& tensor, const ITensorInfo& info) {
-  return reinterpret_cast<std::byte*>(tensor.buffer()) + info.offset_first_element_in_bytes();
+std::byte* start_of(const View& view, const Window& window) {
+  std::byte* start = view.data;
+  for (size_t axis = 0; axis < view.strides.size(); ++axis)
+    start += window[axis].start() * view.strides[axis];
+  return start;
 }
 
-}  // namespace
-
-View view_of(const ITensor& tensor) {
-  const ITensorInfo& info = *tensor.info();
-  return {first_element(tensor, info), static_cast<int64_t>(info.element_size()),
-          info.strides_in_bytes()};
-}
-
-View view_of(const ITensor& tensor, const Window& window) {
-  const ITensorInfo& info = *tensor.info();
-  View view{first_element(tensor, info), static_cast<int64_t>(info.element_size()), {}};
-  const size_t missing = window.num_dimensions() - info.num_dimensions();
-  for (size_t axis = 0; axis < window.num_dimensions(); ++axis) {
-    const bool repeats = axis < missing || info.tensor_shape()[axis - missing] == 1;
-    const int64_t stride = repeats ? 0 : info.strides_in_bytes()[axis - missing];
-    view.strides.push_back(stride);
-    view.data += window[axis].start() * stride;
-  }
+View view_of(const ITensorInfo& info, std::byte* origin, const Window& window) {
+  View view{origin, static_cast<int64_t>(info.element_size()),
+            broadcast_strides(info, window.num_dimensions())};
+  view.data = start_of(view, window);
   return view;
 }
 

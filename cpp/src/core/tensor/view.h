@@ -17,11 +17,33 @@ struct View {
   Strides strides;
 };
 
-/// Every element of a tensor.
-View view_of(const ITensor& tensor);
+/// The address of element (0, ..., 0).
+inline std::byte* origin_of(const ITensor& tensor) {
+  return reinterpret_cast<std::byte*>(tensor.buffer()) +
+         tensor.info()->offset_first_element_in_bytes();
+}
 
-/// What a window covers of a tensor, which broadcasts to the window's axes by NumPy's rule.
-View view_of(const ITensor& tensor, const Window& window);
+/// Every element of a tensor.
+inline View view_of(const ITensorInfo& info, std::byte* origin) {
+  return {origin, static_cast<int64_t>(info.element_size()), info.strides_in_bytes()};
+}
+
+/// A tensor's strides along the axes of a shape that it broadcasts to, by NumPy's rule.
+inline Strides broadcast_strides(const ITensorInfo& info, size_t rank) {
+  Strides strides;
+  const size_t missing = rank - info.num_dimensions();
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const bool repeats = axis < missing || info.tensor_shape()[axis - missing] == 1;
+    strides.push_back(repeats ? 0 : info.strides_in_bytes()[axis - missing]);
+  }
+  return strides;
+}
+
+/// The address of a window's first element.
+std::byte* start_of(const View& view, const Window& window);
+
+/// What a window covers of a tensor, which broadcasts to the window's axes.
+View view_of(const ITensorInfo& info, std::byte* origin, const Window& window);
 
 /// A vector that runs along one of `rank` axes, and repeats along the others.
 View view_along(std::byte* data, int64_t element_size, int64_t stride, size_t axis, size_t rank);

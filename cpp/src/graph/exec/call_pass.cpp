@@ -1,9 +1,14 @@
+#include <cmath>
 #include <utility>
 
 #include "core/errors.h"
 #include "graph/exec/borrowed.h"
 #include "graph/exec/pass.h"
+#include "ops/common/built_in.h"
 #include "registry/call.h"
+#include "registry/fingerprint.h"
+#include "runtime/memory/workspace.h"
+#include "runtime/threads/scheduler_splitter.h"
 
 namespace lanewise::graph {
 namespace {
@@ -20,44 +25,39 @@ class SchedulerContext final : public IRuntimeContext {
 /// Runs one operator, or one function of the host's, on whole tensors.
 class CallPass final : public Pass {
  public:
-  CallPass(const Step& step, const std::vector<Location>& locations)
+  CallPass(const Schedule& schedule, const Step& step, const std::vector<Location>& locations)
       : work_(std::get<CallWork>(step.work)), output_count_(step.write_count) {
+    std::vector<TensorInfo> infos;
     for (size_t k = 0; k < step.accesses.size(); ++k) {
       const TensorDesc& desc = work_.descs[k];
       const Access& access = step.accesses[k];
-      TensorInfo info = desc.to_info();
-      info.init(*desc.shape, desc.data_type, access.strides)
-          .set_quantization_info(desc.quantization);
-      operands_.push_back({info, locations[access.buffer], access.offset});
+      const ConstantTensor* constant = schedule.buffers[access.buffer].constant.get();
+      infos.emplace_back(*desc.shape, desc.data_type, access.strides, desc.quantization)
+          .set_are_values_constant(constant != nullptr);
+      operands_.push_back({infos.back(), locations[access.buffer], access.offset, constant});
     }
+    const Apply* apply = step.applied();
+    if (apply == nullptr || !apply->node.op().built_in) return;
+    kernel_ =
+        apply->node.op().built_in->configure({*apply->node.primitive(), infos, output_count_});
+    if (!kernel_->workspace().empty()) pack_constants();
   }
 
   void run(const Run& run) const override {
     // A tensor must have an address even if it has no elements.
     static std::byte nothing;
-    std::vector<Borrowed> tensors;
-    tensors.reserve(operands_.size());
-    std::vector<const ITensor*> inputs;
-    std::vector<ITensor*> outputs;
+    InlineVector<std::byte*, 8> origins;
     for (const Argument& operand : operands_) {
       const bool is_empty = operand.info.num_elements() == 0;
-      Borrowed& tensor = tensors.emplace_back(
-          operand.info,
-          is_empty ? &nothing : operand.location.address(run, nullptr) + operand.offset);
-      if (tensors.size() <= output_count_) outputs.push_back(&tensor);
-      if (tensors.size() > output_count_) inputs.push_back(&tensor);
+      origins.push_back(is_empty ? &nothing
+                                 : operand.location.address(run, nullptr) + operand.offset);
     }
-    if (const auto* apply = std::get_if<Apply>(&work_.callee)) {
-      // A Kernel is for one thread at a time, so each run makes its own.
-      SchedulerContext context(run.scheduler);
-      Call(apply->node.clone(), constants_from(name(), inputs), &context, apply->inferred)
-          .run(outputs);
-      return;
-    }
-    if (run.host == nullptr)
-      throw Error(invalid_value(name(), "expected a host to call, got none"));
-    run.host->call(std::get<HostCall>(work_.callee).function, inputs, outputs);
+    if (!kernel_) return call_outside(run, origins.begin());
+    const SchedulerSplitter splitter(run.scheduler);
+    kernel_->run_unchecked({origins.begin(), splitter.if_worth(kernel_->cost()), prepared_});
   }
+
+  Cost cost() const override { return kernel_ ? kernel_->cost() : Cost{HUGE_VAL}; }
 
   std::vector<std::string> describe() const override {
     return {"whole tensors",
@@ -65,7 +65,8 @@ class CallPass final : public Pass {
   }
 
   size_t memory_bytes() const override {
-    return sizeof(*this) + (operands_.size() * (sizeof(Argument) + sizeof(TensorDesc)));
+    return sizeof(*this) + (kernel_ ? kKernelBytes : 0) +
+           (operands_.size() * (sizeof(Argument) + sizeof(TensorDesc)));
   }
 
  private:
@@ -73,7 +74,60 @@ class CallPass final : public Pass {
     TensorInfo info;
     Location location;
     int64_t offset;
+    const ConstantTensor* constant;
   };
+
+  /// A built-in asks for persistent memory only for what it makes of its constants. The last of
+  /// those keeps that, for every plan that would make the same.
+  void pack_constants() {
+    Fingerprint key(SIZE_MAX);
+    key.add_text(kernel_->packing());
+    key.add_number(static_cast<uint64_t>(get_isa()));
+    std::vector<Borrowed> constants;
+    constants.reserve(operands_.size());
+    ITensorPack pack;
+    const ConstantTensor* keeper = nullptr;
+    for (size_t k = 0; k < kernel_->operands().size(); ++k) {
+      const auto& [info, location, offset, constant] = operands_[k];
+      if (constant == nullptr) continue;
+      keeper = constant;
+      for (const uint64_t number :
+           {uint64_t{k - output_count_}, constant->serial(), static_cast<uint64_t>(offset)})
+        key.add_number(number);
+      key.add(TensorDesc(info));
+      for (const int64_t stride : info.strides_in_bytes()) key.add_number(stride);
+      pack.add_const_tensor(kernel_->operands()[k].slot,
+                            &constants.emplace_back(info, location.constant + offset));
+    }
+    if (keeper == nullptr) return;
+    prepared_ = origin_of(keeper->packed(key.bytes(), [&] {
+      std::vector<Tensor> workspace = add_workspace(*kernel_, pack);
+      kernel_->prepare(pack);
+      return std::move(workspace[0]);
+    }));
+  }
+
+  /// The host's function, or a user's operator.
+  void call_outside(const Run& run, std::byte* const* origins) const {
+    std::vector<Borrowed> tensors;
+    tensors.reserve(operands_.size());
+    std::vector<const ITensor*> inputs;
+    std::vector<ITensor*> outputs;
+    for (size_t k = 0; k < operands_.size(); ++k) {
+      Borrowed& tensor = tensors.emplace_back(operands_[k].info, origins[k]);
+      k < output_count_ ? outputs.push_back(&tensor) : inputs.push_back(&tensor);
+    }
+    if (const auto* apply = std::get_if<Apply>(&work_.callee)) {
+      // A user's Kernel may keep what it saw of its tensors, so each run makes its own, as each
+      // eager call does.
+      SchedulerContext context(run.scheduler);
+      return Call(apply->node.clone(), constants_from(name(), inputs), &context, apply->inferred)
+          .run(outputs);
+    }
+    if (run.host == nullptr)
+      throw Error(invalid_value(name(), "expected a host to call, got none"));
+    run.host->call(std::get<HostCall>(work_.callee).function, inputs, outputs);
+  }
 
   const std::string& name() const {
     const auto* apply = std::get_if<Apply>(&work_.callee);
@@ -84,13 +138,16 @@ class CallPass final : public Pass {
   CallWork work_;
   size_t output_count_;
   std::vector<Argument> operands_;
+  /// Null unless it calls a built-in.
+  std::unique_ptr<const CpuKernel> kernel_;
+  const std::byte* prepared_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<const Pass> make_call_pass(const Step& step,
+std::unique_ptr<const Pass> make_call_pass(const Schedule& schedule, const Step& step,
                                            const std::vector<Location>& locations) {
-  return std::make_unique<CallPass>(step, locations);
+  return std::make_unique<CallPass>(schedule, step, locations);
 }
 
 }  // namespace lanewise::graph

@@ -11,6 +11,9 @@
 
 namespace lanewise::graph {
 
+/// What an elementwise kernel holds, with its loop. Other kernels are smaller, and fewer.
+inline constexpr size_t kKernelBytes = size_t{14} * 1024;
+
 /// What one run of a plan works with.
 struct Run {
   std::byte* const* tensors;
@@ -48,6 +51,7 @@ class Pass {
   virtual void run(const Run& run) const = 0;
   /// How it is cut up, and then what each of its steps calls.
   virtual std::vector<std::string> describe() const = 0;
+  virtual Cost cost() const = 0;
   /// Roughly what it holds.
   virtual size_t memory_bytes() const = 0;
 };
@@ -55,10 +59,7 @@ class Pass {
 /// Gives a place to the buffers in `Space::kTile` itself. `locations` has one for each buffer.
 std::unique_ptr<const Pass> make_tiled_pass(const Schedule& schedule, const Tiling& tiling,
                                             const std::vector<Location>& locations);
-std::unique_ptr<const Pass> make_call_pass(const Step& step,
+std::unique_ptr<const Pass> make_call_pass(const Schedule& schedule, const Step& step,
                                            const std::vector<Location>& locations);
-
-/// Whether work of this cost is done before another thread could help.
-bool is_brief(double cost);
 
 }  // namespace lanewise::graph

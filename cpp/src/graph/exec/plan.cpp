@@ -1,12 +1,10 @@
 #include "graph/exec/plan.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/errors.h"
 #include "graph/exec/compiled.h"
-#include "graph/exec/tasks.h"
 #include "graph/ir/layouts.h"
 #include "graph/lower/fusion.h"
 #include "graph/schedule/arena.h"
@@ -104,12 +102,12 @@ Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
     const Step& first = plan->schedule.steps[tiling.steps[0]];
     plan->passes.push_back(first.is_tiled()
                                ? make_tiled_pass(plan->schedule, tiling, plan->locations)
-                               : make_call_pass(first, plan->locations));
+                               : make_call_pass(plan->schedule, first, plan->locations));
   }
 
-  double cost = 0;
-  for (const Step& step : plan->schedule.steps) cost += step.is_tiled() ? cost_of(step) : HUGE_VAL;
-  is_brief_ = graph::is_brief(cost);
+  Cost cost;
+  for (const auto& pass : plan->passes) cost += pass->cost();
+  is_brief_ = cost.is_brief();
   compiled_ = std::move(plan);
 }
 

@@ -1,20 +1,35 @@
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
 #include "core/errors.h"
 #include "graph/exec/pass.h"
-#include "graph/exec/tasks.h"
+#include "graph/lower/map_steps.h"
 #include "graph/schedule/arena.h"
-#include "kernels/common/checks.h"
+#include "ops/common/built_in.h"
 #include "runtime/memory/buffer_cache.h"
+#include "runtime/threads/scheduler_splitter.h"
 
 namespace lanewise::graph {
 namespace {
 
-double cost_worth_a_thread() { return static_cast<double>(iterations_worth_a_thread(1)); }
+/// `streamed_bytes` has, for each access, the size of its buffer if that need not stay in the
+/// caches, and else 0.
+std::unique_ptr<const CpuKernel> kernel_for(const Tile& tile,
+                                            const std::vector<size_t>& streamed_bytes) {
+  const Step& step = tile.step;
+  if (const auto* work = std::get_if<KernelWork>(&step.work)) return work->configure(tile);
+  if (const auto* map = std::get_if<MapWork>(&step.work)) {
+    return configured<CpuProgramKernel>(*map->program, tile.shape,
+                                        layouts_of(step.accesses, streamed_bytes, map->overwritten),
+                                        count_of(step.shape), map->result);
+  }
+  const CopyPiece all{
+      tile.shape, {0, 0, step.accesses[0].strides}, {1, 0, step.accesses[1].strides}};
+  return configured<CpuCopyKernel>("copy", std::vector{tile.info(0), tile.info(1)}, 1,
+                                   std::vector{all}, streamed_bytes[0]);
+}
 
 /// Runs several steps on one tile after another.
 class TiledPass final : public Pass {
@@ -45,34 +60,37 @@ class TiledPass final : public Pass {
       }
       const std::vector<size_t> streamed = streamed_bytes(schedule, steps, index);
       for (const TensorShape& tile : tile_shapes(steps[index], index))
-        tiled_step.tasks.push_back(make_task(steps[index], tile, streamed));
-      cost_ += cost_of(steps[index]);
+        tiled_step.kernels.push_back(kernel_for({steps[index], tile}, streamed));
+      cost_ += tiled_step.kernels[0]->cost() * tile_count_;
     }
     if (steps.size() > 1) leading_input_ = largest_input_of(steps[0]);
   }
 
   void run(const Run& run) const override {
-    if (tile_count_ == 1 || is_brief(cost_)) return run_tiles(run, 0, tile_count_);
-    Kernel kernel(*this, run);
-    run.scheduler.schedule(&kernel, {});
+    if (tile_count_ == 1 || cost_.is_brief()) return run_tiles(run, 0, tile_count_);
+    SchedulerSplitter(run.scheduler)
+        .split(Window::of({tile_count_}), {}, cost_.least_of(tile_count_),
+               [this, &run](const Window& tiles) {
+                 run_tiles(run, tiles[0].start(), tiles[0].end());
+               });
   }
+
+  Cost cost() const override { return cost_; }
 
   std::vector<std::string> describe() const override {
     std::string tiles = text_of(tile_count_) + (tile_count_ == 1 ? " tile" : " tiles");
     if (tile_bytes_ > 0) tiles += ", " + text_of(tile_bytes_) + " bytes in cache";
     std::vector<std::string> lines{tiles};
     for (const TiledStep& tiled_step : tiled_steps_)
-      lines.push_back(tiled_step.tasks[0]->describe());
+      lines.push_back(tiled_step.kernels[0]->describe());
     return lines;
   }
 
   size_t memory_bytes() const override {
-    // A ProgramLoop's plan, formula and links. Other tasks are smaller, and fewer.
-    constexpr size_t kTaskBytes = 8192;
     size_t bytes = sizeof(*this);
     for (const TiledStep& tiled_step : tiled_steps_)
       bytes += (tiled_step.operands.size() * sizeof(TiledOperand)) +
-               (tiled_step.tasks.size() * kTaskBytes);
+               (tiled_step.kernels.size() * kKernelBytes);
     return bytes;
   }
 
@@ -80,7 +98,7 @@ class TiledPass final : public Pass {
   /// Of a tile among the others.
   struct Position {
     int64_t along[max_rank];
-    size_t variant;  ///< Which of a step's tasks has its shape.
+    size_t variant;  ///< Which of a step's kernels has its shape.
   };
   struct TiledOperand {
     std::byte* origin(const Run& run, std::byte* tile_memory, const Position& position) const {
@@ -98,28 +116,7 @@ class TiledPass final : public Pass {
   struct TiledStep {
     std::vector<TiledOperand> operands;
     /// Indexed by a bit for each uneven axis, which is set in its last tile.
-    std::vector<std::unique_ptr<const Task>> tasks;
-  };
-
-  /// One run, as the scheduler sees it: a window of tiles.
-  class Kernel final : public ICPPKernel {
-   public:
-    Kernel(const TiledPass& pass, const Run& run) : pass_(pass), run_(run) {
-      configure(Window::of({pass.tile_count_}));
-    }
-
-    void run(const Window& window, const ThreadInfo& /*info*/) override {
-      pass_.run_tiles(run_, window[0].start(), window[0].end());
-    }
-    size_t get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const override {
-      return static_cast<size_t>(
-          std::ceil(cost_worth_a_thread() * static_cast<double>(pass_.tile_count_) / pass_.cost_));
-    }
-    const char* name() const override { return "TiledPass"; }
-
-   private:
-    const TiledPass& pass_;
-    const Run& run_;
+    std::vector<std::unique_ptr<const CpuKernel>> kernels;
   };
 
   static bool is_uneven(const TileAxis& axis) { return axis.extent % axis.tile != 0; }
@@ -202,14 +199,14 @@ class TiledPass final : public Pass {
     Position next = position_of(begin);
     for (int64_t tile = begin; tile < end; ++tile) {
       const Position position = std::exchange(next, position_of(tile + 1));
-      const std::byte* upcoming = nullptr;
+      std::byte* origins[Program::kMaxOperands];
+      KernelCall call{origins};
       if (leading_input_ && tile + 1 < end)
-        upcoming = tiled_steps_[0].operands[*leading_input_].origin(run, memory.get(), next);
+        call.upcoming = tiled_steps_[0].operands[*leading_input_].origin(run, memory.get(), next);
       for (const TiledStep& tiled_step : tiled_steps_) {
-        std::byte* origins[Program::kMaxOperands];
         for (size_t k = 0; k < tiled_step.operands.size(); ++k)
           origins[k] = tiled_step.operands[k].origin(run, memory.get(), position);
-        tiled_step.tasks[position.variant]->run(origins, upcoming);
+        tiled_step.kernels[position.variant]->run_unchecked(call);
       }
     }
   }
@@ -219,7 +216,7 @@ class TiledPass final : public Pass {
   std::optional<size_t> leading_input_;  // Among the first step's operands.
   int64_t tile_count_ = 1;
   size_t tile_bytes_ = 0;
-  double cost_ = 0;
+  Cost cost_;
 };
 
 }  // namespace
@@ -228,7 +225,5 @@ std::unique_ptr<const Pass> make_tiled_pass(const Schedule& schedule, const Tili
                                             const std::vector<Location>& locations) {
   return std::make_unique<TiledPass>(schedule, tiling, locations);
 }
-
-bool is_brief(double cost) { return cost < 2 * cost_worth_a_thread(); }
 
 }  // namespace lanewise::graph

@@ -7,6 +7,8 @@
 #include "core/rules/promotion.h"
 #include "core/tensor/overlap.h"
 #include "core/tensor/quantization.h"
+#include "graph/ir/boxes.h"
+#include "ops/common/built_in.h"
 #include "ops/run/node_for.h"
 #include "registry/dense.h"
 #include "registry/desc_checks.h"
@@ -51,6 +53,13 @@ const TensorDesc& Graph::desc(Id id) const {
   throw Error(invalid_value(kName, "expected a value below ", size(), ", got ", id));
 }
 
+std::vector<TensorDesc> Graph::descs_of(const std::vector<Id>& ids) const {
+  std::vector<TensorDesc> descs;
+  descs.reserve(ids.size());
+  for (const Id id : ids) descs.push_back(desc(id));
+  return descs;
+}
+
 Id Graph::add(Vertex vertex) {
   const auto id = static_cast<Id>(size());
   if (std::holds_alternative<Input>(vertex.op)) inputs_.push_back(id);
@@ -66,12 +75,14 @@ Id Graph::input(const TensorShape& shape, DataType type) {
 Id Graph::constant(const ITensor& tensor) {
   checked(TensorDesc(*tensor.info()));
   check_allocated(kName, {"constant", size()}, &tensor).throw_if_error();
-  return adopt(dense_copy(tensor, scheduler_of(context_)));
+  return borrow(std::make_shared<ConstantTensor>(dense_copy(tensor, scheduler_of(context_))));
 }
 
-Id Graph::adopt(Tensor tensor) {
-  const auto kept = std::make_shared<const Tensor>(std::move(tensor));
-  return add({Constant{kept}, {}, TensorDesc::constant(*kept)});
+Id Graph::borrow(ConstantPtr constant) {
+  const Tensor& tensor = constant->tensor();
+  checked(TensorDesc(*tensor.info()));
+  check_allocated(kName, {"constant", size()}, &tensor).throw_if_error();
+  return add({Constant{std::move(constant)}, {}, TensorDesc::constant(tensor)});
 }
 
 Id Graph::empty(const TensorShape& shape, DataType type) {
@@ -90,16 +101,51 @@ std::vector<Id> Graph::add_with_outputs(Vertex vertex, const std::vector<TensorD
 }
 
 std::vector<Id> Graph::apply(const Primitive& primitive, const std::vector<Id>& inputs) {
-  std::vector<TensorDesc> descs;
-  descs.reserve(inputs.size());
-  for (const Id input : inputs) descs.push_back(desc(input));
+  std::vector<TensorDesc> descs = descs_of(inputs);
   Node node = node_for(primitive);
   const InferredPtr inferred = node.infer(std::move(descs));
   if (!has_known_shapes(*inferred)) {
     throw Error(failure(ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME, primitive.name(),
                         "expected shapes that do not depend on the inputs' values"));
   }
+  const BuiltIn* built_in = node.op().built_in.get();
+  if (built_in != nullptr && built_in->pieces != nullptr &&
+      is_numeric(inferred->outputs[0].data_type))
+    return assemble(node, inputs, inferred->outputs);
   return add_with_outputs({Apply{std::move(node), inferred}, inputs, {}}, inferred->outputs);
+}
+
+std::vector<Id> Graph::assemble(const Node& node, const std::vector<Id>& inputs,
+                                const std::vector<TensorDesc>& outputs) {
+  // Among dense bytes, the pieces' offsets and strides number the elements.
+  std::vector<TensorInfo> positions;
+  positions.reserve(outputs.size() + inputs.size());
+  for (const TensorDesc& output : outputs)
+    positions.emplace_back(*checked(output).shape, DataType::U8);
+  for (const Id input : inputs) positions.emplace_back(*desc(input).shape, DataType::U8);
+  const std::vector<CopyPiece> pieces =
+      node.op().built_in->pieces({*node.primitive(), std::move(positions), outputs.size()});
+
+  std::vector<Id> values;
+  values.reserve(outputs.size() + inputs.size() + 1);
+  for (const TensorDesc& output : outputs) values.push_back(empty(*output.shape, output.data_type));
+  values.insert(values.end(), inputs.begin(), inputs.end());
+  values.push_back(empty({}, outputs[0].data_type));  // A plan reads it as zero.
+  const auto select = [this](Id base, const Selection& selection) {
+    const TensorShape& shape = *desc(base).shape;
+    return selection.shape == shape && is_reshape(selection, shape) ? base : view(base, selection);
+  };
+  for (const CopyPiece& piece : pieces) {
+    if (piece.is_empty()) continue;
+    const auto& [shape, to, from] = piece;
+    const Id part = select(values[from.operand], {shape, from.strides, from.offset});
+    const Selection place{shape, to.strides, to.offset};
+    const TensorShape& whole = *outputs[to.operand].shape;
+    values[to.operand] = is_reshape(place, whole) ? select(part, everything(whole))
+                                                  : update(values[to.operand], part, place);
+  }
+  values.resize(outputs.size());
+  return values;
 }
 
 std::vector<Id> Graph::host_call(size_t function, const std::string& name,

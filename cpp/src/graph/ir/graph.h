@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/internal.h"
-#include "lanewise/tensor.h"
+#include "graph/ir/constant_tensor.h"
 #include "lanewise/tensor_desc.h"
 #include "registry/node.h"
 
@@ -35,7 +35,7 @@ struct Input {
   size_t index;
 };
 struct Constant {
-  std::shared_ptr<const Tensor> tensor;  ///< Dense.
+  ConstantPtr tensor;
 };
 /// Elements that nothing has written yet.
 struct Empty {};
@@ -92,10 +92,11 @@ class LANEWISE_INTERNAL Graph {
   Id input(const TensorShape& shape, DataType type);
   /// Keeps a copy.
   Id constant(const ITensor& tensor);
-  /// Keeps the tensor itself, which is dense and owns its memory.
-  Id adopt(Tensor tensor);
+  /// Keeps a reference. The tensor may have any strides.
+  Id borrow(ConstantPtr constant);
   Id empty(const TensorShape& shape, DataType type);
-  /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values.
+  /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values. A built-in that only moves
+  /// elements becomes views and updates.
   std::vector<Id> apply(const Primitive& primitive, const std::vector<Id>& inputs);
   /// `function` is the host's own number for it.
   std::vector<Id> host_call(size_t function, const std::string& name, const std::vector<Id>& inputs,
@@ -118,11 +119,15 @@ class LANEWISE_INTERNAL Graph {
   const Vertex& operator[](Id id) const { return vertices_[id]; }
   /// Throws Error if there is no such value.
   const TensorDesc& desc(Id id) const;
+  std::vector<TensorDesc> descs_of(const std::vector<Id>& ids) const;
   const std::vector<Id>& inputs() const { return inputs_; }
   const std::vector<Id>& outputs() const { return outputs_; }
 
  private:
   std::vector<Id> add_with_outputs(Vertex vertex, const std::vector<TensorDesc>& outputs);
+
+  std::vector<Id> assemble(const Node& node, const std::vector<Id>& inputs,
+                           const std::vector<TensorDesc>& outputs);
 
   IRuntimeContext* context_;
   std::vector<Vertex> vertices_;

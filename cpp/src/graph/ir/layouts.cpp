@@ -16,14 +16,12 @@ TensorInfo bytes_in_order(const TensorShape& shape, const Strides& order) {
 }
 
 /// The iterator orders all the input's axes, and the result has those that are kept.
-Strides without_reduced_axes(const ReductionInfo& info, const TensorShape& shape,
+Strides without_reduced_axes(AxisSet axes, bool keeps_axes, const TensorShape& shape,
                              const Strides& order) {
-  AxisSet axes = 0;
-  reduced_axes(info, order.size(), axes).throw_if_error();
   const Strides dense = dense_info(shape, DataType::U8, order).strides_in_bytes();
   Strides kept;
   for (size_t axis = 0; axis < order.size(); ++axis) {
-    if (info.keepdims || !contains(axes, axis)) kept.push_back(dense[axis]);
+    if (keeps_axes || !contains(axes, axis)) kept.push_back(dense[axis]);
   }
   return kept;
 }
@@ -39,21 +37,19 @@ Strides order_of(const Graph& graph, const Vertex& vertex, const std::vector<Str
     return map ? Access{0, DataType::U8, 0, first}.through(*map).strides : c_order;
   }
   const Operation operation = operation_of(graph, vertex);
-  if (const auto* reduction = std::get_if<ReductionInfo>(&operation))
-    return gives_index(reduction->op) ? c_order
-                                      : without_reduced_axes(*reduction, first_shape, first);
-  const bool is_add_mul_add = std::holds_alternative<AddMulAdd>(operation);
-  if (is_add_mul_add || is_elementwise(operation)) {
+  if (operation.ordering_inputs > 0) {
+    if (operation.reduces)
+      return without_reduced_axes(*operation.grouped_axes, shape.size() == first.size(),
+                                  first_shape, first);
     std::vector<TensorInfo> inputs;
-    for (size_t i = 0; i < (is_add_mul_add ? 2 : vertex.inputs.size()); ++i) {
+    for (size_t i = 0; i < operation.ordering_inputs; ++i) {
       const Id input = vertex.inputs[i];
       inputs.push_back(bytes_in_order(*graph.desc(input).shape, orders[input]));
     }
     return order_following(shape, inputs);
   }
-  const bool follows_first = std::holds_alternative<Update>(vertex.op) ||
-                             std::holds_alternative<Reinterpret>(vertex.op) ||
-                             std::holds_alternative<NormalizationInfo>(operation);
+  const bool follows_first =
+      std::holds_alternative<Update>(vertex.op) || std::holds_alternative<Reinterpret>(vertex.op);
   return follows_first && first_shape == shape ? first : c_order;
 }
 

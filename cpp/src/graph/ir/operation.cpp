@@ -1,31 +1,9 @@
 #include "graph/ir/operation.h"
 
-#include <algorithm>
-
-#include "core/rules/promotion.h"
 #include "kernels/elementwise/program.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise::graph {
-namespace {
-
-/// A power of integers must look for negative exponents before it computes.
-bool checks_exponents(const Graph& graph, const Vertex& vertex, Op op) {
-  if (op != Op::kPower || !is_integer(vertex.desc.data_type)) return false;
-  const TensorDesc& exponent = graph.desc(vertex.inputs[1]);
-  return is_signed_integer(exponent.data_type) && scalar_in(exponent).value_or(-1) < 0;
-}
-
-Selection transposed(const TensorShape& shape, const PerAxis<int64_t>& axes) {
-  const Strides strides = everything(shape).strides;
-  Selection selection;
-  for (const int64_t axis : axes) {
-    selection.shape.push_back(shape[axis]);
-    selection.strides.push_back(strides[axis]);
-  }
-  return selection;
-}
-
-}  // namespace
 
 std::optional<double> scalar_in(const TensorDesc& desc) {
   if (desc.value == nullptr || desc.value->info()->num_elements() != 1) return std::nullopt;
@@ -34,44 +12,10 @@ std::optional<double> scalar_in(const TensorDesc& desc) {
 
 Operation operation_of(const Graph& graph, const Vertex& vertex) {
   const auto* apply = std::get_if<Apply>(&vertex.op);
-  if (apply == nullptr || apply->node.op().origin != Operator::Origin::kBuiltIn) return Unfused{};
-  const Attributes attributes(*apply->node.primitive());
-  const std::string& name = attributes.op();
-  const DataType type = vertex.desc.data_type;
-  if (name == "Quantize") return Quantize{};
-  if (name == "Dequantize") return Dequantize{};
-  const auto is_quantized = [&graph](Id id) {
-    return is_data_type_quantized(graph.desc(id).data_type);
-  };
-  if (std::any_of(vertex.inputs.begin(), vertex.inputs.end(), is_quantized)) return Unfused{};
-
-  if (const auto info = elementwise_of(attributes, type)) {
-    const size_t arguments = vertex.inputs.size() + (info->parameter ? 1 : 0);
-    const bool fuses =
-        arguments == info_of(info->op).arity && !checks_exponents(graph, vertex, info->op);
-    return fuses ? Operation(*info) : Unfused{};
-  }
-  if (name == "Astype") {
-    return Cast{attributes.flag("saturate") ? ConvertPolicy::SATURATE : ConvertPolicy::WRAP};
-  }
-  const TensorShape& first = *graph.desc(vertex.inputs[0]).shape;
-  if (name == "Select" && first != *vertex.desc.shape) return ChooseRows{};
-  if (name == "Select" || name == "Where") return ElementwiseInfo{Op::kChoose, std::nullopt};
-  if (name == "Reshape") return Rearrange{everything(*vertex.desc.shape)};
-  if (name == "Transpose") return Rearrange{transposed(first, *attributes.integers("axes"))};
-  if (name == "AddMulAdd") {
-    return AddMulAdd{static_cast<size_t>(attributes.integer("axis")), activation_of(attributes)};
-  }
-
-  // What is left treats empty inputs in ways of its own.
-  const auto is_empty = [&graph](Id id) { return count_of(*graph.desc(id).shape) == 0; };
-  if (std::any_of(vertex.inputs.begin(), vertex.inputs.end(), is_empty)) return Unfused{};
-  if (const auto info = reduction_of(attributes)) return *info;
-  if (const auto info = normalization_of(attributes)) return *info;
-  if (name != "Take") return Unfused{};
-  size_t axis = 0;
-  normalize_axis(name, attributes.integer("axis", 0), first.size(), axis).throw_if_error();
-  return Take{axis};
+  const BuiltIn* built_in = apply != nullptr ? apply->node.op().built_in.get() : nullptr;
+  if (built_in == nullptr || !built_in->fuse) return {};
+  return built_in->fuse(Attributes(*apply->node.primitive()), graph.descs_of(vertex.inputs),
+                        vertex.desc);
 }
 
 std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex) {
@@ -86,23 +30,9 @@ std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex) 
   return std::nullopt;
 }
 
-std::optional<AxisSet> grouped_axes(const Operation& operation, size_t rank) {
-  ReductionInfo info;
-  if (const auto* reduction = std::get_if<ReductionInfo>(&operation)) {
-    info = *reduction;
-  } else if (const auto* normalization = std::get_if<NormalizationInfo>(&operation)) {
-    info.axes = normalization->axes;
-  } else {
-    return std::nullopt;
-  }
-  AxisSet axes = 0;
-  reduced_axes(info, rank, axes).throw_if_error();
-  return axes;
-}
-
 Box box_to_compute(const Operation& operation, const TensorShape& input, const Box& result) {
   Box box = whole_box(input);
-  const std::optional<AxisSet> axes = grouped_axes(operation, input.size());
+  const std::optional<AxisSet> axes = operation.grouped_axes;
   if (!axes) return box;
   const bool keeps_axes = result.size() == input.size();
   for (size_t axis = 0, kept = 0; axis < input.size(); ++axis) {

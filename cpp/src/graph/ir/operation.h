@@ -1,40 +1,32 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <functional>
 #include <optional>
-#include <variant>
 
+#include "core/rules/reduction_rules.h"
 #include "graph/ir/boxes.h"
 #include "graph/ir/graph.h"
-#include "lanewise/convert_policy.h"
-#include "ops/family_infos.h"
 
 namespace lanewise::graph {
 
-/// Runs as it is, between fused passes; or is not a primitive at all.
-struct Unfused {};
-struct Cast {
-  ConvertPolicy policy;
-};
-struct Quantize {};
-struct Dequantize {};
-struct AddMulAdd {
-  size_t axis;
-  ActivationLayerInfo activation;
-};
-/// Select with a condition that runs along the first axis.
-struct ChooseRows {};
-/// Reshape or Transpose.
-struct Rearrange {
-  Selection selection;
-};
-struct Take {
-  size_t axis;
-};
+struct LazyTensor;
+struct LoweringContext;
 
-/// What fusion knows of a primitive.
-using Operation = std::variant<Unfused, ElementwiseInfo, Cast, Quantize, Dequantize, AddMulAdd,
-                               ChooseRows, Rearrange, ReductionInfo, NormalizationInfo, Take>;
+/// What fusion knows of a primitive. Its family says so, in BuiltIn::fuse.
+struct Operation {
+  /// Gives the value of its vertex. Null if it runs on whole tensors, or is no primitive at all.
+  std::function<LazyTensor(const LoweringContext&)> lower;
+  /// Whether each element of the result comes from the same position of the broadcast inputs.
+  bool is_elementwise = false;
+  /// If its results need whole groups of its first input, and only their own: the groups' axes.
+  std::optional<AxisSet> grouped_axes = std::nullopt;
+  /// Whether a group has one result, rather than one for each element.
+  bool reduces = false;
+  /// The result's axes are in the memory order of this many of its first inputs, or else in C
+  /// order.
+  size_t ordering_inputs = 0;
+};
 
 /// The value of a constant with one element.
 std::optional<double> scalar_in(const TensorDesc& desc);
@@ -44,17 +36,7 @@ Operation operation_of(const Graph& graph, const Vertex& vertex);
 /// Which input has exactly the elements of a vertex that is not a primitive, if any does.
 std::optional<size_t> input_passed_on(const Graph& graph, const Vertex& vertex);
 
-/// The axes of its first input that a reduction or a normalisation works along; else nothing.
-std::optional<AxisSet> grouped_axes(const Operation& operation, size_t rank);
-
 /// The box of its first input that an operation needs, to give this box of its result.
 Box box_to_compute(const Operation& operation, const TensorShape& input, const Box& result);
-
-/// Whether each element of the result comes from the same position of the broadcast inputs.
-inline bool is_elementwise(const Operation& operation) {
-  return std::holds_alternative<ElementwiseInfo>(operation) ||
-         std::holds_alternative<Cast>(operation) || std::holds_alternative<Quantize>(operation) ||
-         std::holds_alternative<Dequantize>(operation);
-}
 
 }  // namespace lanewise::graph

@@ -4,15 +4,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
 
+#include "core/tensor/view.h"
 #include "graph/ir/access.h"
 #include "graph/ir/operation.h"
-#include "kernels/elementwise/program_loop.h"
-#include "ukernels/normalize/normalize.h"
+#include "kernels/elementwise/cpu_program_kernel.h"
 
 namespace lanewise::graph {
 
@@ -34,43 +35,33 @@ struct Alias {
 struct Buffer {
   enum class Kind { kInput, kOutput, kConstant, kTemporary };
 
-  std::byte* constant_bytes() const { return reinterpret_cast<std::byte*>(constant->buffer()); }
+  std::byte* constant_bytes() const { return origin_of(constant->tensor()); }
 
   Kind kind;
   TensorInfo info;
-  std::shared_ptr<const Tensor> constant;
+  ConstantPtr constant;
   std::vector<Alias> aliases;
 };
 
 /// Runs a program.
 struct MapWork {
   std::shared_ptr<const Program> program;
-  ProgramLoop::Result result = ProgramLoop::Result::kStored;
+  CpuProgramKernel::Result result = CpuProgramKernel::Result::kStored;
   /// For each output, a bit for each access that reads exactly the bytes that it writes.
   std::vector<uint32_t> overwritten = {};
 };
 struct CopyWork {};
-struct ReduceWork {
-  Reduction op;
-  double ddof = 0;
+struct Tile;
+
+/// Runs an operator's kernel, tile by tile. The kernel's operands are the step's accesses.
+struct KernelWork {
+  std::function<std::unique_ptr<CpuKernel>(const Tile&)> configure;
+  /// A bit for each access that only gives a starting point: the kernel may read all of its buffer.
+  uint32_t gathered = 0;
+  /// Whether it has no other way than tall and narrow tiles.
+  bool needs_strips = false;
 };
-/// Runs one of the micro-kernels that are whole operators over long rows. Reads x, and then the
-/// weight and bias that it has. All are contiguous along the last axis.
-struct RowsWork {
-  const char* name;
-  ukernels::NormalizeTable::PassId pass;
-  /// Nothing if it is the last access instead, which has the type of x.
-  std::optional<double> epsilon = 0;
-  bool has_weight = false;
-  bool has_bias = false;
-};
-/// Reads the table, at index 0 of its axis, and then the indices.
-struct TakeWork {
-  size_t axis;
-  size_t index_rank;
-  int64_t extent;
-  int64_t stride;
-};
+
 /// Runs a vertex on whole tensors. Its accesses each have the shape of their own description.
 struct CallWork {
   std::variant<Apply, HostCall> callee;
@@ -85,8 +76,12 @@ struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these d
     return call != nullptr ? std::get_if<Apply>(&call->callee) : nullptr;
   }
   bool writes(size_t access) const { return access < write_count; }
+  bool gathers_from(size_t access) const {
+    const auto* kernel = std::get_if<KernelWork>(&work);
+    return kernel != nullptr && has(kernel->gathered, access);
+  }
 
-  std::variant<MapWork, CopyWork, ReduceWork, NormalizationInfo, RowsWork, TakeWork, CallWork> work;
+  std::variant<MapWork, CopyWork, KernelWork, CallWork> work;
   TensorShape shape;
   /// The axes along which positions affect each other, which no tile may cut.
   AxisSet whole_axes;
@@ -95,6 +90,29 @@ struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these d
   size_t write_count;
   /// Of the vertices that it computes, in no order.
   std::vector<uint32_t> origins = {};
+};
+
+/// A box of a step's positions.
+struct Tile {
+  TensorInfo info(size_t access) const { return step.accesses[access].info_for(shape); }
+  /// For an access that has one element for all the positions of the step's whole axes.
+  TensorInfo collapsed_info(size_t access) const {
+    return step.accesses[access].info_for(collapsed(shape, step.whole_axes));
+  }
+  /// An access along some of the axes alone.
+  TensorInfo info_along(size_t access, AxisSet axes) const {
+    TensorShape extents;
+    Strides strides;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!contains(axes, axis)) continue;
+      extents.push_back(shape[axis]);
+      strides.push_back(step.accesses[access].strides[axis]);
+    }
+    return {extents, step.accesses[access].type, strides};
+  }
+
+  const Step& step;
+  const TensorShape& shape;
 };
 
 struct Schedule {

@@ -35,8 +35,7 @@ Strides order_of_loads(const TensorShape& shape, const Box& box, const std::vect
 
 }  // namespace
 
-Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info,
-                           std::shared_ptr<const Tensor> constant) {
+Access Builder::add_buffer(Buffer::Kind kind, const ITensorInfo& info, ConstantPtr constant) {
   schedule_.buffers.push_back({kind, info, std::move(constant), {}});
   return access_to(schedule_.buffers.size() - 1, info);
 }
@@ -62,10 +61,10 @@ LazyTensor Builder::load(const Access& access, const TensorShape& shape) {
   return lazy_tensor(shape, access.type, exprs_.load(access));
 }
 
-LazyTensor Builder::constant(const std::shared_ptr<const Tensor>& tensor) {
-  const ITensorInfo& info = *tensor->info();
+LazyTensor Builder::constant(const ConstantPtr& tensor) {
+  const ITensorInfo& info = *tensor->tensor().info();
   const DataType type = storage_type(info.data_type());
-  const auto* first = reinterpret_cast<const std::byte*>(tensor->buffer());
+  const std::byte* first = origin_of(tensor->tensor());
   if (info.num_elements() == 1)
     return lazy_tensor(info.tensor_shape(), type, exprs_.literal(first, type));
   return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <unordered_set>
 #include <utility>
@@ -22,8 +23,7 @@ class Builder {
   ExprPool& exprs() { return exprs_; }
   const ExprPool& exprs() const { return exprs_; }
 
-  Access add_buffer(Buffer::Kind kind, const ITensorInfo& info,
-                    std::shared_ptr<const Tensor> constant = nullptr);
+  Access add_buffer(Buffer::Kind kind, const ITensorInfo& info, ConstantPtr constant = nullptr);
   /// `offset` goes from the input's element (0, ..., 0) to the output's.
   void add_overlap(BufferId input, BufferId output, std::optional<int64_t> offset);
   bool overlaps_an_input(BufferId output) const {
@@ -37,7 +37,7 @@ class Builder {
   bool is_filled(BufferId output) const { return filled_outputs_.count(output) != 0; }
 
   LazyTensor load(const Access& access, const TensorShape& shape);
-  LazyTensor constant(const std::shared_ptr<const Tensor>& tensor);
+  LazyTensor constant(const ConstantPtr& tensor);
   LazyTensor scalar(double value, DataType type);
   /// Broadcasts the operands to `shape`, and combines their expressions.
   LazyTensor combine(const std::vector<LazyTensor*>& operands, const TensorShape& shape,
@@ -76,6 +76,9 @@ class Builder {
 
   /// For the vertex that is being lowered.
   void add_step(Step step);
+  /// Values that lowerings have made and may want again, by keys of their own.
+  std::map<std::vector<int64_t>, LazyTensor>& known() { return known_; }
+
   /// Without the steps whose results nothing reads.
   Schedule finish();
 
@@ -87,6 +90,7 @@ class Builder {
 
   ExprPool exprs_;
   Schedule schedule_;
+  std::map<std::vector<int64_t>, LazyTensor> known_;
   std::unordered_set<BufferId> filled_outputs_;
   /// Of all temporaries so far.
   double temporary_elements_ = 0;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/rules/op_costs.h"
 #include "kernels/elementwise/lowering.h"
 
 namespace lanewise::graph {
@@ -19,14 +20,7 @@ constexpr size_t kMostScalarValues = 15;
 // The most values that lowering makes of a choice or of an op on bits, and of any one expression.
 constexpr size_t kChoiceValues = 3;
 constexpr size_t kCompoundValues = 9;
-constexpr int64_t kDivisionCost = 3;
-constexpr int64_t kMathsCost = 12;
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-
-int64_t cost_of(Op op, DataType type) {
-  if (Program::extra_cost(op, type) > 0) return kMathsCost;
-  return op == Op::kDivide || op == Op::kSqrt || op == Op::kReciprocal ? kDivisionCost : 1;
-}
 
 }  // namespace
 
@@ -128,7 +122,7 @@ ExprId ExprPool::cast(ExprId expr, DataType type, ConvertPolicy policy) {
   const auto* given = std::get_if<Literal>(&exprs_[expr].op);
   if (given == nullptr) return add({Cast{policy}, type, {expr}});
   Literal made{};
-  Program::cast_for(get_isa(), type_of(expr), type, policy)(given->bytes, made.bytes, 1);
+  cast_for(get_isa(), type_of(expr), type, policy)(given->bytes, made.bytes, 1);
   return add({made, type, {}});
 }
 
@@ -247,7 +241,7 @@ ExprPool::Size ExprPool::own_size_of(ExprId id) const {
     size.loads = 1;
     size.streams = access->is_one_element() ? 0 : 1;
   } else if (const auto* compute = std::get_if<Compute>(&expr.op)) {
-    size.cost = cost_of(compute->op, compute->argument_type);
+    size.cost = cost_of(compute->op);
     if (type_of(expr.inputs.end()[-1]) != compute->argument_type) size.values = kCompoundValues;
     if (compute->op == Op::kChoose || is_half(expr.type)) size.values = kChoiceValues;
   } else if (std::holds_alternative<ActivationLayerInfo>(expr.op)) {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "graph/ir/access.h"
-#include "graph/ir/operation.h"
 #include "kernels/elementwise/program.h"
+#include "lanewise/activation_layer_info.h"
 
 namespace lanewise::graph {
 
@@ -100,6 +100,11 @@ class ExprPool {
   struct Literal {
     alignas(8) std::byte bytes[8];
   };
+  struct Cast {
+    ConvertPolicy policy;
+  };
+  struct Quantize {};
+  struct Dequantize {};
   struct Compute {
     Op op;
     DataType argument_type;

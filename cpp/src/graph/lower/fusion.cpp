@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/lower/lowering_context.h"
+#include "graph/lower/written_layer_norm.h"
 
 namespace lanewise::graph {
 namespace {
@@ -40,12 +41,13 @@ struct VertexVisitor {
     at.builder.keep_if_large(at.operand(1));
     return at.builder.update(at.operand(0), at.operand(1), update.selection);
   }
-  LazyTensor operator()(const HostCall& host) const { return call(at, host, host.outputs); }
+  LazyTensor operator()(const HostCall& /*op*/) const { return at.call(); }
   LazyTensor operator()(const LaterOutput& later) const {
     return outputs[at.vertex.inputs[0]][later.index];
   }
   LazyTensor operator()(const Apply& /*op*/) const {
-    return std::visit([this](const auto& operation) { return lower(at, operation); }, at.operation);
+    if (auto pattern = lower_written_layer_norm(at)) return std::move(*pattern);
+    return at.operation.lower ? at.operation.lower(at) : at.call();
   }
 
   LazyTensor operator()(Reinterpret /*op*/) const {
@@ -78,7 +80,7 @@ std::vector<Access> add_buffers(Builder& builder, Buffer::Kind kind,
 Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
               const std::vector<TensorInfo>& outputs, const std::vector<Overlap>& overlaps) {
   Builder builder;
-  Reducer reducer(builder);
+
   const std::vector<Access> sources = add_buffers(builder, Buffer::Kind::kInput, inputs);
   const std::vector<Access> places = add_buffers(builder, Buffer::Kind::kOutput, outputs);
   for (const Overlap& overlap : overlaps)
@@ -93,7 +95,7 @@ Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
   std::vector<std::vector<LazyTensor>> outputs_of(graph.size());
   for (Id id = 0; id < graph.size(); ++id) {
     const LoweringContext at{graph,   graph[id], operations[id], use_infos[id],
-                             builder, reducer,   values,         outputs_of[id]};
+                             builder, values,    outputs_of[id]};
     builder.exprs().set_origin(at.vertex.origin);
     const std::optional<size_t> same = input_passed_on(graph, at.vertex);
     LazyTensor& value = values[id] =

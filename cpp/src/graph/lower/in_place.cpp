@@ -47,9 +47,7 @@ std::optional<Hazard> hazard_between(const std::vector<Buffer>& buffers, const S
   const Access& from = reader.accesses[read];
   const Alias* alias = alias_between(buffers, to, from);
   if (alias == nullptr) return std::nullopt;
-  // The indices may point anywhere in a table.
-  const bool is_table = std::holds_alternative<TakeWork>(reader.work) && read == 1;
-  if (!alias->offset || is_table) return Hazard{};
+  if (!alias->offset || reader.gathers_from(read)) return Hazard{};
   if (writer.shape == reader.shape && have_same_bytes(to, from, *alias))
     return Hazard{true, alias->offset};
   const int64_t distance =

@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 #include <variant>
 #include <vector>
 
 #include "core/tensor/quantization.h"
 #include "graph/lower/builder.h"
-#include "graph/lower/reducer.h"
 #include "graph/lower/use_info.h"
-#include "graph/passes/patterns.h"
 
 namespace lanewise::graph {
 
@@ -19,35 +19,49 @@ struct LoweringContext {
   LazyTensor& operand(size_t index) const { return values[vertex.inputs[index]]; }
   ExprPool& exprs() const { return builder.exprs(); }
 
+  /// A vector, as an operand that runs along one axis of this vertex.
+  LazyTensor vector_along(LazyTensor& vector, size_t axis) const;
+  /// Puts in memory a value that broadcasts to a group, by the positions of all the groups.
+  Access on_group_axes(LazyTensor& value, AxisSet axes) const;
+
+  using Compute = std::function<LazyTensor(LazyTensor& x, const TensorShape& result_shape,
+                                           std::optional<Access> home)>;
+  /// For an operation on groups: computes it on as much of its first operand as the needed results
+  /// depend on.
+  LazyTensor compute_needed(const Compute& compute) const;
+
+  /// Runs its operator, or its function of the host's, on whole tensors, and gives the first
+  /// output.
+  LazyTensor call() const;
+
   const Graph& graph;
   const Vertex& vertex;
   const Operation& operation;
   const UseInfo& use_info;
   Builder& builder;
-  Reducer& reducer;
+
   std::vector<LazyTensor>& values;
   /// To be filled if the vertex may have several.
   std::vector<LazyTensor>& outputs;
 };
 
-// Each gives the value of a vertex with this operation.
+/// An operation that stays lazy, and combines this many inputs element by element.
+inline Operation elementwise(size_t input_count,
+                             std::function<LazyTensor(const LoweringContext&)> lower) {
+  Operation operation{std::move(lower)};
+  operation.is_elementwise = true;
+  operation.ordering_inputs = input_count;
+  return operation;
+}
 
-LazyTensor lower(const LoweringContext& at, const ElementwiseInfo& info);
-LazyTensor lower(const LoweringContext& at, const Cast& cast);
-LazyTensor lower(const LoweringContext& at, Quantize op);
-LazyTensor lower(const LoweringContext& at, Dequantize op);
-LazyTensor lower(const LoweringContext& at, const AddMulAdd& info);
-LazyTensor lower(const LoweringContext& at, ChooseRows op);
-LazyTensor lower(const LoweringContext& at, const Rearrange& rearrange);
-LazyTensor lower(const LoweringContext& at, const ReductionInfo& info);
-LazyTensor lower(const LoweringContext& at, const NormalizationInfo& info);
-LazyTensor lower(const LoweringContext& at, const Take& take);
-LazyTensor lower(const LoweringContext& at, Unfused op);
+inline bool is_any_empty(const std::vector<TensorDesc>& descs) {
+  return std::any_of(descs.begin(), descs.end(),
+                     [](const TensorDesc& desc) { return count_of(*desc.shape) == 0; });
+}
 
-/// Runs an operator or a function of the host's on whole tensors, and gives its first output.
-LazyTensor call(const LoweringContext& at, std::variant<Apply, HostCall> callee,
-                const std::vector<TensorDesc>& outputs);
-/// Nothing unless the rows are long and contiguous. The steps that this replaces go unread.
-std::optional<LazyTensor> standardize(const LoweringContext& at, const WrittenLayerNorm& written);
+inline bool is_any_quantized(const std::vector<TensorDesc>& descs) {
+  return std::any_of(descs.begin(), descs.end(),
+                     [](const TensorDesc& desc) { return is_data_type_quantized(desc.data_type); });
+}
 
 }  // namespace lanewise::graph

@@ -141,30 +141,32 @@ std::vector<Step> steps_for(ExprPool& exprs, const std::vector<Assignment>& assi
   return steps;
 }
 
-bool suits_summing_step(const ExprPool& exprs, const Assignment& sums) {
+bool can_sum_as_computed(const ExprPool& exprs, const Assignment& sums) {
   if (exprs.type_of(sums.expr) != DataType::F32 || exprs.access_of(sums.expr) != nullptr ||
       !exprs.size_of({sums.expr}).fits_a_program(1))
     return false;
   std::vector<Access> accesses = exprs.loads_of({sums.expr});
   accesses.insert(accesses.begin(), sums.place);
   const std::vector<size_t> any_sizes(accesses.size());
-  return ProgramLoop::suits_sums(get_isa(), sums.shape, loop_operands(accesses, any_sizes));
+  return CpuProgramKernel::can_sum(sums.shape, layouts_of(accesses, any_sizes));
 }
 
 Step summing_step_for(const ExprPool& exprs, const Assignment& sums, AxisSet axes) {
   Step step = step_for(exprs, {sums});
-  std::get<MapWork>(step.work).result = ProgramLoop::Result::kSummed;
+  std::get<MapWork>(step.work).result = CpuProgramKernel::Result::kSummed;
   step.whole_axes = axes;
   return step;
 }
 
-std::vector<ProgramLoop::Operand> loop_operands(const std::vector<Access>& accesses,
-                                                const std::vector<size_t>& buffer_bytes,
-                                                const std::vector<uint32_t>& overwritten) {
-  std::vector<ProgramLoop::Operand> operands;
+std::vector<CpuProgramKernel::Layout> layouts_of(const std::vector<Access>& accesses,
+                                                 const std::vector<size_t>& buffer_bytes,
+                                                 const std::vector<uint32_t>& overwritten) {
+  std::vector<CpuProgramKernel::Layout> operands;
   operands.reserve(accesses.size());
   for (const Access& access : accesses) {
-    operands.push_back({access.element_size(), access.strides, access.buffer, access.offset,
+    operands.push_back({access.element_size(),
+                        access.strides,
+                        {access.buffer, access.offset},
                         buffer_bytes[operands.size()]});
   }
   for (size_t k = 0; k < overwritten.size(); ++k) operands[k].overwritten = overwritten[k];

@@ -16,12 +16,12 @@ std::vector<Step> steps_for(ExprPool& exprs, const std::vector<Assignment>& assi
 
 /// Whether the expression is better summed as it is computed, into a place of float64, than stored
 /// first.
-bool suits_summing_step(const ExprPool& exprs, const Assignment& sums);
+bool can_sum_as_computed(const ExprPool& exprs, const Assignment& sums);
 Step summing_step_for(const ExprPool& exprs, const Assignment& sums, AxisSet axes);
 
 /// `buffer_bytes` has a size for each access, and `overwritten` is that of a MapWork.
-std::vector<ProgramLoop::Operand> loop_operands(const std::vector<Access>& accesses,
-                                                const std::vector<size_t>& buffer_bytes,
-                                                const std::vector<uint32_t>& overwritten = {});
+std::vector<CpuProgramKernel::Layout> layouts_of(const std::vector<Access>& accesses,
+                                                 const std::vector<size_t>& buffer_bytes,
+                                                 const std::vector<uint32_t>& overwritten = {});
 
 }  // namespace lanewise::graph

@@ -48,7 +48,7 @@ Box box_in_input(const Vertex& vertex, const Operation& operation, size_t index,
   if (const auto* view = std::get_if<View>(&vertex.op)) {
     if (const auto map = axis_map_of(view->selection, input)) return image_of(box, *map);
   }
-  if (is_elementwise(operation)) return image_of(box, broadcast_map(*vertex.desc.shape, input));
+  if (operation.is_elementwise) return image_of(box, broadcast_map(*vertex.desc.shape, input));
   if (std::holds_alternative<Update>(vertex.op) && index == 0) return box;
   return index == 0 ? box_to_compute(operation, input, box) : whole_box(input);
 }
@@ -65,16 +65,14 @@ std::optional<Access> home_of_input(const Vertex& vertex, const TensorShape& inp
 /// Whether a vertex needs most of an input in memory, whatever its layout.
 bool passes_to_call(const Vertex& vertex, const Operation& operation, const UseInfo& use_info,
                     const TensorShape& input) {
-  const Selection* selection = nullptr;
-  if (const auto* view = std::get_if<View>(&vertex.op)) selection = &view->selection;
-  if (const auto* rearrange = std::get_if<Rearrange>(&operation)) selection = &rearrange->selection;
-  if (selection != nullptr) {
-    const int64_t count = count_of(selection->shape);
+  if (const auto* view = std::get_if<View>(&vertex.op)) {
+    const Selection& selection = view->selection;
+    const int64_t count = count_of(selection.shape);
     return use_info.is_passed_to_call && count <= count_of(input) && count > count_of(input) / 2 &&
-           selection->shape.size() == input.size() && axis_map_of(*selection, input);
+           selection.shape.size() == input.size() && axis_map_of(selection, input);
   }
   return std::holds_alternative<HostCall>(vertex.op) ||
-         (std::holds_alternative<Apply>(vertex.op) && std::holds_alternative<Unfused>(operation));
+         (std::holds_alternative<Apply>(vertex.op) && !operation.lower);
 }
 
 /// Adds what a vertex with these uses asks of one of its inputs.
@@ -87,7 +85,7 @@ void add_readers(const Graph& graph, Id id, const Operation& operation, size_t i
   const double growth = count(id) / count(vertex.inputs[index]);
   // If repeats cost much, this vertex is kept, and its inputs are then computed once.
   const double once = std::min(own.repeats, 1.0);
-  const bool is_mapped = is_elementwise(operation) || input_passed_on(graph, vertex) == index;
+  const bool is_mapped = operation.is_elementwise || input_passed_on(graph, vertex) == index;
   if (is_mapped && growth == 1 && own.repeats <= kRepeatsThatCount) {
     for (const Reader& reader : own.readers) input.add(reader);
   } else if (is_mapped || std::holds_alternative<View>(vertex.op)) {

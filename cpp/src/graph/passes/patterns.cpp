@@ -1,7 +1,9 @@
 #include "graph/passes/patterns.h"
 
+#include "core/rules/elementwise_ops.h"
 #include "graph/ir/access.h"
 #include "graph/ir/operation.h"
+#include "ops/common/attributes.h"
 
 namespace lanewise::graph {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 bool is_op(const Graph& graph, const Vertex& vertex, Op op) {
   const auto* apply = std::get_if<Apply>(&vertex.op);
   if (apply == nullptr || apply->node.op().name != info_of(op).functor) return false;
-  return std::holds_alternative<ElementwiseInfo>(operation_of(graph, vertex));
+  return operation_of(graph, vertex).is_elementwise;
 }
 
 /// What a value reduces along one axis, if it keeps that axis and the type.
@@ -20,18 +22,19 @@ struct Reduced {
   size_t axis;
 };
 
-std::optional<Reduced> reduced_by(const Graph& graph, Id total, Reduction op) {
+std::optional<Reduced> reduced_by(const Graph& graph, Id total, const char* op) {
   const TensorDesc& kept = graph.desc(total);
   if (const auto* view = std::get_if<View>(&graph[total].op)) {
     total = graph[total].inputs[0];
     if (!is_reshape(view->selection, *graph.desc(total).shape)) return std::nullopt;
   }
   const Operation operation = operation_of(graph, graph[total]);
-  const auto* info = std::get_if<ReductionInfo>(&operation);
-  if (info == nullptr || info->op != op || info->ddof != 0) return std::nullopt;
+  if (!operation.reduces) return std::nullopt;
+  const Attributes attributes(*std::get<Apply>(graph[total].op).node.primitive());
+  if (attributes.op() != op || attributes.real("ddof", 0) != 0) return std::nullopt;
   const Id x = graph[total].inputs[0];
   const TensorDesc& whole = graph.desc(x);
-  const AxisSet axes = *grouped_axes(operation, whole.shape->size());
+  const AxisSet axes = *operation.grouped_axes;
   const bool lines_up = kept == whole.with_shape(collapsed(*whole.shape, axes)) ||
                         (whole.shape->size() == 1 && kept == whole.with_shape({}));
   if (!lines_up || __builtin_popcount(axes) != 1) return std::nullopt;
@@ -40,7 +43,7 @@ std::optional<Reduced> reduced_by(const Graph& graph, Id total, Reduction op) {
 
 /// For a vertex that combines a value with its own reduction.
 std::optional<Reduced> relative_to(const Graph& graph, const Vertex& vertex, Op op,
-                                   Reduction reduction) {
+                                   const char* reduction) {
   if (!is_op(graph, vertex, op)) return std::nullopt;
   const std::optional<Reduced> reduced = reduced_by(graph, vertex.inputs[1], reduction);
   return reduced && reduced->x == vertex.inputs[0] ? reduced : std::nullopt;
@@ -54,8 +57,8 @@ bool is_square_of(const Graph& graph, const Vertex& vertex, Id x) {
 }
 
 bool is_variance(const Graph& graph, Id variance, const Reduced& of, Id deviations) {
-  if (reduced_by(graph, variance, Reduction::kVar) == of) return true;
-  const std::optional<Reduced> squares = reduced_by(graph, variance, Reduction::kMean);
+  if (reduced_by(graph, variance, "Var") == of) return true;
+  const std::optional<Reduced> squares = reduced_by(graph, variance, "Mean");
   return squares && squares->axis == of.axis && graph.desc(squares->x) == graph.desc(deviations) &&
          is_square_of(graph, graph[squares->x], deviations);
 }
@@ -64,8 +67,7 @@ std::optional<WrittenLayerNorm> standardized(const Graph& graph, const Vertex& q
   if (!is_op(graph, quotient, Op::kDivide)) return std::nullopt;
   const Id deviations = quotient.inputs[0];
   const Vertex& root = graph[quotient.inputs[1]];
-  const std::optional<Reduced> mean =
-      relative_to(graph, graph[deviations], Op::kSubtract, Reduction::kMean);
+  const std::optional<Reduced> mean = relative_to(graph, graph[deviations], Op::kSubtract, "Mean");
   if (!mean || graph.desc(mean->x) != quotient.desc ||
       mean->axis + 1 != quotient.desc.shape->size())
     return std::nullopt;
@@ -105,10 +107,10 @@ std::optional<Id> peel_row(const Graph& graph, const Vertex*& vertex, Op op) {
 std::optional<WrittenSoftmax> softmax_ending_in(const Graph& graph, const Vertex& vertex) {
   // The built-in would not round the steps.
   if (is_half(vertex.desc.data_type)) return std::nullopt;
-  const std::optional<Reduced> sum = relative_to(graph, vertex, Op::kDivide, Reduction::kSum);
+  const std::optional<Reduced> sum = relative_to(graph, vertex, Op::kDivide, "Sum");
   if (!sum || !is_op(graph, graph[sum->x], Op::kExp)) return std::nullopt;
   const Vertex& shifted = graph[graph[sum->x].inputs[0]];
-  const std::optional<Reduced> max = relative_to(graph, shifted, Op::kSubtract, Reduction::kMax);
+  const std::optional<Reduced> max = relative_to(graph, shifted, Op::kSubtract, "Max");
   if (!max || max->axis != sum->axis || shifted.desc != vertex.desc) return std::nullopt;
   return WrittenSoftmax{max->x, max->axis};
 }

@@ -8,8 +8,9 @@
 #include "core/rules/promotion.h"
 #include "graph/ir/operation.h"
 #include "graph/passes/patterns.h"
-#include "ops/built_in.h"
+#include "ops/common/built_in.h"
 #include "ops/run/node_for.h"
+#include "ops/run/weak_numbers.h"
 #include "registry/call.h"
 #include "registry/fingerprint.h"
 
@@ -37,17 +38,9 @@ Graph rewrite(const Graph& graph, Add add) {
 /// Whether casting the promoted inputs to their common type first changes nothing. Comparisons and
 /// float functions have finer rules.
 bool computes_in_common_type(const Graph& graph, const Vertex& vertex) {
-  const Operation operation = operation_of(graph, vertex);
-  const auto* elementwise = std::get_if<ElementwiseInfo>(&operation);
-  return elementwise != nullptr && info_of(elementwise->op).rule == TypeRule::kAnyType &&
-         vertex.inputs.size() == 2;
-}
-
-std::vector<TensorDesc> descs_of(const Graph& graph, const std::vector<Id>& ids) {
-  std::vector<TensorDesc> descs;
-  descs.reserve(ids.size());
-  for (const Id id : ids) descs.push_back(graph.desc(id));
-  return descs;
+  if (vertex.inputs.size() != 2 || !operation_of(graph, vertex).is_elementwise) return false;
+  const std::optional<Op> op = elementwise_op_of(std::get<Apply>(vertex.op).node.op());
+  return op && info_of(*op).rule == TypeRule::kAnyType;
 }
 
 void promote(Graph& graph, Vertex& vertex) {
@@ -57,7 +50,7 @@ void promote(Graph& graph, Vertex& vertex) {
   const PrimitivePtr function = node.primitive()->Clone();
   function->set_signatures(signature);
   const std::vector<TensorDesc> promoted =
-      signed_arguments({function->name(), function}, descs_of(graph, vertex.inputs));
+      signed_arguments({function->name(), function}, graph.descs_of(vertex.inputs));
   for (size_t i = 0; i < promoted.size(); ++i) {
     Id& input = vertex.inputs[i];
     if (promoted[i].data_type == graph.desc(input).data_type) continue;
@@ -89,9 +82,9 @@ Id fold(Graph& graph, const Vertex& vertex) {
   const auto& apply = std::get<Apply>(vertex.op);
   Tensor result(vertex.desc.to_info());
   result.allocate();
-  Call(apply.node.clone(), descs_of(graph, vertex.inputs), graph.context(), apply.inferred)
+  Call(apply.node.clone(), graph.descs_of(vertex.inputs), graph.context(), apply.inferred)
       .run({&result});
-  return graph.adopt(std::move(result));
+  return graph.borrow(std::make_shared<ConstantTensor>(std::move(result)));
 }
 
 /// Equal for two vertices only if their values are; empty for one that must stay apart.

@@ -216,13 +216,13 @@ class Grouper {
     const bool may_grow_tiles = std::none_of(steps.begin(), steps.end(), dwarfs_it);
     std::optional<Tiling> joined = tiling_for(schedule_, std::move(steps));
     if (!joined || (!may_grow_tiles && 2 * tile_count(joined->axes) < most_tiles)) return false;
-    // Walking down narrow strips costs more than a second pass over whole rows. A normalization of
-    // columns has no other way.
-    const auto normalizes = [this](size_t place) {
-      return std::holds_alternative<NormalizationInfo>(schedule_.steps[place].work);
+    // Walking down narrow strips costs more than a second pass over whole rows.
+    const auto needs_strips = [this](size_t place) {
+      const auto* work = std::get_if<KernelWork>(&schedule_.steps[place].work);
+      return work != nullptr && work->needs_strips;
     };
     if (joined->has_strips && !had_strips &&
-        std::none_of(joined->steps.begin(), joined->steps.end(), normalizes))
+        std::none_of(joined->steps.begin(), joined->steps.end(), needs_strips))
       return false;
 
     // What the joined pass needs goes before it, and the rest after it.

@@ -182,11 +182,10 @@ class Tiler {
       const size_t axis = common.step_axes[index];
       const auto is_taken = [&](const TileAxis& other) { return other.step_axes[index] == axis; };
       if (axis == kNoAxis || std::any_of(axes_.begin(), axes_.end(), is_taken)) return false;
-      // The indices may point anywhere in a table.
-      if (std::holds_alternative<TakeWork>(step.work) && is_handed_on(step.accesses[1]))
-        return false;
-      for (const Access& access : step.accesses) {
+      for (size_t k = 0; k < step.accesses.size(); ++k) {
+        const Access& access = step.accesses[k];
         if (!is_handed_on(access)) continue;
+        if (step.gathers_from(k)) return false;
         int64_t& stride = strides[access.buffer];
         if (stride == 0) stride = access.strides[axis];
         if (stride != access.strides[axis] || !address_tells_position(access, step.shape, axis))

@@ -9,8 +9,8 @@ namespace lanewise::detail {
 /// AddMulAdd with any activation, over the operands of an AddMulAddBlock.
 class AddMulAddProgram : public Program {
  public:
-  /// `sum` is not initialised if there is none.
-  AddMulAddProgram(Isa isa, const ITensorInfo& x1, const ITensorInfo& x2, const ITensorInfo& sum,
+  /// `sum` is null if there is none.
+  AddMulAddProgram(Isa target, const ITensorInfo& x1, const ITensorInfo& x2, const ITensorInfo* sum,
                    const ITensorInfo& out, const ActivationLayerInfo& activation);
 };
 

@@ -43,9 +43,9 @@ bool is_dense_vector_of(DataType compute_type, const ITensorInfo& info) {
          info.strides_in_bytes()[0] == static_cast<int64_t>(info.element_size());
 }
 
-void convert_coefficients(const ITensor& vector, int64_t first, int64_t count,
-                          DataType compute_type, Isa isa, std::byte* to) {
-  const View from = view_of(vector);
+void convert_coefficients(const ITensorInfo& vector, std::byte* origin, int64_t first,
+                          int64_t count, DataType compute_type, Isa isa, std::byte* to) {
+  const View from = view_of(vector, origin);
   const auto gather = [&](int64_t start, int64_t length, std::byte* dense) {
     ukernels::copies_for(isa)->copy({1,
                                      length,
@@ -53,12 +53,12 @@ void convert_coefficients(const ITensor& vector, int64_t first, int64_t count,
                                      {from.data + (start * from.strides[0]), 0, from.strides[0]},
                                      {dense, 0, from.element_size}});
   };
-  const DataType type = vector.info()->data_type();
+  const DataType type = vector.data_type();
   if (type == compute_type) return gather(first, count, to);
 
   constexpr int64_t kBatch = 256;
   std::byte dense[kBatch * sizeof(float)];
-  const ukernels::Affine affine = affine_of(*vector.info());
+  const ukernels::Affine affine = affine_of(vector);
   for (int64_t done = 0; done < count; done += kBatch) {
     const int64_t length = std::min(kBatch, count - done);
     std::byte* target = to + (done * data_size_from_type(compute_type));

@@ -27,7 +27,7 @@ detail::ScaleWeights weights_of(float scale1, float scale2);
 bool is_dense_vector_of(DataType compute_type, const ITensorInfo& info);
 
 /// Writes `count` elements of a vector, from `first` on, to `to` in that form.
-void convert_coefficients(const ITensor& vector, int64_t first, int64_t count,
-                          DataType compute_type, Isa isa, std::byte* to);
+void convert_coefficients(const ITensorInfo& vector, std::byte* origin, int64_t first,
+                          int64_t count, DataType compute_type, Isa isa, std::byte* to);
 
 }  // namespace lanewise

@@ -13,6 +13,7 @@
 #include "kernels/common/activation_bounds.h"
 #include "kernels/common/block_loop.h"
 #include "kernels/common/checks.h"
+#include "kernels/elementwise/program_loop.h"
 #include "ukernels/add_mul_add/add_mul_add.h"
 
 namespace lanewise {
@@ -22,6 +23,9 @@ using Job = detail::AddMulAddBlock;
 using ukernels::AddMulAddTable;
 
 constexpr const char* kOp = "add_mul_add";
+
+/// The inputs, in the order of their slots.
+enum Input { kX1, kX2, kMul, kAdd };
 
 /// Whether a plan's tiles are many rows of channels, with no gaps.
 bool has_dense_rows_of_channels(const LoopPlan& plan) {
@@ -34,6 +38,9 @@ bool has_dense_rows_of_channels(const LoopPlan& plan) {
 }
 
 }  // namespace
+
+// Defined here so that value-initialising a kernel does not zero its storage.
+CpuAddMulAddKernel::CpuAddMulAddKernel() = default;
 
 bool CpuAddMulAddKernel::AddMulAddKernel::is_selected(
     const DataTypeISASelectorData& selector) const {
@@ -74,138 +81,168 @@ void CpuAddMulAddKernel::configure(const ITensorInfo* input1, const ITensorInfo*
                                    int axis) {
   validate(input1, input2, bn_mul, bn_add, add_output, final_output, policy, act_info, axis)
       .throw_if_error();
-  implementation_ = get_implementation(DataTypeISASelectorData{input1->data_type(), get_isa()});
   const TensorShape& shape = input1->tensor_shape();
   fill_in_output(*final_output, shape, *input1);
   if (add_output != nullptr) fill_in_output(*add_output, shape, *input1);
-  input1_ = *input1;
-  input2_ = *input2;
-  bn_mul_ = *bn_mul;
-  bn_add_ = *bn_add;
-  add_output_ = add_output != nullptr ? TensorInfo(*add_output) : TensorInfo();
-  final_output_ = *final_output;
+  start(kOp);
+  declare(Role::kOutput, ACL_DST_1, "out", *final_output);
+  if (add_output != nullptr) declare(Role::kOutput, ACL_DST_0, "sum_out", *add_output);
+  declare(Role::kInput, ACL_SRC_0, "x1", *input1);
+  declare(Role::kInput, ACL_SRC_1, "x2", *input2);
+  declare(Role::kInput, ACL_SRC_2, "mul", *bn_mul);
+  declare(Role::kInput, ACL_SRC_3, "add", *bn_add);
+  implementation_ = get_implementation(DataTypeISASelectorData{input1->data_type(), isa()});
   activation_ = act_info;
+  axis_ = axis < 0 ? axis + shape.size() : axis;
   program_.reset();
   if (!bounds_of(act_info)) {
-    program_ = std::make_shared<detail::AddMulAddProgram>(implementation_->isa, input1_, input2_,
-                                                          add_output_, final_output_, act_info);
+    program_ = std::make_shared<detail::AddMulAddProgram>(isa(), *input1, *input2, add_output,
+                                                          *final_output, act_info);
   }
-  axis_ = axis < 0 ? axis + shape.size() : axis;
-  IKernel::configure(Window::of(shape), final_output->strides_in_bytes());
+  // Narrow types cost as much in conversions as they save in memory.
+  const Cost each =
+      program_ ? program_->cost()
+               : moving(3 * data_size_from_type(coefficient_type_for(input1->data_type())));
+  finish(Window::of(shape), final_output->strides_in_bytes(), each * input1->num_elements());
 }
 
 MemoryRequirements CpuAddMulAddKernel::workspace() const {
   if (!has_constants_to_convert()) return {};
   return {{ACL_INT, MemoryLifetime::Persistent,
-           PreparedCoefficients::size_for(bn_mul_.num_elements(),
-                                          coefficient_type_for(input1_.data_type()))}};
+           PreparedCoefficients::size_for(configured(input(kMul)).num_elements(),
+                                          coefficient_type_for(configured(0).data_type()))}};
+}
+
+std::string CpuAddMulAddKernel::packing() const {
+  return "coefficients as " + text_of(coefficient_type_for(configured(0).data_type()));
 }
 
 bool CpuAddMulAddKernel::has_constants_to_convert() const {
+  if (!is_window_configured()) return false;
+  const ITensorInfo& mul = configured(input(kMul));
+  const ITensorInfo& add = configured(input(kAdd));
   // Longer vectors are read from memory either way, and their converted size could overflow.
   constexpr int64_t kMostPreparedChannels = int64_t{1} << 24;
-  if (bn_mul_.num_elements() > kMostPreparedChannels) return false;
-  const DataType type = coefficient_type_for(input1_.data_type());
-  return bn_mul_.are_values_constant() && bn_add_.are_values_constant() &&
-         !(is_dense_vector_of(type, bn_mul_) && is_dense_vector_of(type, bn_add_));
+  if (mul.num_elements() > kMostPreparedChannels) return false;
+  const DataType type = coefficient_type_for(configured(0).data_type());
+  return mul.are_values_constant() && add.are_values_constant() &&
+         !(is_dense_vector_of(type, mul) && is_dense_vector_of(type, add));
 }
 
 void CpuAddMulAddKernel::prepare(ITensorPack& tensors) const {
   if (!has_constants_to_convert()) return;
-  const DataType type = coefficient_type_for(input1_.data_type());
-  const PreparedCoefficients prepared(tensors, bn_mul_.num_elements(), type);
+  const PreparedCoefficients prepared(tensors, configured(input(kMul)).num_elements(),
+                                      coefficient_type_for(configured(0).data_type()));
   if (!prepared) return;
   if (tensors.get_tensor(ACL_INT) == nullptr) {
     throw Error(invalid_value(kOp, "expected scratch memory to be writable, got a const tensor"));
   }
-  PackReader pack(kOp, tensors);
-  const ITensor& mul = pack.input(ACL_SRC_2, "mul", bn_mul_);
-  prepared.fill(mul, pack.input(ACL_SRC_3, "add", bn_add_), implementation_->isa);
+  const ITensor& mul = tensor_in(tensors, input(kMul));
+  prepared.fill(mul, tensor_in(tensors, input(kAdd)), isa());
 }
 
-void CpuAddMulAddKernel::run_op(ITensorPack& tensors, const Window& window,
-                                const ThreadInfo& /*info*/) {
-  check_window(window);
-  PackReader pack(kOp, tensors);
-  const ITensor& x1 = pack.input(ACL_SRC_0, "x1", input1_);
-  const ITensor& x2 = pack.input(ACL_SRC_1, "x2", input2_);
-  const ITensor& mul = pack.input(ACL_SRC_2, "mul", bn_mul_);
-  const ITensor& add = pack.input(ACL_SRC_3, "add", bn_add_);
-  const ITensor* sum =
-      add_output_.is_initialized() ? &pack.output(ACL_DST_0, "sum_out", add_output_) : nullptr;
-  const ITensor& out = pack.output(ACL_DST_1, "out", final_output_);
-  if (sum == nullptr && tensors.get_const_tensor(ACL_DST_0) != nullptr) {
+const std::byte* CpuAddMulAddKernel::check_other_slots(const ITensorPack& tensors) const {
+  if (!has_sum() && tensors.get_const_tensor(ACL_DST_0) != nullptr) {
     throw Error(invalid_value(kOp, "expected no sum_out in the pack, since none was configured"));
   }
-  if (window.num_iterations_total() == 0) return;
-
-  const Isa isa = implementation_->isa;
-  const DataType type = coefficient_type_for(input1_.data_type());
-  const auto size = static_cast<int64_t>(data_size_from_type(type));
-  const Bounds bounds = bounds_of(activation_).value_or(Bounds{});
-  Job job{{},
-          sum != nullptr,
-          bounds.low,
-          bounds.high,
-          affine_of(input1_),
-          affine_of(input2_),
-          affine_of(add_output_),
-          affine_of(final_output_),
-          {}};
-  if (is_data_type_quantized(input1_.data_type()))
-    job.weights = weights_of(job.x1.scale, job.x2.scale);
-  const auto element_size = static_cast<int64_t>(input1_.element_size());
-
-  // The coefficients are dense, and start at the part's first channel.
-  const auto run_part = [&](const Window& part, std::byte* muls, std::byte* adds) {
-    const ThreadScratch memory(sizeof(LoopPlan));
-    auto& plan = memory.make<LoopPlan>(shape_of(part));
-    for (const ITensor* tensor : {&out, &x1, &x2}) plan.add(view_of(*tensor, part));
-    for (std::byte* vector : {muls, adds}) {
-      plan.add(view_along(vector, size, size, axis_, part.num_dimensions()));
-    }
-    if (sum != nullptr) plan.add(view_of(*sum, part));
-    plan.finish();
-    // Rows that run_sharing_coefficients will join need no staging.
-    const int64_t short_row = has_dense_rows_of_channels(plan) ? 0 : 64 / element_size;
-    const BlockNeeds needs{1U << Job::kOut | 1U << Job::kSum, 1U << Job::kMul | 1U << Job::kAdd,
-                           program_ ? Program::kShortRow : short_row, final_output_.total_size()};
-    BlockLoop(plan, needs, isa).run([&](const ukernels::Block& block) {
-      if (program_) return program_->run(block);
-      job.block = block;
-      run_sharing_coefficients(implementation_->ukernel, job, element_size);
-    });
-  };
-
-  const int64_t first = window[axis_].start();
-  if (is_dense_vector_of(type, *mul.info()) && is_dense_vector_of(type, *add.info())) {
-    return run_part(window, view_of(mul).data + (first * size), view_of(add).data + (first * size));
-  }
-  if (has_constants_to_convert()) {
-    if (const PreparedCoefficients prepared(tensors, bn_mul_.num_elements(), type); prepared) {
-      prepared.check_filled();
-      return run_part(window, prepared.mul() + (first * size), prepared.add() + (first * size));
-    }
-  }
-  constexpr int64_t kBatchBytes = 8192;
-  const ThreadScratch batches(2 * kBatchBytes);
-  std::byte* muls = batches.data();
-  std::byte* adds = muls + kBatchBytes;
-  Window part = window;
-  for (int64_t start = first; start < window[axis_].end(); start += kBatchBytes / size) {
-    const int64_t count = std::min(kBatchBytes / size, window[axis_].end() - start);
-    convert_coefficients(mul, start, count, type, isa, muls);
-    convert_coefficients(add, start, count, type, isa, adds);
-    part.set(axis_, {start, start + count});
-    run_part(part, muls, adds);
-  }
+  if (!has_constants_to_convert() || configured(0).num_elements() == 0) return nullptr;
+  const PreparedCoefficients prepared(tensors, configured(input(kMul)).num_elements(),
+                                      coefficient_type_for(configured(0).data_type()));
+  if (prepared) prepared.check_filled();
+  return prepared.mul();
 }
 
-size_t CpuAddMulAddKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
-  if (program_) return iterations_worth_a_thread(program_->cost());
-  // Narrow types cost as much in conversions as they save in memory.
-  return iterations_worth_a_thread(3 *
-                                   data_size_from_type(coefficient_type_for(input1_.data_type())));
+void CpuAddMulAddKernel::compute(const KernelCall& call) const {
+  const Window& window = window_of(call);
+  const ITensorInfo& mul = info_in(call, input(kMul));
+  const ITensorInfo& add = info_in(call, input(kAdd));
+  const DataType type = coefficient_type_for(configured(0).data_type());
+  const auto size = static_cast<int64_t>(data_size_from_type(type));
+  const int64_t skipped = window[axis_].start() * size;
+  if (is_dense_vector_of(type, mul) && is_dense_vector_of(type, add)) {
+    return compute_part(call, window, call.origins[input(kMul)] + skipped,
+                        call.origins[input(kAdd)] + skipped);
+  }
+  if (call.prepared != nullptr) {
+    const std::byte* muls = call.prepared + skipped;
+    return compute_part(call, window, muls, muls + (mul.num_elements() * size));
+  }
+
+  // Each thread converts the coefficients that it needs, a batch at a time.
+  KernelCall alone = call;
+  alone.splitter = nullptr;
+  call.split(window, info_in(call, 0).strides_in_bytes(), least_iterations(), [&](Window part) {
+    constexpr int64_t kBatchBytes = 8192;
+    const ThreadScratch batches(2 * kBatchBytes);
+    std::byte* muls = batches.data();
+    std::byte* adds = muls + kBatchBytes;
+    const Window::Dimension channels = part[axis_];
+    for (int64_t first = channels.start(); first < channels.end(); first += kBatchBytes / size) {
+      const int64_t count = std::min(kBatchBytes / size, channels.end() - first);
+      convert_coefficients(mul, call.origins[input(kMul)], first, count, type, isa(), muls);
+      convert_coefficients(add, call.origins[input(kAdd)], first, count, type, isa(), adds);
+      part.set(axis_, {first, first + count});
+      compute_part(alone, part, muls, adds);
+    }
+  });
+}
+
+/// The coefficients are dense, and start at the window's first channel.
+void CpuAddMulAddKernel::compute_part(const KernelCall& call, const Window& window,
+                                      const std::byte* muls, const std::byte* adds) const {
+  const ITensorInfo& out = configured(0);
+  const auto size =
+      static_cast<int64_t>(data_size_from_type(coefficient_type_for(out.data_type())));
+  std::byte* origins[Job::kSum + 1];
+  LoopPlan plan(shape_of(window), operands().size());
+  const auto add_operand = [&](Job::Operand place, size_t operand) {
+    const View view = view_of(info_in(call, operand), call.origins[operand]);
+    origins[place] = start_of(view, window);
+    plan.add(view);
+  };
+  add_operand(Job::kOut, 0);
+  add_operand(Job::kX1, input(kX1));
+  add_operand(Job::kX2, input(kX2));
+  // Origins do not say whether they are read or written.
+  origins[Job::kMul] = const_cast<std::byte*>(muls);
+  origins[Job::kAdd] = const_cast<std::byte*>(adds);
+  const View vector = view_along(nullptr, size, size, axis_, window.num_dimensions());
+  plan.add(vector);
+  plan.add(vector);
+  if (has_sum()) add_operand(Job::kSum, 1);
+  plan.finish();
+
+  const uint32_t outputs = 1U << Job::kOut | (has_sum() ? 1U << Job::kSum : 0);
+  const KernelCall placed{origins, call.splitter};
+  if (program_) {
+    const size_t bytes = out.total_size();
+    const size_t buffer_bytes[] = {bytes, bytes, bytes, 0, 0, bytes};
+    return ProgramLoop(*program_, plan, buffer_bytes).run(placed, cost());
+  }
+
+  const Bounds bounds = *bounds_of(activation_);
+  Job job{};
+  job.has_sum = has_sum();
+  job.low = bounds.low;
+  job.high = bounds.high;
+  if (is_data_type_quantized(out.data_type())) {
+    job.x1 = affine_of(configured(input(kX1)));
+    job.x2 = affine_of(configured(input(kX2)));
+    job.sum = affine_of(configured(has_sum() ? 1 : 0));
+    job.out = affine_of(out);
+    job.weights = weights_of(job.x1.scale, job.x2.scale);
+  }
+  // Rows that run_sharing_coefficients will join need no staging.
+  const auto element_size = static_cast<int64_t>(out.element_size());
+  const BlockNeeds needs{~outputs, outputs, 1U << Job::kMul | 1U << Job::kAdd,
+                         if_large(out.total_size(), outputs),
+                         has_dense_rows_of_channels(plan) ? 0 : 64 / element_size};
+  BlockLoop(plan, needs, isa())
+      .run(placed, cost(), [=, kernel = implementation_->ukernel](const ukernels::Block& block) {
+        Job part = job;
+        part.block = block;
+        run_sharing_coefficients(kernel, part, element_size);
+      });
 }
 
 const char* CpuAddMulAddKernel::name() const {

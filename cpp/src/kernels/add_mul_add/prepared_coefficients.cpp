@@ -4,6 +4,7 @@
 
 #include "core/errors.h"
 #include "core/tensor/overlap.h"
+#include "core/tensor/view.h"
 #include "kernels/add_mul_add/coefficients.h"
 
 namespace lanewise {
@@ -40,8 +41,8 @@ PreparedCoefficients::PreparedCoefficients(const ITensorPack& tensors, int64_t c
 
 void PreparedCoefficients::fill(const ITensor& mul, const ITensor& add, Isa isa) const {
   if (channels_ > 0) {
-    convert_coefficients(mul, 0, channels_, type_, isa, this->mul());
-    convert_coefficients(add, 0, channels_, type_, isa, this->add());
+    convert_coefficients(*mul.info(), origin_of(mul), 0, channels_, type_, isa, this->mul());
+    convert_coefficients(*add.info(), origin_of(add), 0, channels_, type_, isa, this->add());
   }
   std::memcpy(data_ + (2 * vector_bytes()), &kFilledMark, sizeof(kFilledMark));
 }

@@ -16,6 +16,8 @@ std::string type_text(const ITensorInfo& info) {
   return info.data_type() == DataType::BYTES ? text_of(info.element_size()) + " " + name : name;
 }
 
+}  // namespace
+
 Status check_shape(std::string_view op, std::string_view name, const ITensorInfo& info,
                    const TensorShape& shape) {
   if (info.tensor_shape() == shape) return {};
@@ -27,8 +29,6 @@ Status check_no_self_overlap(std::string_view op, std::string_view name, const I
   return invalid_value(op, "expected ", name, " not to overlap itself, got strides ",
                        info.strides_in_bytes(), " for shape ", info.tensor_shape());
 }
-
-}  // namespace
 
 Status check_input(std::string_view op, std::string_view name, const ITensorInfo* info) {
   if (info == nullptr) return invalid_value(op, "expected a tensor for ", name, ", got null");
@@ -57,7 +57,7 @@ Status check_output(std::string_view op, std::string_view name, const ITensorInf
 
 Status check_same_type(std::string_view op, std::string_view name, const ITensorInfo& info,
                        const ITensorInfo& like) {
-  if (info.data_type() == like.data_type() && info.element_size() == like.element_size()) return {};
+  if (have_same_type(info, like)) return {};
   return invalid_type(op, "expected ", name, " of type ", type_text(like), ", got ",
                       type_text(info));
 }
@@ -110,54 +110,6 @@ void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorIn
   if (info.is_initialized()) return;
   info.init(shape, like.data_type(), like.element_size());
   if (info.quantization_info().empty()) info.set_quantization_info(like.quantization_info());
-}
-
-size_t iterations_worth_a_thread(size_t bytes_per_iteration) {
-  // About two microseconds from L2: twice what it costs to hand work to a spinning thread.
-  constexpr size_t kBytesWorthAThread = size_t{128} * 1024;
-  return std::max<size_t>(kBytesWorthAThread / std::max<size_t>(bytes_per_iteration, 1), 1);
-}
-
-const ITensor& PackReader::input(int slot, const char* name, const ITensorInfo& configured,
-                                 InPlace in_place) {
-  const ITensor* tensor = pack_.get_const_tensor(slot);
-  const ITensorInfo* info = info_of(tensor);
-  if (info == nullptr) {
-    throw Error(invalid_value(op_, "expected ", name, " in slot ", slot, " of the pack, got none"));
-  }
-  if (info->data_type() != configured.data_type() ||
-      info->element_size() != configured.element_size() ||
-      info->tensor_shape() != configured.tensor_shape() ||
-      is_data_type_quantized(info->data_type())) {
-    check_same_type(op_, name, *info, configured).throw_if_error();
-    check_shape(op_, name, *info, configured.tensor_shape()).throw_if_error();
-    check_same_quantization(op_, name, *info, info->data_type(), configured.quantization_info())
-        .throw_if_error();
-  }
-  if (tensor->buffer() == nullptr && info->total_size() > 0) {
-    throw Error(invalid_value(op_, "expected ", name, " to be allocated, with ", info->total_size(),
-                              " bytes"));
-  }
-  taken_[count_++] = {tensor, name, in_place};
-  return *tensor;
-}
-
-const ITensor& PackReader::output(int slot, const char* name, const ITensorInfo& configured) {
-  const ITensor& tensor = input(slot, name, configured, InPlace::kRefused);
-  if (pack_.get_tensor(slot) == nullptr || tensor.is_read_only()) {
-    throw Error(invalid_value(op_, "expected ", name, " to be writable, got a const tensor"));
-  }
-  if (tensor.info()->strides_in_bytes() != configured.strides_in_bytes()) {
-    check_no_self_overlap(op_, name, *tensor.info()).throw_if_error();
-  }
-  for (size_t i = 0; i + 1 < count_; ++i) {
-    const Taken& other = taken_[i];
-    if (share_bytes(tensor, *other.tensor) &&
-        (other.in_place == InPlace::kRefused || !alias_exactly(tensor, *other.tensor))) {
-      throw Error(invalid_value(op_, "expected ", name, " not to overlap ", other.name));
-    }
-  }
-  return tensor;
 }
 
 }  // namespace lanewise

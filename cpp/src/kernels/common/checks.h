@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "core/internal.h"
-#include "core/tensor/loop_plan.h"
 #include "lanewise/activation_layer_info.h"
 #include "lanewise/status.h"
 #include "lanewise/tensor_info.h"
@@ -28,7 +27,24 @@ LANEWISE_INTERNAL Status check_output(std::string_view op, std::string_view name
                                       const ITensorInfo* info, const TensorShape& shape,
                                       const ITensorInfo& like);
 
+Status check_shape(std::string_view op, std::string_view name, const ITensorInfo& info,
+                   const TensorShape& shape);
+
+Status check_no_self_overlap(std::string_view op, std::string_view name, const ITensorInfo& info);
+
 /// The same type, with elements of the same size.
+inline bool have_same_type(const ITensorInfo& a, const ITensorInfo& b) {
+  return a.data_type() == b.data_type() && a.element_size() == b.element_size();
+}
+
+/// Whether a kernel that was configured for the one is planned for the other.
+inline bool have_same_layout(const ITensorInfo& a, const ITensorInfo& b) {
+  return have_same_type(a, b) && a.tensor_shape() == b.tensor_shape() &&
+         a.strides_in_bytes() == b.strides_in_bytes() &&
+         a.quantization_info() == b.quantization_info() &&
+         a.are_values_constant() == b.are_values_constant();
+}
+
 Status check_same_type(std::string_view op, std::string_view name, const ITensorInfo& info,
                        const ITensorInfo& like);
 
@@ -51,34 +67,5 @@ Status check_activation(const char* op, const ActivationLayerInfo& activation,
 /// Makes an output that is not initialised dense, with the element type of `like` and, unless it
 /// has its own, that quantization too.
 void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorInfo& like);
-
-/// The `get_mws` of a kernel that is bound by moving this many bytes for each iteration.
-size_t iterations_worth_a_thread(size_t bytes_per_iteration);
-
-/// Takes a kernel's tensors from a pack, inputs first. Throws Error for one that is missing, not
-/// allocated, different from what was configured in anything but its strides, or in the way.
-class PackReader {
- public:
-  /// Whether an output may be this input exactly.
-  enum class InPlace { kAllowed, kRefused };
-
-  PackReader(std::string_view op, const ITensorPack& pack) : op_(op), pack_(pack) {}
-
-  const ITensor& input(int slot, const char* name, const ITensorInfo& configured,
-                       InPlace in_place = InPlace::kAllowed);
-  const ITensor& output(int slot, const char* name, const ITensorInfo& configured);
-
- private:
-  struct Taken {
-    const ITensor* tensor;
-    const char* name;
-    InPlace in_place;
-  };
-
-  std::string_view op_;
-  const ITensorPack& pack_;
-  Taken taken_[LoopPlan::kMaxOperands];
-  size_t count_ = 0;
-};
 
 }  // namespace lanewise

@@ -1,8 +1,5 @@
 #include "lanewise/cpu_reshape_kernel.h"
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/quantization.h"
@@ -33,27 +30,6 @@ Status check_quantization_is_kept(const ITensorInfo& src, const ITensorInfo& dst
                                  {from.scale(), from.offset(), *to_axis});
 }
 
-/// An axis is as good to split as it is long on its shorter side: threads should get long runs of
-/// both the source and the destination.
-Strides shorter_spans(const ITensorInfo& src, const ITensorInfo& dst) {
-  // Threads that write runs of less than this take lines from one another by prefetching, which
-  // costs far more than reading short runs does.
-  constexpr int64_t kLongWrite = 8192;
-  constexpr int64_t kPenalty = 64;
-  Strides spans = dst.strides_in_bytes();
-  if (dst.num_elements() == 0) return spans;
-  const TensorShape& shape = dst.tensor_shape();
-  const auto source = reshaped_strides(src.tensor_shape(), src.strides_in_bytes(), shape);
-  for (size_t axis = 0; source && axis < spans.size(); ++axis) {
-    if (shape[axis] == 1) continue;
-    const int64_t written = std::abs(spans[axis]) * shape[axis];
-    const int64_t read = std::abs((*source)[axis]) * shape[axis];
-    spans[axis] = written >= kLongWrite ? written : written / kPenalty;
-    if (read != 0) spans[axis] = std::min(spans[axis], read);
-  }
-  return spans;
-}
-
 /// Calls `visit(begin, end)` for each run of consecutive C-order indices in a window of `shape`.
 template <class Visit>
 void for_each_run(const TensorShape& shape, const Window& window, Visit visit) {
@@ -81,58 +57,62 @@ void for_each_run(const TensorShape& shape, const Window& window, Visit visit) {
 
 }  // namespace
 
+// Defined here so that value-initialising a kernel does not zero its storage.
+CpuReshapeKernel::CpuReshapeKernel() = default;
+
 Status CpuReshapeKernel::validate(const ITensorInfo* src, const ITensorInfo* dst) {
   LANEWISE_RETURN_ON_ERROR(check_input(kOp, "x", src));
   const ITensorInfo& shaped = dst != nullptr && dst->is_initialized() ? *dst : *src;
-  TensorShape shape;
-  LANEWISE_RETURN_ON_ERROR(reshape_shape(&src->tensor_shape(), shaped.tensor_shape(), shape));
+  TensorShape shape = shaped.tensor_shape();
+  if (shaped.num_elements() != src->num_elements())
+    return reshape_shape(&src->tensor_shape(), shaped.tensor_shape(), shape);
   LANEWISE_RETURN_ON_ERROR(check_output(kOp, "out", dst, shape, *src));
   return check_quantization_is_kept(*src, *dst);
 }
 
 void CpuReshapeKernel::configure(const ITensorInfo* src, ITensorInfo* dst) {
   validate(src, dst).throw_if_error();
-  isa_ = get_isa();
   fill_in_output(*dst, src->tensor_shape(), *src);
-  src_ = *src;
-  dst_ = *dst;
-  IKernel::configure(Window::of(dst->tensor_shape()), shorter_spans(*src, *dst));
+  start(kOp);
+  declare(Role::kOutput, ACL_DST, "out", *dst);
+  declare(Role::kSeparateInput, ACL_SRC, "x", *src);
+  finish(Window::of(dst->tensor_shape()), dst->strides_in_bytes(),
+         moving(2 * src->element_size()) * src->num_elements());
 }
 
-void CpuReshapeKernel::run_op(ITensorPack& tensors, const Window& window,
-                              const ThreadInfo& /*info*/) {
-  check_window(window);
-  PackReader pack(kOp, tensors);
-  const ITensor& src = pack.input(ACL_SRC, "x", src_, PackReader::InPlace::kRefused);
-  const ITensor& dst = pack.output(ACL_DST, "out", dst_);
-  if (window.num_iterations_total() == 0) return;
-
-  const StridedCopier copier(isa_, dst_.num_elements() * dst_.element_size());
-  const TensorShape& shape = dst_.tensor_shape();
-  View from = view_of(src);
-  if (const auto strides = reshaped_strides(src_.tensor_shape(), from.strides, shape)) {
-    from.strides = *strides;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      from.data += window[axis].start() * from.strides[axis];
+void CpuReshapeKernel::compute(const KernelCall& call) const {
+  const TensorShape& shape = configured(0).tensor_shape();
+  const TensorShape& own_shape = configured(1).tensor_shape();
+  View to = view_of(info_in(call, 0), call.origins[0]);
+  View from = view_of(info_in(call, 1), call.origins[1]);
+  const StridedCopier copier(isa(), configured(0).num_elements() * to.element_size);
+  // In a shape that suits both sides, the copy can be split along any axis.
+  if (call.window == nullptr) {
+    if (shape == own_shape) return copier.copy(shape, from, to, call.splitter);
+    if (const auto strides = reshaped_strides(shape, to.strides, own_shape)) {
+      to.strides = *strides;
+      return copier.copy(own_shape, from, to, call.splitter);
     }
-    copier.copy(shape_of(window), from, view_of(dst, window));
-    return;
   }
-  const View to = view_of(dst);
-  for_each_run(shape, window, [&](int64_t begin, int64_t end) {
-    copier.copy_range(begin, end, src_.tensor_shape(), from, shape, to);
+  const Window& window = window_of(call);
+  if (const auto strides = reshaped_strides(own_shape, from.strides, shape)) {
+    from.strides = *strides;
+    from.data = start_of(from, window);
+    to.data = start_of(to, window);
+    return copier.copy(shape_of(window), from, to, call.splitter);
+  }
+  call.split(window, to.strides, least_iterations(), [&](const Window& part) {
+    for_each_run(shape, part, [&](int64_t begin, int64_t end) {
+      copier.copy_range(begin, end, own_shape, from, shape, to);
+    });
   });
-}
-
-size_t CpuReshapeKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
-  return iterations_worth_a_thread(2 * src_.element_size());
 }
 
 const char* CpuReshapeKernel::name() const {
   static constexpr const char* kNames[] = {
       "CpuReshapeKernel/scalar_copy", "CpuReshapeKernel/sse_copy", "CpuReshapeKernel/avx2_copy",
       "CpuReshapeKernel/avx512_copy", "CpuReshapeKernel/neon_copy"};
-  return is_window_configured() ? kNames[static_cast<size_t>(isa_)] : "CpuReshapeKernel";
+  return is_window_configured() ? kNames[static_cast<size_t>(isa())] : "CpuReshapeKernel";
 }
 
 }  // namespace lanewise

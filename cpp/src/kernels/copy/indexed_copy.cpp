@@ -46,13 +46,11 @@ bool copy_by_index(const TensorShape& shape, const View& from, const View& to) {
   if (length < kShortestRun) return false;
 
   // Runs that share the source's cache lines follow one another.
-  LoopPlan plan(outer);
-  plan.add(from);
-  plan.add(to);
-  plan.finish();
+  const LoopPlan plan(outer, from, to);
+  std::byte* const origins[] = {from.data, to.data};
   constexpr decltype(&gather<1>) kGathers[] = {gather<1>, gather<2>, gather<4>, gather<8>};
   const auto gather_run = kGathers[__builtin_ctzll(size)];
-  plan.for_each_tile([&](std::byte* const* corners) {
+  plan.for_each_tile(origins, [&](std::byte* const* corners) {
     for (int64_t row = 0; row < plan.rows(); ++row) {
       for (int64_t col = 0; col < plan.cols(); ++col) {
         const auto start = [&](size_t k) {

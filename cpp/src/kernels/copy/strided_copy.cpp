@@ -5,9 +5,7 @@
 
 #include "core/platform/cpu_features.h"
 #include "core/platform/thread_scratch.h"
-#include "core/tensor/dense_strides.h"
 #include "core/tensor/loop_plan.h"
-#include "kernels/common/checks.h"
 #include "kernels/copy/indexed_copy.h"
 #include "ukernels/block.h"
 #include "ukernels/copy/copy.h"
@@ -87,14 +85,38 @@ StridedCopier::StridedCopier(Isa isa, size_t total_bytes)
       is_streaming_(total_bytes >= ukernels::kStreamingBytes),
       prefetches_target_(2 * total_bytes > quick_cache_bytes()) {}
 
-void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to) const {
+/// An axis is as good to split as it is long on its shorter side: threads should get long runs of
+/// both the source and the destination.
+void StridedCopier::share(const TensorShape& shape, const View& from, const View& to,
+                          const WindowSplitter& splitter) const {
+  // Threads that write runs of less than this take lines from one another by prefetching, which
+  // costs far more than reading short runs does.
+  constexpr int64_t kLongWrite = 8192;
+  constexpr int64_t kPenalty = 64;
+  Strides spans;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t written = shape[axis] > 1 ? std::abs(to.strides[axis]) * shape[axis] : 0;
+    const int64_t read = shape[axis] > 1 ? std::abs(from.strides[axis]) * shape[axis] : 0;
+    const int64_t span = written >= kLongWrite ? written : written / kPenalty;
+    spans.push_back(read != 0 ? std::min(span, read) : span);
+  }
+  const auto copy_part = [&](const Window& part) {
+    copy(shape_of(part), {start_of(from, part), from.element_size, from.strides},
+         {start_of(to, part), to.element_size, to.strides});
+  };
+  splitter.split(Window::of(shape), spans, moving(2 * to.element_size).least_of(1),
+                 std::cref(copy_part));
+}
+
+void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to,
+                         const WindowSplitter* splitter) const {
+  if (splitter != nullptr) return share(shape, from, to, *splitter);
   const bool follows_source = fills_whole_lines(shape, from, to);
   const size_t source = follows_source ? 0 : 1;
   const size_t target = 1 - source;
-  LoopPlan plan(shape);
-  plan.add(follows_source ? from : to);
-  plan.add(follows_source ? to : from);
-  plan.finish();
+  const View& leader = follows_source ? from : to;
+  const View& follower = follows_source ? to : from;
+  LoopPlan plan(shape, leader, follower);
   // Short rows that stay whole move as single elements, so that the axes above them get the tile.
   constexpr int64_t kShortRowBytes = 64;
   const int64_t size = to.element_size;
@@ -108,7 +130,8 @@ void StridedCopier::copy(const TensorShape& shape, const View& from, const View&
     return;
 
   const auto copy_tile = ukernels::copies_for(isa_)->copy;
-  plan.for_each_tile([&](std::byte* const* corners) {
+  std::byte* const origins[] = {leader.data, follower.data};
+  plan.for_each_tile(origins, [&](std::byte* const* corners) {
     const auto matrix = [&](size_t k) {
       return ukernels::Matrix{corners[k], plan.row_stride(k), plan.col_stride(k)};
     };
@@ -149,24 +172,6 @@ void StridedCopier::copy_range(int64_t begin, int64_t end, const TensorShape& fr
       cached.copy(box.shape, dense_part(box), moved_to(to, box.corner));
     });
   }
-}
-
-bool is_brief_copy(const ITensorInfo& info) {
-  return static_cast<size_t>(info.num_elements()) / 2 <
-         iterations_worth_a_thread(2 * info.element_size());
-}
-
-void copy_to_dense(const ITensor& from, std::byte* to) {
-  const ITensorInfo& info = *from.info();
-  if (info.num_elements() == 0) return;
-  const auto size = static_cast<int64_t>(info.element_size());
-  if (has_dense_strides(info)) {
-    auto* first = reinterpret_cast<std::byte*>(from.buffer());
-    return ukernels::copies_for(get_isa())->copy(
-        {1, info.num_elements(), size, {first, 0, size}, {to, 0, size}});
-  }
-  const TensorShape& shape = info.tensor_shape();
-  StridedCopier(get_isa(), 0).copy(shape, view_of(from), dense_view(to, size, shape));
 }
 
 }  // namespace lanewise

@@ -7,8 +7,8 @@
 namespace lanewise {
 namespace {
 
-using Term = Formula::Term;
-using Kind = Formula::Kind;
+using Term = Program::Term;
+using Kind = Program::Kind;
 
 /// Hands out the lowest index that is free at a time.
 class Pool {
@@ -36,15 +36,15 @@ class Pool {
 
 /// Whether the terms from `next` on read nothing that the earlier ones read or compute, constants
 /// apart. Two such chains are better one after the other, each with one stream to write.
-bool starts_afresh(const Formula& formula, size_t next) {
+bool starts_afresh(const Program& program, size_t next) {
   bool is_earlier[Program::kMaxValues] = {};
-  for (size_t index = 0; index < formula.terms.size(); ++index) {
-    const Term& term = formula.terms[index];
+  for (size_t index = 0; index < program.terms.size(); ++index) {
+    const Term& term = program.terms[index];
     is_earlier[index] = index < next && term.arity > 0;
     for (size_t i = 0; i < term.arity; ++i) {
       const uint8_t input = term.inputs[i];
       if (index >= next && is_earlier[input]) return false;
-      if (index < next) is_earlier[input] = formula.terms[input].kind != Kind::kConstant;
+      if (index < next) is_earlier[input] = program.terms[input].kind != Kind::kConstant;
     }
   }
   return true;
@@ -53,31 +53,31 @@ bool starts_afresh(const Formula& formula, size_t next) {
 }  // namespace
 
 // NOLINTNEXTLINE(*-member-init): filled as far as there are terms.
-Agenda::Agenda(Formula& formula, const Staging& staging, uint32_t streamed) {
-  classify(formula, staging);
+Agenda::Agenda(Program& program, const BlockLoop& blocks) {
+  classify(program, blocks);
   bool has_shortcuts = false;
-  for (Term& term : formula.terms) {
-    if (!term.is(Op::kChoose) || !has_links(formula, term)) continue;
+  for (Term& term : program.terms) {
+    if (!term.is(Op::kChoose) || !has_links(program, term)) continue;
     // A chain reads the flags as bytes, before they are widened.
-    const uint8_t flags = formula.input_of(term, 0).inputs[0];
+    const uint8_t flags = program.input_of(term, 0).inputs[0];
     if (!entries[flags].spread.by_col) continue;
     term.inputs[0] = flags;
     term.loop = nullptr;
     has_shortcuts = true;
   }
   if (has_shortcuts) {
-    formula.drop_unused_terms();
-    classify(formula, staging);
+    program.finish();
+    classify(program, blocks);
   }
-  form_groups(formula);
-  postpone_outputs(formula);
-  choose_homes(formula, streamed);
+  form_groups(program);
+  postpone_outputs(program);
+  choose_homes(program, blocks.streamed());
 }
 
-void Agenda::classify(const Formula& formula, const Staging& staging) {
-  for (size_t index = 0; index < formula.terms.size(); ++index) {
-    const Term& term = formula.terms[index];
-    Spread spread = term.kind == Kind::kInput ? staging.spread_of(term.operand) : Spread{};
+void Agenda::classify(const Program& program, const BlockLoop& blocks) {
+  for (size_t index = 0; index < program.terms.size(); ++index) {
+    const Term& term = program.terms[index];
+    Spread spread = term.kind == Kind::kInput ? blocks.spread_of(term.operand) : Spread{};
     for (size_t i = 0; i < term.arity; ++i) {
       spread.by_row |= entries[term.inputs[i]].spread.by_row;
       spread.by_col |= entries[term.inputs[i]].spread.by_col;
@@ -85,7 +85,7 @@ void Agenda::classify(const Formula& formula, const Staging& staging) {
     // Bytes that are read as flags or codes have no link for a splat.
     const bool reads_bytes = term.is(Op::kChoose) || term.kind == Kind::kDequantize;
     const bool is_chained =
-        term.is_sum || (has_links(formula, term) &&
+        term.is_sum || (has_links(program, term) &&
                         (reads_bytes ? entries[term.inputs[0]].spread : spread).by_col);
     entries[index] = {
         is_chained ? Spread{true, true} : spread, is_chained, 0, false, Home::kNone, 0};
@@ -93,7 +93,7 @@ void Agenda::classify(const Formula& formula, const Staging& staging) {
 }
 
 /// A chain stays open while other terms come that do not need it, and they go ahead of it.
-void Agenda::form_groups(const Formula& formula) {
+void Agenda::form_groups(const Program& program) {
   uint8_t open[Program::kMaxValues];
   bool is_open[Program::kMaxValues] = {};
   size_t open_count = 0;
@@ -107,31 +107,30 @@ void Agenda::form_groups(const Formula& formula) {
     if (open_count == 0) return;
     for (size_t i = 0; i < open_count; ++i) is_open[open[i]] = false;
     place(open, open_count);
-    choose_held_inputs(formula, groups.back());
+    choose_held_inputs(program, groups.back());
     open_count = 0;
   };
 
-  const auto is_output = [&formula](uint8_t term) {
-    return std::any_of(formula.outputs.begin(), formula.outputs.end(),
-                       [term](const Formula::Output& output) { return output.term == term; });
+  const auto is_output = [&program](uint8_t term) {
+    return std::any_of(program.outputs.begin(), program.outputs.end(),
+                       [term](const Program::Output& output) { return output.term == term; });
   };
 
-  groups.reserve(formula.terms.size());
-  for (size_t next = 0; next < formula.terms.size(); ++next) {
+  for (size_t next = 0; next < program.terms.size(); ++next) {
     const auto index = static_cast<uint8_t>(next);
     Entry& entry = entries[index];
-    if (formula.terms[index].arity == 0 || entry.spread.by_row || entry.spread.by_col) continue;
+    if (program.terms[index].arity == 0 || entry.spread.by_row || entry.spread.by_col) continue;
     entry.home = Home::kCell;
     entry.index = cell_count++;
     place(&index, 1);
   }
-  for (size_t next = 0; next < formula.terms.size(); ++next) {
+  for (size_t next = 0; next < program.terms.size(); ++next) {
     const auto index = static_cast<uint8_t>(next);
-    const Term& term = formula.terms[index];
+    const Term& term = program.terms[index];
     if (term.arity == 0 || entries[index].home == Home::kCell) continue;
     if (entries[index].is_chained) {
-      if (open_count > 0 && (formula.terms[open[0]].type != term.type ||
-                             (is_output(open[open_count - 1]) && starts_afresh(formula, index))))
+      if (open_count > 0 && (program.terms[open[0]].type != term.type ||
+                             (is_output(open[open_count - 1]) && starts_afresh(program, index))))
         close_chain();
       open[open_count++] = index;
       is_open[index] = true;
@@ -145,9 +144,9 @@ void Agenda::form_groups(const Formula& formula) {
   close_chain();
 }
 
-void Agenda::choose_held_inputs(const Formula& formula, Group chain) {
+void Agenda::choose_held_inputs(const Program& program, Group chain) {
   for (size_t position = chain.begin; position < chain.end; ++position) {
-    const Term& term = formula.terms[order[position]];
+    const Term& term = program.terms[order[position]];
     Entry& entry = entries[order[position]];
     const auto [first, last] = holdable_inputs(term);
     // An array is better loaded than a splat, which then takes one register.
@@ -159,28 +158,28 @@ void Agenda::choose_held_inputs(const Formula& formula, Group chain) {
   }
 }
 
-void Agenda::postpone_outputs(const Formula& formula) {
+void Agenda::postpone_outputs(const Program& program) {
   uint32_t read_later = 0;
   for (size_t position = groups.empty() ? 0 : groups.back().end; position-- > 0;) {
-    for (const Formula::Output& output : formula.outputs) {
+    for (const Program::Output& output : program.outputs) {
       if (output.term == order[position] && (output.overwritten & read_later) != 0)
         postponed |= 1U << output.operand;
     }
-    const Term& term = formula.terms[order[position]];
+    const Term& term = program.terms[order[position]];
     for (size_t i = 0; i < term.arity; ++i) {
-      const Term& input = formula.input_of(term, i);
+      const Term& input = program.input_of(term, i);
       if (input.kind == Kind::kInput) read_later |= 1U << input.operand;
     }
   }
 }
 
-void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
+void Agenda::choose_homes(const Program& program, uint32_t streamed) {
   // The last position and group at which each term is read from memory; 0 if it never is.
   uint8_t last_position[Program::kMaxValues] = {};
   uint8_t last_group[Program::kMaxValues] = {};
   for (size_t group = 0; group < groups.size(); ++group) {
     for (size_t position = groups[group].begin; position < groups[group].end; ++position) {
-      const Term& term = formula.terms[order[position]];
+      const Term& term = program.terms[order[position]];
       const Entry& entry = entries[order[position]];
       for (size_t i = 0; i < term.arity; ++i) {
         if (entry.is_carried && (i == entry.held_input || is_square(term))) continue;
@@ -192,15 +191,15 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
 
   // A chain stores to any number of outputs. Another step writes one itself if it can, and the
   // rest are copied at the end.
-  for (const Formula::Output& output : formula.outputs) {
-    const Term& term = formula.terms[output.term];
+  for (const Program::Output& output : program.outputs) {
+    const Term& term = program.terms[output.term];
     Entry& entry = entries[output.term];
     const bool is_postponed = has(postponed, output.operand);
     if ((entry.is_chained && !is_postponed) || term.arity == 0) continue;
-    const auto is_same = [&](const Formula::Output& other) { return other.term == output.term; };
+    const auto is_same = [&](const Program::Output& other) { return other.term == output.term; };
     const bool is_read_back =
         last_position[output.term] != 0 ||
-        std::count_if(formula.outputs.begin(), formula.outputs.end(), is_same) > 1;
+        std::count_if(program.outputs.begin(), program.outputs.end(), is_same) > 1;
     const bool needs_copy =
         (streamed >> output.operand & 1) != 0 && (is_read_back || term.loop == nullptr);
     if (entry.spread.is_full() && !needs_copy && !is_postponed) {
@@ -227,7 +226,7 @@ void Agenda::choose_homes(const Formula& formula, uint32_t streamed) {
         entry.index = spills.take(position + 1, last_position[index]);
       } else {
         entry.home = Home::kSlot;
-        const int64_t size = formula.terms[index].size;
+        const int64_t size = program.terms[index].size;
         entry.index = (size == 1 ? byte_slots : wide_slots).take(group, last_group[index]);
         wide_element_size = std::max(wide_element_size, size);
       }

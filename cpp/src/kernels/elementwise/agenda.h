@@ -2,14 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
-#include "kernels/elementwise/formula.h"
-#include "kernels/elementwise/staging.h"
+#include "kernels/common/block_loop.h"
+#include "kernels/elementwise/program.h"
 
 namespace lanewise {
 
-/// The order in which a formula's terms are computed, which of them share a chain, and where each
+/// The order in which a program's terms are computed, which of them share a chain, and where each
 /// is kept meanwhile. It holds for any size of block.
 struct Agenda {
   static constexpr int kSpills = 8;
@@ -38,9 +37,8 @@ struct Agenda {
     uint8_t end;
   };
 
-  /// `streamed` has a bit for each output that may bypass the caches. The formula loses the casts
-  /// that chains do without.
-  Agenda(Formula& formula, const Staging& staging, uint32_t streamed);
+  /// The program loses the casts that chains do without.
+  Agenda(Program& program, const BlockLoop& blocks);
 
   int64_t slot_bytes_per_element() const {
     return byte_slot_count + (wide_slot_count * wide_element_size);
@@ -48,7 +46,7 @@ struct Agenda {
 
   Entry entries[Program::kMaxValues];
   uint8_t order[Program::kMaxValues];
-  std::vector<Group> groups;
+  InlineVector<Group, Program::kInlineValues> groups;
   /// The first groups are the terms in cells, one each.
   int64_t cell_count = 0;
   /// A bit for each output that is copied last, since what it overwrites is read after its term.
@@ -60,11 +58,11 @@ struct Agenda {
   int64_t wide_element_size = 0;
 
  private:
-  void classify(const Formula& formula, const Staging& staging);
-  void form_groups(const Formula& formula);
-  void choose_held_inputs(const Formula& formula, Group chain);
-  void postpone_outputs(const Formula& formula);
-  void choose_homes(const Formula& formula, uint32_t streamed);
+  void classify(const Program& program, const BlockLoop& blocks);
+  void form_groups(const Program& program);
+  void choose_held_inputs(const Program& program, Group chain);
+  void postpone_outputs(const Program& program);
+  void choose_homes(const Program& program, uint32_t streamed);
 };
 
 }  // namespace lanewise

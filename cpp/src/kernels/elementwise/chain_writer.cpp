@@ -5,15 +5,15 @@
 #include <cstring>
 #include <optional>
 
+#include "kernels/common/block_loop.h"
 #include "kernels/elementwise/byte_functions.h"
 #include "kernels/elementwise/exact_reciprocal.h"
-#include "kernels/elementwise/staging.h"
 
 namespace lanewise {
 namespace {
 
-using Term = Formula::Term;
-using Kind = Formula::Kind;
+using Term = Program::Term;
+using Kind = Program::Kind;
 using ukernels::Link;
 using ukernels::LinkOp;
 using ukernels::Place;
@@ -82,11 +82,11 @@ std::optional<LinkOp> link_for(Op op) {
 /// Whether the link that would run gives the quotient's bits for each value of a dividend that has
 /// a byte source.
 template <class T>
-bool divides_exactly(const Formula& formula, const Term& quotient, ReciprocalParts<T> parts) {
-  std::vector<std::byte> values = values_by_code(formula, quotient.inputs[0]);
+bool divides_exactly(const Program& program, const Term& quotient, ReciprocalParts<T> parts) {
+  std::vector<std::byte> values = values_by_code(program, quotient.inputs[0]);
   std::vector<std::byte> quotients(values.size());
   quotient.loop({quotients.data(),
-                 {values.data(), formula.input_of(quotient, 1).constant},
+                 {values.data(), program.input_of(quotient, 1).constant},
                  kByteCodes,
                  0b10});
   const Place array{0, 0, 0, sizeof(T), false};
@@ -95,7 +95,7 @@ bool divides_exactly(const Formula& formula, const Term& quotient, ReciprocalPar
                   {LinkOp::kStoreLast, array}};
   for (Link& link : links) link.entry = static_cast<uint8_t>(link.op);
   std::byte* const bases[] = {values.data(), reinterpret_cast<std::byte*>(&parts)};
-  chain_for(formula.isa, quotient.type)(links, std::size(links), bases, 1, kByteCodes, false);
+  chain_for(program.isa, quotient.type)(links, std::size(links), bases, 1, kByteCodes, false);
   return values == quotients;
 }
 
@@ -113,7 +113,7 @@ bool is_read_again(const Place& place, const Link* next, const Link* end) {
 
 /// Where a chain puts its accumulator aside, forms a product and then joins the two, one link does
 /// as much with the accumulator in place.
-void join_products(std::vector<Link>& links, size_t start) {
+void join_products(Links& links, size_t start) {
   for (size_t index = start; index + 4 <= links.size(); ++index) {
     const Link aside = links[index];
     const Link load = links[index + 1];
@@ -129,9 +129,8 @@ void join_products(std::vector<Link>& links, size_t start) {
     const LinkOp op = join.op == LinkOp::kAdd ? LinkOp::kAddProduct : LinkOp::kSubtractProduct;
     links[index + 1] = {form_for(op, factor), factor};
     links[index + 2] = {LinkOp::kNone, load.place};
-    links.erase(links.begin() + index + 3);
-    if (!is_read_again(aside.place, &links[index + 1], links.data() + links.size()))
-      links.erase(links.begin() + index);
+    links.erase(index + 3);
+    if (!is_read_again(aside.place, &links[index + 1], links.end())) links.erase(index);
   }
 }
 
@@ -142,22 +141,22 @@ ukernels::Chain chain_for(Isa isa, DataType type) {
   return type == DataType::F32 ? chains.float32 : type == DataType::F64 ? chains.float64 : nullptr;
 }
 
-bool has_links(const Formula& formula, const Term& term) {
-  if (term.arity == 0 || term.lookup != nullptr || chain_for(formula.isa, term.type) == nullptr)
+bool has_links(const Program& program, const Term& term) {
+  if (term.arity == 0 || term.lookup != nullptr || chain_for(program.isa, term.type) == nullptr)
     return false;
-  const Term& first = formula.input_of(term, 0);
+  const Term& first = program.input_of(term, 0);
   if (term.kind == Kind::kCast) return term.type == DataType::F32 && widening_load(first.type);
   if (term.kind == Kind::kDequantize) {
     // A code less such a zero point is as exact in float32 as in int32.
-    const std::optional<double> zero_point = Formula::number(formula.input_of(term, 2));
+    const std::optional<double> zero_point = program.input_of(term, 2).number();
     return zero_point && std::abs(*zero_point) < 0x1p23;
   }
   if (term.is(Op::kChoose)) {
     if (first.kind != Kind::kCast || is_byte(first.type)) return is_byte(first.type);
     // Saturation would turn a negative flag into zero.
-    const DataType flags = formula.input_of(first, 0).type;
+    const DataType flags = program.input_of(first, 0).type;
     return is_byte(flags) &&
-           first.cast == Program::cast_for(formula.isa, flags, first.type, ConvertPolicy::WRAP);
+           first.cast == cast_for(program.isa, flags, first.type, ConvertPolicy::WRAP);
   }
   return term.kind == Kind::kOp && first.type == term.type && link_for(term.op);
 }
@@ -167,10 +166,9 @@ std::pair<uint8_t, uint8_t> holdable_inputs(const Term& term) {
   return {0, term.arity == 2 ? 1 : 0};
 }
 
-Place add_constant(std::vector<std::byte>& constants, const void* bytes, size_t size) {
+Place add_constant(Constants& constants, const void* bytes, size_t size) {
   const size_t offset = constants.size();
-  constants.resize(offset + size);
-  std::memcpy(&constants[offset], bytes, size);
+  std::memcpy(constants.extend(size), bytes, size);
   return {0, static_cast<int32_t>(offset), kConstantBase, 0, true};
 }
 
@@ -185,25 +183,25 @@ Place ChainWriter::number(double value, DataType type) {
 }
 
 void ChainWriter::load(uint8_t term) {
-  const std::optional<LinkOp> widening = widening_load(formula.terms[term].type);
+  const std::optional<LinkOp> widening = widening_load(program.terms[term].type);
   widening ? add(*widening, places[term]) : combine(LinkOp::kLoad, places[term]);
 }
 
 /// `op` is minimum or maximum.
 void ChainWriter::bound(Op op, uint8_t term) {
-  const std::optional<double> value = Formula::number(formula.terms[term]);
+  const std::optional<double> value = program.terms[term].number();
   if (!value || std::isnan(*value)) return combine(*link_for(op), places[term]);
   add(op == Op::kMinimum ? LinkOp::kAtMost : LinkOp::kAtLeast, places[term]);
 }
 
 template <class T>
 void ChainWriter::divide(const Term& term) {
-  if (const std::optional<double> value = Formula::number(formula.input_of(term, 1))) {
+  if (const std::optional<double> value = program.input_of(term, 1).number()) {
     const auto divisor = static_cast<T>(*value);
     if (const auto reciprocal = exact_reciprocal(divisor))
       return add(LinkOp::kMultiplySplat, number(*reciprocal, term.type));
     const auto parts = reciprocal_parts(divisor);
-    if (parts && byte_source_of(formula, term.inputs[0]) && divides_exactly(formula, term, *parts))
+    if (parts && byte_source_of(program, term.inputs[0]) && divides_exactly(program, term, *parts))
       return add(LinkOp::kMultiplyByParts, add_constant(constants, &*parts, sizeof(*parts)));
   }
   combine(LinkOp::kDivide, places[term.inputs[1]]);
@@ -225,7 +223,7 @@ void ChainWriter::write(const Term& term, size_t held, bool is_carried) {
   if (!is_carried) load(term.inputs[held]);
   if (term.kind == Kind::kCast) return;
   if (term.kind == Kind::kDequantize) {
-    const double zero_point = *Formula::number(formula.input_of(term, 2));
+    const double zero_point = *program.input_of(term, 2).number();
     if (zero_point != 0) add(LinkOp::kSubtractSplat, number(zero_point, term.type));
     return combine(LinkOp::kMultiply, places[term.inputs[1]]);
   }

@@ -26,8 +26,6 @@ Value compare_across_signs(Program& program, Op op, Value a, Value b) {
 
 }  // namespace
 
-bool lowers_to_own_loop(Op op, DataType type) { return op != Op::kChoose && !is_half(type); }
-
 Value lower_op(Program& program, Op op, const OpTypes& types, const Value* arguments) {
   const OpInfo& info = info_of(op);
   if (info.rule == TypeRule::kPredicate && types.argument == DataType::F64 && info.arity == 2 &&

@@ -12,11 +12,8 @@ namespace lanewise {
 
 /// Converts the arguments as `types` says and applies the op. A half result may be left as float32,
 /// for the caller to round when it stores it.
-LANEWISE_INTERNAL Program::Value lower_op(Program& program, Op op, const OpTypes& types,
-                                          const Program::Value* arguments);
-
-/// Whether `lower_op` gives just the op's own loop, for arguments that all have this type.
-bool lowers_to_own_loop(Op op, DataType type);
+Program::Value lower_op(Program& program, Op op, const OpTypes& types,
+                        const Program::Value* arguments);
 
 /// The float32 or float64 that an element stands for, in a float tensor or one with a single scale.
 Program::Value decode(Program& program, Program::Value stored, const ITensorInfo& info);

@@ -2,30 +2,40 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/errors.h"
-#include "core/platform/thread_scratch.h"
-#include "kernels/common/block_sizes.h"
-#include "ukernels/copy/copy.h"
+#include "core/rules/elementwise_types.h"
+#include "core/rules/op_costs.h"
 
 namespace lanewise {
 namespace {
 
+using Term = Program::Term;
+using Value = Program::Value;
+
 constexpr const char* kName = "Program";
-constexpr size_t kScratchBytes = size_t{32} * 1024;
-// Short enough that every stream stays in flight while the instructions take turns.
-constexpr size_t kSlotBytes = 2048;
-// What a maths function or a floored division costs beyond its loads and stores, in passes over its
-// elements.
-constexpr size_t kMathsCost = 4;
-
-size_t index_of(Program::Value value) { return static_cast<size_t>(value); }
-
-uint8_t size_of(DataType type) { return data_size_from_type(type); }
 
 uint8_t checked_operand(size_t operand) {
   if (operand < Program::kMaxOperands) return operand;
   throw Error(runtime_error(kName, "expected at most ", Program::kMaxOperands, " operands"));
+}
+
+bool are_equal(const Term& a, const Term& b) {
+  return a.operand == b.operand && a.loop == b.loop && a.cast == b.cast && a.kind == b.kind &&
+         a.op == b.op && a.type == b.type &&
+         std::memcmp(a.inputs, b.inputs, sizeof(a.inputs)) == 0 &&
+         std::memcmp(a.constant, b.constant, sizeof(a.constant)) == 0;
+}
+
+/// Null if the op does not compute in the type.
+ukernels::Loop loop_for(Isa isa, Op op, DataType type) {
+  if (op == Op::kInvert && type == DataType::BOOL) op = Op::kLogicalNot;
+  // Few ISAs multiply bytes.
+  if (op == Op::kMultiply && type == DataType::BOOL) op = Op::kBitwiseAnd;
+  const ukernels::LoopTable* table =
+      info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);
+  return table->loops[static_cast<size_t>(op)][slot_of(type)];
 }
 
 }  // namespace
@@ -37,249 +47,207 @@ void write_scalar(double value, DataType type, std::byte* element) {
     const auto single = static_cast<float>(value);
     std::memcpy(element, &single, sizeof(single));
   } else {
-    const auto cast = Program::cast_for(get_isa(), DataType::F64, type, ConvertPolicy::WRAP);
+    const auto cast = cast_for(get_isa(), DataType::F64, type, ConvertPolicy::WRAP);
     cast(reinterpret_cast<const std::byte*>(&value), element, 1);
   }
 }
 
 double read_scalar(const std::byte* element, DataType type) {
   double value = 0;
-  const auto cast = Program::cast_for(get_isa(), type, DataType::F64, ConvertPolicy::WRAP);
+  const auto cast = cast_for(get_isa(), type, DataType::F64, ConvertPolicy::WRAP);
   cast(element, reinterpret_cast<std::byte*>(&value), 1);
   return value;
 }
 
-ukernels::Loop Program::loop_for(Isa isa, Op op, DataType type) {
-  if (op == Op::kInvert && type == DataType::BOOL) op = Op::kLogicalNot;
-  // Few ISAs multiply bytes.
-  if (op == Op::kMultiply && type == DataType::BOOL) op = Op::kBitwiseAnd;
-  const ukernels::LoopTable* table =
-      info_of(op).is_exact ? ukernels::exact_loops_for(isa) : ukernels::maths_loops_for(isa);
-  return table->loops[static_cast<size_t>(op)][slot_of(type)];
-}
-
-ukernels::Cast Program::cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy) {
+ukernels::Cast cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy) {
   const ukernels::CastTable& table = *ukernels::casts_for(isa);
   return (policy == ConvertPolicy::SATURATE ? table.saturating
                                             : table.wrapping)[slot_of(from)][slot_of(to)];
 }
 
-size_t Program::extra_cost(Op op, DataType type) {
-  const bool divides = op == Op::kFloorDivide || op == Op::kRemainder;
-  return info_of(op).is_exact && !divides ? 0 : kMathsCost * size_of(type);
+std::optional<double> Term::number() const {
+  const bool is_number = type == DataType::F32 || type == DataType::F64 || type == DataType::S32;
+  if (kind != Kind::kConstant || !is_number) return std::nullopt;
+  return read_scalar(constant, type);
 }
 
-Program::Value Program::add(const Node& node) {
-  if (node_count_ == kMaxValues)
+Value Program::add(const Term& term) {
+  bool is_constant = term.arity > 0;
+  for (size_t i = 0; i < term.arity; ++i) is_constant &= input_of(term, i).kind == Kind::kConstant;
+  if (is_constant) return fold(term);
+  for (size_t index = 0; index < terms.size(); ++index) {
+    if (are_equal(terms[index], term)) return index;
+  }
+  if (terms.size() == kMaxValues)
     throw Error(runtime_error(kName, "expected at most ", kMaxValues, " values"));
-  if (node.home != Home::kConstant) cost_ += node.size;
-  nodes_[node_count_] = node;
-  return static_cast<Value>(node_count_++);
+  terms.push_back(term);
+  return terms.size() - 1;
 }
 
-Program::Value Program::input(size_t operand, DataType type) {
-  return add({nullptr,
-              nullptr,
-              {},
-              type,
-              size_of(type),
-              Home::kOperand,
-              checked_operand(operand),
-              0,
-              {},
-              Kind::kInput,
-              {}});
+// NOLINTNEXTLINE(misc-no-recursion): what it adds has no inputs.
+Value Program::fold(const Term& term) {
+  Term folded(Kind::kConstant, term.type);
+  ukernels::Span span{folded.constant, {}, 1, 0};
+  for (size_t i = 0; i < term.arity; ++i) span.inputs[i] = input_of(term, i).constant;
+  term.compute(span);
+  return add(folded);
 }
 
-Program::Value Program::constant(double value, DataType type) {
-  Node made{nullptr, nullptr,         {}, type, size_of(type), Home::kConstant, 0, 0,
-            {},      Kind::kConstant, {}};
-  write_scalar(value, type, made.constant);
-  return add(made);
+Value Program::input(size_t operand, DataType type) {
+  Term term(Kind::kInput, type);
+  term.operand = checked_operand(operand);
+  return add(term);
 }
 
-Program::Value Program::constant_from(const std::byte* element, DataType type) {
-  Node made{nullptr, nullptr,         {}, type, size_of(type), Home::kConstant, 0, 0,
-            {},      Kind::kConstant, {}};
-  std::memcpy(made.constant, element, made.size);
-  return add(made);
+Value Program::constant(double value, DataType type) {
+  Term term(Kind::kConstant, type);
+  write_scalar(value, type, term.constant);
+  return add(term);
 }
 
-Program::Value Program::add_cast(Value value, DataType type, ConvertPolicy policy) {
-  return add({nullptr,
-              cast_for(isa_, type_of(value), type, policy),
-              {},
-              type,
-              size_of(type),
-              Home::kScratch,
-              0,
-              1,
-              {value},
-              Kind::kCast,
-              {}});
+Value Program::constant_from(const std::byte* element, DataType type) {
+  Term term(Kind::kConstant, type);
+  std::memcpy(term.constant, element, term.size);
+  return add(term);
 }
 
-Program::Value Program::cast(Value value, DataType type, ConvertPolicy policy) {
-  return type_of(value) == type ? value : add_cast(value, type, policy);
+Term Program::cast_of(Value value, DataType type, ConvertPolicy policy) const {
+  Term term(Kind::kCast, type);
+  term.cast = cast_for(isa, type_of(value), type, policy);
+  term.inputs[term.arity++] = value;
+  return term;
 }
 
-Program::Value Program::add_loop(Kind kind, ukernels::Loop loop, DataType type, size_t arity,
-                                 Value a, Value b, Value c, Op op) {
+Value Program::add_loop(Term term, ukernels::Loop loop, size_t arity, Value a, Value b, Value c) {
   if (loop == nullptr)
     throw Error(runtime_error(kName, "expected a type that the op has, got ", type_of(a)));
-  return add({loop,
-              nullptr,
-              {},
-              type,
-              size_of(type),
-              Home::kScratch,
-              0,
-              static_cast<uint8_t>(arity),
-              {a, b, c},
-              kind,
-              op});
+  term.loop = loop;
+  term.arity = arity;
+  term.inputs[0] = a;
+  term.inputs[1] = arity > 1 ? b : 0;
+  term.inputs[2] = arity > 2 ? c : 0;
+  return add(term);
 }
 
-Program::Value Program::apply(Op op, Value a, Value b, Value c) {
+Value Program::apply(Op op, Value a, Value b, Value c) {
   const OpInfo& info = info_of(op);
-  const DataType type = type_of(a);
-  cost_ += extra_cost(op, type);
-  const DataType result = info.gives_bool() ? DataType::BOOL : type_of(info.arity > 1 ? b : a);
-  return add_loop(Kind::kOp, loop_for(isa_, op, type), result, info.arity, a, b, c, op);
+  Term term(Kind::kOp, info.gives_bool() ? DataType::BOOL : type_of(info.arity > 1 ? b : a));
+  term.op = op;
+  return add_loop(term, loop_for(isa, op, type_of(a)), info.arity, a, b, c);
 }
 
-Program::Value Program::quantize(Value real, Value scale, Value zero_point, DataType code_type) {
-  return add_loop(Kind::kQuantize, ukernels::quantize_loops_for(isa_)->quantize[slot_of(code_type)],
-                  code_type, 3, real, scale, zero_point);
+Value Program::quantize(Value real, Value scale, Value zero_point, DataType code_type) {
+  return add_loop({Kind::kQuantize, code_type},
+                  ukernels::quantize_loops_for(isa)->quantize[slot_of(code_type)], 3, real, scale,
+                  zero_point);
 }
 
-Program::Value Program::dequantize(Value codes, Value scale, Value zero_point) {
-  return add_loop(Kind::kDequantize,
-                  ukernels::quantize_loops_for(isa_)->dequantize[slot_of(type_of(codes))],
-                  DataType::F32, 3, codes, scale, zero_point);
+Value Program::dequantize(Value codes, Value scale, Value zero_point) {
+  return add_loop({Kind::kDequantize, DataType::F32},
+                  ukernels::quantize_loops_for(isa)->dequantize[slot_of(type_of(codes))], 3, codes,
+                  scale, zero_point);
 }
 
-/// An instruction may write an output itself unless a later one reads an input, which that output
-/// could be.
-bool Program::may_write_directly(Value value) const {
-  if (node(value).home != Home::kScratch) return false;
-  for (size_t later = index_of(value) + 1; later < node_count_; ++later) {
-    for (size_t i = 0; i < nodes_[later].arity; ++i) {
-      const Node& source = node(nodes_[later].inputs[i]);
-      if (source.home == Home::kOperand && source.arity == 0) return false;
-    }
+void Program::output(size_t operand, Value value, uint32_t overwritten) {
+  if (type_of(value) == DataType::BOOL && terms[value].arity == 0)
+    value = add(cast_of(value, DataType::BOOL, ConvertPolicy::WRAP));
+  outputs.push_back({checked_operand(operand), value, overwritten});
+}
+
+Program::TermSet Program::parts_of(TermSet roots) const {
+  for (size_t index = terms.size(); index-- > 0;) {
+    for (size_t i = 0; roots[index] && i < terms[index].arity; ++i)
+      roots[terms[index].inputs[i]] = true;
   }
-  return true;
+  return roots;
 }
 
-void Program::output(size_t operand, Value value) {
-  if (!may_write_directly(value)) value = add_cast(value, type_of(value), ConvertPolicy::WRAP);
-  nodes_[index_of(value)].home = Home::kOperand;
-  nodes_[index_of(value)].place = checked_operand(operand);
-  outputs_ |= 1U << operand;
-}
-
-/// Gives each intermediate a slot, which it hands on after its last use.
 void Program::finish() {
-  uint8_t last_use[kMaxValues];
-  size_t widest = 0;
-  for (size_t index = 0; index < node_count_; ++index) {
-    last_use[index] = index;
-    for (size_t i = 0; i < nodes_[index].arity; ++i)
-      last_use[index_of(nodes_[index].inputs[i])] = index;
-    if (nodes_[index].home == Home::kScratch) widest = std::max<size_t>(widest, nodes_[index].size);
+  TermSet roots;
+  for (const Output& output : outputs) roots[output.term] = true;
+  const TermSet is_used = parts_of(roots);
+  Value moved_to[kMaxValues];
+  size_t kept = 0;
+  for (size_t index = 0; index < terms.size(); ++index) {
+    if (!is_used[index]) continue;
+    moved_to[index] = kept;
+    if (kept++ == index) continue;
+    Term& term = terms[kept - 1] = terms[index];
+    for (size_t i = 0; i < term.arity; ++i) term.inputs[i] = moved_to[term.inputs[i]];
   }
-  const auto is_input = [](const Node& each) { return each.kind == Kind::kInput; };
-  is_one_loop_ = widest == 0 && node_count_ > 0 && nodes_[node_count_ - 1].loop != nullptr &&
-                 std::all_of(nodes_, nodes_ + node_count_ - 1, is_input);
-  if (widest == 0) return;
-
-  uint8_t busy_until[kMaxValues];
-  size_t slots = 0;
-  for (size_t index = 0; index < node_count_; ++index) {
-    if (nodes_[index].home != Home::kScratch) continue;
-    size_t slot = 0;
-    while (slot < slots && busy_until[slot] >= index) ++slot;
-    slots = std::max(slots, slot + 1);
-    busy_until[slot] = last_use[index];
-    nodes_[index].place = slot;
-  }
-  const size_t stretch =
-      std::min(kSlotBytes, kScratchBytes / slots) / widest / kWidestVector * kWidestVector;
-  if (stretch == 0) throw Error(runtime_error(kName, "expected fewer live values, got ", slots));
-  stretch_ = static_cast<int64_t>(stretch);
-  slot_bytes_ = stretch * widest;
+  terms.truncate(kept);
+  for (Output& output : outputs) output.term = moved_to[output.term];
 }
 
-void Program::run_cast(const Node& node, const std::byte* from, bool is_splat, std::byte* to,
-                       int64_t count) const {
-  if (!is_splat) return node.cast(from, to, count);
-  std::byte element[8];
-  node.cast(from, element, 1);
-  ukernels::copies_for(isa_)->copy({1, count, node.size, {element, 0, 0}, {to, 0, node.size}});
+Program Program::with_constants(uint32_t operands, const std::byte* const* origins) const {
+  Program bound = *this;
+  bound.terms.clear();
+  Value moved_to[kMaxValues];
+  for (size_t index = 0; index < terms.size(); ++index) {
+    Term term = terms[index];
+    for (size_t i = 0; i < term.arity; ++i) term.inputs[i] = moved_to[term.inputs[i]];
+    moved_to[index] = term.kind == Kind::kInput && has(operands, term.operand)
+                          ? bound.constant_from(origins[term.operand], term.type)
+                          : bound.add(term);
+  }
+  for (Output& output : bound.outputs) output.term = moved_to[output.term];
+  bound.finish();
+  return bound;
 }
 
-/// Interpreting it again for each row would take a short row longer than the loop does.
-void Program::run_only_loop(const ukernels::Block& block) const {
-  const Node& only = nodes_[node_count_ - 1];
-  const ukernels::Rows& out = block.operands[only.place];
-  ukernels::Span span{out.data, {}, block.cols, 0, out.is_streaming};
-  int64_t strides[kMaxArity] = {};
-  for (size_t i = 0; i < only.arity; ++i) {
-    const ukernels::Rows& input = block.operands[node(only.inputs[i]).place];
-    span.inputs[i] = input.data;
-    span.splats |= unsigned{input.is_splat} << i;
-    strides[i] = input.stride;
-  }
-  for (int64_t left = block.rows;;) {
-    only.loop(span);
-    if (--left == 0) return;
-    span.out += out.stride;
-    for (size_t i = 0; i < only.arity; ++i) span.inputs[i] += strides[i];
+void Program::sum_output() {
+  Term sum(Kind::kCast, DataType::F32);
+  sum.inputs[sum.arity++] = std::exchange(outputs[0].term, terms.size());
+  sum.is_sum = true;
+  terms.push_back(sum);
+}
+
+void Program::copy_inputs(uint32_t operands) {
+  for (Output& output : outputs) {
+    const Term& term = terms[output.term];
+    if (term.kind == Kind::kInput && has(operands, term.operand))
+      output.term = add(cast_of(output.term, term.type, ConvertPolicy::WRAP));
   }
 }
 
-void Program::run(const ukernels::Block& block) const {
-  if (is_one_loop_) return run_only_loop(block);
-  const ThreadScratch scratch(kScratchBytes);
-  const std::byte* addresses[kMaxValues];
-  bool is_splat[kMaxValues];
+uint32_t Program::input_operands() const {
+  uint32_t operands = 0;
+  for (const Term& term : terms) operands |= uint32_t{term.kind == Kind::kInput} << term.operand;
+  return operands;
+}
 
-  for (int64_t row = 0; row < block.rows; ++row) {
-    for (int64_t col = 0, count = 0; col < block.cols; col += count) {
-      count = std::min(stretch_, block.cols - col);
-      for (size_t index = 0; index < node_count_; ++index) {
-        const Node& next = nodes_[index];
-        if (next.home == Home::kConstant) {
-          addresses[index] = next.constant;
-          is_splat[index] = true;
-          continue;
-        }
-        ukernels::Span span{nullptr, {}, count, 0};
-        for (size_t i = 0; i < next.arity; ++i) {
-          span.inputs[i] = addresses[index_of(next.inputs[i])];
-          span.splats |= unsigned{is_splat[index_of(next.inputs[i])]} << i;
-        }
-        if (next.home == Home::kOperand) {
-          const ukernels::Rows& rows = block.operands[next.place];
-          is_splat[index] = rows.is_splat;
-          span.is_streaming =
-              rows.is_streaming && index + 1 == node_count_;  // Nothing reads it back.
-          span.out = rows.data + (row * rows.stride) + (rows.is_splat ? 0 : col * next.size);
-        } else {
-          // What is made of splats alone is one too, and is computed once.
-          is_splat[index] = span.splats == (1U << next.arity) - 1;
-          span.out = scratch.data() + (next.place * slot_bytes_);
-          if (is_splat[index]) span.count = 1;
-        }
-        addresses[index] = span.out;
-        if (next.loop != nullptr) next.loop(span);
-        if (next.cast != nullptr) {
-          run_cast(next, span.inputs[0], span.splats != 0 && span.count > 1, span.out, span.count);
-        }
-      }
-    }
+uint32_t Program::output_operands() const {
+  uint32_t operands = 0;
+  for (const Output& output : outputs) operands |= 1U << output.operand;
+  return operands;
+}
+
+Cost Program::cost() const {
+  int bytes = 0;
+  int operations = 0;
+  for (const Output& output : outputs) bytes += terms[output.term].size;
+  for (const Term& term : terms) {
+    if (term.kind == Kind::kInput) bytes += term.size;
+    if (term.arity == 0) continue;
+    const int additions = term.kind == Kind::kOp     ? cost_of(term.op)
+                          : term.kind == Kind::kCast ? 1
+                                                     : kDivisionCost;
+    operations += additions * std::max(term.size, input_of(term, 0).size);
   }
+  return {static_cast<double>(bytes), static_cast<double>(operations)};
+}
+
+std::string Program::name_of(const Term& term) const {
+  if (term.is_sum) return "sum";
+  if (term.lookup != nullptr) {
+    const auto& along_line = ukernels::lookups_for(isa)->along_line;
+    return term.lookup == along_line[0] || term.lookup == along_line[1] ? "clamped line"
+                                                                        : "lookup table";
+  }
+  if (term.kind == Kind::kQuantize) return "quantize";
+  if (term.kind == Kind::kDequantize) return "dequantize";
+  if (term.kind == Kind::kOp) return public_name(term.op);
+  return "cast " + text_of(input_of(term, 0).type) + " to " + text_of(term.type);
 }
 
 }  // namespace lanewise

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "core/internal.h"
 #include "core/rules/elementwise_ops.h"
 #include "core/tensor/loop_plan.h"
+#include "kernels/common/cpu_kernel.h"
 #include "lanewise/convert_policy.h"
 #include "lanewise/cpu_info.h"
-#include "ukernels/block.h"
 #include "ukernels/cast/casts.h"
+#include "ukernels/elementwise/lookup.h"
 #include "ukernels/loop.h"
 
 namespace lanewise {
@@ -19,94 +24,109 @@ LANEWISE_INTERNAL void write_scalar(double value, DataType type, std::byte* elem
 /// The reverse.
 double read_scalar(const std::byte* element, DataType type);
 
-/// Elementwise instructions that run together, a stretch at a time, with intermediates in L1.
+ukernels::Cast cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy);
+
+/// What an elementwise loop computes, eager or fused: a list of terms, each made of earlier ones.
 ///
-/// Build one from inputs to outputs, then `finish` it; it is immutable from then on. It lives
-/// inline and never allocates, since an eager call builds one each time. Going past a limit throws
-/// Error: a longer chain must be cut into several programs.
-class LANEWISE_INTERNAL Program {
+/// Build one from inputs to outputs, then `finish` it. Constants are folded and equal terms merged
+/// as they come. Going past a limit throws Error: a longer formula must be cut into several
+/// programs.
+class Program {
  public:
   static constexpr size_t kMaxValues = 128;
   static constexpr size_t kMaxOperands = LoopPlan::kMaxOperands;
-  /// A row shorter than this spends more time between instructions than in them.
-  static constexpr int64_t kShortRow = 256;
+  /// More than any operator's own program has, so that those need no heap.
+  static constexpr size_t kInlineValues = 32;
 
-  /// An input, a constant or the result of an instruction.
-  enum class Value : uint8_t {};
+  /// The place of a term.
+  using Value = uint8_t;
+  using TermSet = std::bitset<kMaxValues>;
   enum class Kind : uint8_t { kInput, kConstant, kCast, kOp, kQuantize, kDequantize };
 
-  explicit Program(Isa isa) : isa_(isa) {}  // NOLINT(*-member-init): filled as it is built.
+  struct Term {
+    Term(Kind made_by, DataType result)
+        : type(result), kind(made_by), size(static_cast<uint8_t>(data_size_from_type(result))) {}
 
-  /// Null if the op does not compute in the type.
-  static ukernels::Loop loop_for(Isa isa, Op op, DataType type);
-  static ukernels::Cast cast_for(Isa isa, DataType from, DataType to, ConvertPolicy policy);
-  /// What an op adds to `cost` beyond its loads and stores.
-  static size_t extra_cost(Op op, DataType type);
+    bool is(Op which) const { return kind == Kind::kOp && op == which; }
+    /// By its loop or its cast.
+    void compute(const ukernels::Span& span) const {
+      loop != nullptr ? loop(span) : cast(span.inputs[0], span.out, span.count);
+    }
+    /// The value of a constant of type float32, float64 or int32.
+    std::optional<double> number() const;
 
-  /// Reads operand number `operand` of each block.
+    DataType type;
+    Kind kind;
+    uint8_t size;
+    Op op{};              ///< For Kind::kOp.
+    uint8_t operand = 0;  ///< For Kind::kInput.
+    uint8_t arity = 0;
+    Value inputs[kMaxArity] = {};
+    bool is_sum = false;  ///< It passes its input on to a chain that adds it up.
+    int32_t table = 0;
+    // Any other term that has inputs has one of these three, unless only a chain can compute it.
+    ukernels::Loop loop = nullptr;
+    ukernels::Cast cast = nullptr;
+    ukernels::Lookup lookup = nullptr;  ///< A cast by the table at `table` in `tables`.
+    alignas(8) std::byte constant[8] = {};
+  };
+
+  struct Output {
+    uint8_t operand;
+    Value term;
+    /// A bit for each input operand that may have exactly its bytes. Those that its term depends
+    /// on are read in time anyway, unless another output depends on them too.
+    uint32_t overwritten;
+  };
+
+  explicit Program(Isa target) : isa(target) {}
+
   Value input(size_t operand, DataType type);
   Value constant(double value, DataType type);
   Value constant_from(const std::byte* element, DataType type);
   /// `value` itself if it has the type.
-  Value cast(Value value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP);
+  Value cast(Value value, DataType type, ConvertPolicy policy = ConvertPolicy::WRAP) {
+    return type_of(value) == type ? value : add(cast_of(value, type, policy));
+  }
   /// An op on values that have one type, which it computes in. Inputs past its arity are ignored.
   /// To work on the bits of `b`, pass as `a` an integer of its size: the result has b's type.
   Value apply(Op op, Value a, Value b = {}, Value c = {});
   /// From float32, with a float32 scale and an int32 zero point, to codes of an integer type.
   Value quantize(Value real, Value scale, Value zero_point, DataType code_type);
   Value dequantize(Value codes, Value scale, Value zero_point);
-  /// Writes a value to operand number `operand`, which may be an input exactly.
-  void output(size_t operand, Value value);
+  /// A bool is written as 0 or 1, whatever byte an input had.
+  void output(size_t operand, Value value, uint32_t overwritten = 0);
+  /// Drops the terms that no output uses.
   void finish();
 
-  Isa isa() const { return isa_; }
-  DataType type_of(Value value) const { return node(value).type; }
-  /// A bit for each operand that it writes.
-  uint32_t outputs() const { return outputs_; }
-  /// The time that it spends on an element, as the bytes that could be streamed meanwhile.
-  size_t cost() const { return cost_; }
+  /// The same, with these input operands replaced by the elements at their addresses in `origins`.
+  Program with_constants(uint32_t operands, const std::byte* const* origins) const;
+  /// Has the only output, of float32, summed instead of stored.
+  void sum_output();
+  /// Has each output that is merely one of these input operands computed as a copy of it.
+  void copy_inputs(uint32_t operands);
 
-  /// Any input operand may be a splat.
-  void run(const ukernels::Block& block) const;
+  DataType type_of(Value value) const { return terms[value].type; }
+  const Term& input_of(const Term& term, size_t index) const { return terms[term.inputs[index]]; }
+  /// These terms and all that they depend on.
+  TermSet parts_of(TermSet roots) const;
+  /// A bit for each operand that it reads, and for each that it writes.
+  uint32_t input_operands() const;
+  uint32_t output_operands() const;
+  /// For one element.
+  Cost cost() const;
+  std::string name_of(const Term& term) const;
+
+  Isa isa;
+  InlineVector<Term, kInlineValues> terms;
+  InlineVector<Output, 2> outputs;
+  std::vector<std::byte> tables;
 
  private:
-  friend struct Formula;
-
-  enum class Home : uint8_t { kScratch, kOperand, kConstant };
-
-  struct Node {
-    // At most one of these is set.
-    ukernels::Loop loop;
-    ukernels::Cast cast;
-    alignas(8) std::byte constant[8];
-    DataType type;
-    uint8_t size;
-    Home home;
-    uint8_t place;  ///< The operand, or the slot of scratch memory.
-    uint8_t arity;
-    Value inputs[kMaxArity];
-    Kind kind;
-    Op op;  ///< For Kind::kOp.
-  };
-
-  const Node& node(Value value) const { return nodes_[static_cast<size_t>(value)]; }
-  Value add(const Node& node);
-  Value add_loop(Kind kind, ukernels::Loop loop, DataType type, size_t arity, Value a, Value b,
-                 Value c, Op op = {});
-  Value add_cast(Value value, DataType type, ConvertPolicy policy);
-  bool may_write_directly(Value value) const;
-  void run_only_loop(const ukernels::Block& block) const;
-  void run_cast(const Node& node, const std::byte* from, bool is_splat, std::byte* to,
-                int64_t count) const;
-
-  Isa isa_;
-  Node nodes_[kMaxValues];
-  size_t node_count_ = 0;
-  uint32_t outputs_ = 0;
-  size_t cost_ = 0;
-  size_t slot_bytes_ = 0;
-  bool is_one_loop_ = false;     // The last node is a loop, and all the others are operands.
-  int64_t stretch_ = INT64_MAX;  // Elements at a time.
+  Term cast_of(Value value, DataType type, ConvertPolicy policy) const;
+  Value add_loop(Term term, ukernels::Loop loop, size_t arity, Value a, Value b, Value c);
+  Value add(const Term& term);
+  Value fold(const Term& term);
 };
 
 }  // namespace lanewise

@@ -1,302 +1,148 @@
 #include "kernels/elementwise/program_loop.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <mutex>
-#include <utility>
+#include <vector>
 
-#include "core/platform/thread_scratch.h"
-#include "core/tensor/loop_plan.h"
-#include "kernels/common/block_sizes.h"
-#include "kernels/copy/strided_copy.h"
 #include "kernels/elementwise/agenda.h"
-#include "kernels/elementwise/byte_functions.h"
-#include "kernels/elementwise/chain_writer.h"
-#include "kernels/elementwise/formula.h"
-#include "kernels/elementwise/routine.h"
-#include "kernels/elementwise/staging.h"
 
 namespace lanewise {
-namespace {
 
-using Operand = ProgramLoop::Operand;
+using Term = Program::Term;
+using Kind = Program::Kind;
 
-// Holds 32 elements of every value and every operand of the largest program, and its spills.
-constexpr int64_t kScratchBytes = 56 * 1024;
-// What a block may use of it where there is a choice, leaving L1 room for the operands.
-constexpr int64_t kCachedBytes = 20 * 1024;
-// Of the widest value: long enough to amortize a call, and short enough that every stream stays in
-// flight while the steps take turns.
-constexpr int64_t kBlockBytes = 4096;
-
-// Prefetching by hand gains for buffers of this size, and loses for those in L2.
-constexpr size_t kFarBytes = size_t{1} << 20;
-
-LoopPlan plan_loop(const TensorShape& shape, const std::vector<Operand>& operands) {
-  LoopPlan plan(shape);
-  for (const Operand& operand : operands)
-    plan.add({nullptr, operand.element_size, operand.strides});
-  plan.finish();
-  return plan;
+ProgramLoop::ProgramLoop(const Program& program, const LoopPlan& plan, const size_t* buffer_bytes,
+                         const BufferOffset* locations)
+    : program_(program),
+      plan_(plan),
+      form_(choose_form(buffer_bytes[0])),
+      blocks_(plan, needs_of(buffer_bytes, locations), program.isa),
+      routine_(program.isa) {
+  if (form_ == Form::kRoutine) plan_routine(buffer_bytes);
 }
 
-Formula prepared(Formula formula, const std::vector<Operand>& operands, int64_t total,
-                 ProgramLoop::Result result) {
-  uint32_t overwritten = 0;
-  for (Formula::Output& output : formula.outputs) {
-    output.overwritten = operands[output.operand].overwritten;
-    overwritten |= output.overwritten;
+ProgramLoop::Form ProgramLoop::choose_form(size_t output_bytes) const {
+  const auto& terms = program_.terms;
+  if (program_.outputs.size() > 1) return Form::kRoutine;
+  if (terms.size() == 1) return Form::kCopy;
+  // What is the same along a row, a routine computes once.
+  bool varies = false;
+  for (const Term* term = terms.begin(); term != &terms.back(); ++term) {
+    if (term->arity > 0) return Form::kRoutine;
+    varies |= term->kind == Kind::kInput && plan_.col_stride(term->operand) != 0;
   }
-  // Inputs are passed on last, when another output would have replaced them.
-  if (formula.outputs.size() > 1) formula.copy_inputs(overwritten);
-  tabulate(formula, total);
-  if (result == ProgramLoop::Result::kSummed) formula.sum_output();
-  return formula;
+  // A cast cannot bypass the caches by itself.
+  const bool casts = terms.back().cast != nullptr && output_bytes < ukernels::kStreamingBytes;
+  return varies && (terms.back().loop != nullptr || casts) ? Form::kOneTerm : Form::kRoutine;
 }
 
-uint32_t outputs_of(const Formula& formula) {
-  uint32_t outputs = 0;
-  for (const Formula::Output& output : formula.outputs) outputs |= 1U << output.operand;
-  return outputs;
-}
-
-uint32_t inputs_of(const Formula& formula) {
-  uint32_t inputs = 0;
-  for (const Formula::Term& term : formula.terms) {
-    if (term.kind == Formula::Kind::kInput) inputs |= 1U << term.operand;
+BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const {
+  uint32_t large = 0;
+  for (const Program::Output& output : program_.outputs) {
+    if (output.overwritten == 0 && !program_.terms[output.term].is_sum)
+      large |= if_large(buffer_bytes[output.operand], 1U << output.operand);
   }
-  return inputs;
+  if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
+  // A chain is better at short rows than an op's own loop.
+  const int64_t short_row = form_ == Form::kOneTerm ? 96 : 48;
+  return {program_.input_operands(), program_.output_operands(), ~0U, large, short_row, locations};
 }
 
-}  // namespace
-
-struct ProgramLoop::Contents {
-  Contents(Formula source, const TensorShape& loop_shape, std::vector<Operand> given, int64_t total,
-           Result result);
-
-  bool sums() const { return formula.terms.back().is_sum; }
-  /// Whether all it does is to copy an input or a constant, which needs no staging in any layout.
-  bool only_copies() const { return formula.terms.size() == 1 && formula.outputs.size() == 1; }
-  BlockShape choose_block(const Agenda& agenda) const;
-  void copy(std::byte* const* origins) const;
-  void clear_sums(std::byte* const* origins) const;
-  void compute(std::byte* const* origins) const;
-  void run(std::byte* const* origins) const { only_copies() ? copy(origins) : compute(origins); }
-
-  TensorShape shape;
-  std::vector<Operand> operands;
-  LoopPlan plan;
-  Formula formula;
-  Staging staging;
-  uint32_t streamed = 0;
-  BlockShape block{};
-  Routine routine;
-};
-
-ProgramLoop::Contents::Contents(Formula source, const TensorShape& loop_shape,
-                                std::vector<Operand> given, int64_t total, Result result)
-    : shape(loop_shape),
-      operands(std::move(given)),
-      plan(plan_loop(shape, operands)),
-      formula(prepared(std::move(source), operands, total, result)),
-      staging(plan, operands, inputs_of(formula), outputs_of(formula), formula.isa) {
-  if (only_copies()) return;
-  for (const Formula::Output& output : formula.outputs) {
-    // An output that is also an input has been read into the caches already.
-    const bool is_large = operands[output.operand].buffer_bytes >= ukernels::kStreamingBytes &&
-                          output.overwritten == 0;
-    if (is_large && !sums() && !staging.is_staged(output.operand)) streamed |= 1U << output.operand;
+void ProgramLoop::plan_routine(const size_t* buffer_bytes) {
+  Program& program = routine_.program() = program_;
+  const Agenda agenda(program, blocks_);
+  const bool is_one_call =
+      agenda.groups.size() - agenda.cell_count <= 1 && program.outputs.size() == 1;
+  if (!is_one_call || agenda.slot_bytes_per_element() > 0 || blocks_.staged_bytes() > 0) {
+    int64_t widest = 1;
+    for (const Term& term : program.terms) widest = std::max<int64_t>(widest, term.size);
+    blocks_.share_blocks(agenda.slot_bytes_per_element(), widest);
   }
-  const Agenda agenda(formula, staging, streamed);
-  block = choose_block(agenda);
-  routine = Routine(formula, agenda, staging, block, staging.lay_out(block), streamed);
+  routine_.plan(agenda, blocks_);
+
+  // Prefetching by hand gains for buffers of this size, and loses for those in L2.
+  constexpr size_t kFarBytes = size_t{1} << 20;
   // Operands that would each fit in the last cache still push one another out of it.
   size_t all_bytes = 0;
-  for (const Operand& operand : operands) all_bytes += operand.buffer_bytes;
-  for (size_t k = 0; k < operands.size(); ++k) {
-    const bool runs_on = plan.rows() == 1 || plan.row_stride(k) == plan.cols() * plan.col_stride(k);
-    const bool is_far = operands[k].buffer_bytes >= kFarBytes && (streamed >> k & 1) == 0;
-    if (!is_far || !runs_on || plan.col_stride(k) != plan.element_size(k)) continue;
-    routine.prefetch(staging.place_of(k), all_bytes >= ukernels::kStreamingBytes);
+  for (size_t k = 0; k < plan_.operand_count(); ++k) all_bytes += buffer_bytes[k];
+  for (size_t k = 0; k < plan_.operand_count() && all_bytes >= kFarBytes; ++k) {
+    const int64_t step = plan_.col_stride(k);
+    const bool runs_on = plan_.rows() == 1 || plan_.row_stride(k) == plan_.cols() * step;
+    const bool is_far = buffer_bytes[k] >= kFarBytes && !has(blocks_.streamed(), k);
+    if (is_far && runs_on && step == plan_.element_size(k))
+      routine_.prefetch(blocks_.place_of(k), all_bytes >= ukernels::kStreamingBytes);
   }
 }
 
-BlockShape ProgramLoop::Contents::choose_block(const Agenda& agenda) const {
-  const int64_t bytes = staging.bytes_per_element() + agenda.slot_bytes_per_element();
-  if (bytes == 0 && agenda.groups.size() - agenda.cell_count <= 1 && formula.outputs.size() == 1)
-    return {plan.rows(), plan.cols()};
-  int64_t widest = 1;
-  for (const Formula::Term& term : formula.terms) widest = std::max<int64_t>(widest, term.size);
-  constexpr int64_t kFewestElements = 32;
-  const int64_t room = std::max(
-      kFewestElements, round_down(kCachedBytes / std::max<int64_t>(bytes, 1), kWidestVector));
-  // Each transfer is one more call to amortize.
-  const int64_t block_bytes = staging.transfer_count() > 0 ? 2 * kBlockBytes : kBlockBytes;
-  return staging.choose_block(block_bytes / widest, room);
+void ProgramLoop::run(const KernelCall& call, const Cost& cost) const {
+  if (form_ == Form::kCopy) return copy(call, cost);
+  if (form_ == Form::kRoutine) return run_routine(call, cost);
+  blocks_.run(call, cost, [this](const ukernels::Block& block) { run_one_term(block); });
 }
 
-void ProgramLoop::Contents::copy(std::byte* const* origins) const {
-  const Formula::Term& term = formula.terms[0];
-  const Operand& out = operands[0];
-  // Views do not say whether they are read or written.
-  View from{const_cast<std::byte*>(term.constant), out.element_size, out.strides};
-  if (term.kind == Formula::Kind::kInput) {
-    from = {origins[term.operand], out.element_size, operands[term.operand].strides};
-  } else {
-    std::fill(from.strides.begin(), from.strides.end(), 0);
-  }
-  if (from.data == origins[0] && from.strides == out.strides) return;
-  StridedCopier(formula.isa, out.buffer_bytes)
-      .copy(shape, from, {origins[0], out.element_size, out.strides});
-}
-
-void ProgramLoop::Contents::clear_sums(std::byte* const* origins) const {
-  plan.for_each_tile(origins, [this](std::byte* const* corners) {
-    for (int64_t row = 0; row < plan.rows(); ++row)
-      std::memset(corners[0] + (row * plan.row_stride(0)), 0, sizeof(double));
-  });
-}
-
-void ProgramLoop::Contents::compute(std::byte* const* origins) const {
-  if (sums()) clear_sums(origins);
-  const size_t count = operands.size();
-  const bool streams = streamed != 0;
-
-  const ThreadScratch scratch(kScratchBytes);
-  std::byte* bases[kBaseCount];
-  bases[kScratchBase] = scratch.data();
-  bases[kConstantBase] = const_cast<std::byte*>(routine.constants());
-  Staging::Held held[LoopPlan::kMaxOperands];
-  const size_t transfers = staging.transfer_count();
-  for (size_t i = 0; i < transfers; ++i) held[i] = {};
-
-  plan.for_each_tile(origins, [&](std::byte* const* corners) {
-    std::copy_n(corners, count, bases);
-    routine.start_tile(bases);
-    for (int64_t row = 0; row < plan.rows(); row += block.rows) {
-      const int64_t rows = std::min(block.rows, plan.rows() - row);
-      for (int64_t col = 0; col < plan.cols(); col += block.cols) {
-        const int64_t cols = std::min(block.cols, plan.cols() - col);
-        for (size_t k = 0; k < count; ++k)
-          bases[k] = corners[k] + ((row * plan.row_stride(k)) + (col * plan.col_stride(k)));
-        if (transfers != 0) staging.read(bases, rows, cols, held);
-        routine.run(bases, rows, cols, streams);
-        if (transfers != 0) staging.write(bases, rows, cols);
-      }
-    }
-  });
-  if (streams) ukernels::copies_for(formula.isa)->finish_streaming();
-}
-
-/// A function of a byte and of scalars can have a table, or products in place of its divisions,
-/// only once those are known. This keeps the loop for their latest values.
-class ProgramLoop::Specializer {
- public:
-  Specializer(Formula formula, uint32_t scalars, int64_t total)
-      : formula_(std::move(formula)), scalars_(scalars), total_(total) {}
-
-  /// A bit for each input of one element, if the formula gains by knowing their values.
-  static uint32_t scalars_to_bind(const Formula& formula, const std::vector<Operand>& operands,
-                                  int64_t total) {
-    // The values may differ at each call, and this many elements take as long as planning anew.
-    constexpr int64_t kFewestElements = int64_t{32} * 1024;
-    const std::byte zero[sizeof(uint64_t)] = {};
-    const std::byte* zeros[Program::kMaxOperands];
-    uint32_t scalars = 0;
-    for (size_t k = 0; k < operands.size(); ++k) {
-      zeros[k] = zero;
-      if (operands[k].strides == Strides::filled(operands[k].strides.size(), 0)) scalars |= 1U << k;
-    }
-    scalars &= inputs_of(formula);
-    if (total < kFewestElements || scalars == 0) return 0;
-    const Formula bound = formula.with_constants(scalars, zeros);
-    const auto divides_bytes = [&](const Formula::Term& term) {
-      return term.is(Op::kDivide) && Formula::number(bound.input_of(term, 1)) &&
-             byte_source_of(bound, term.inputs[0]);
+void ProgramLoop::copy(const KernelCall& call, const Cost& cost) const {
+  const Term& term = program_.terms[0];
+  const auto on_block = [&](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
+    const auto matrix = [&](size_t k) {
+      return ukernels::Matrix{bases[k], plan_.row_stride(k), plan_.col_stride(k)};
     };
-    const bool gains = gains_by_tables(bound, total) ||
-                       std::any_of(bound.terms.begin(), bound.terms.end(), divides_bytes);
-    return gains ? scalars : 0;
-  }
-
-  void run(const Contents& general, std::byte* const* origins) {
-    Values values{};
-    for (size_t k = 0; k < general.operands.size(); ++k) {
-      if (has(scalars_, k)) std::memcpy(&values[k], origins[k], general.operands[k].element_size);
-    }
-    const auto specialize = [&] {
-      return std::make_shared<Contents>(formula_.with_constants(scalars_, origins), general.shape,
-                                        general.operands, total_, Result::kStored);
-    };
-    // No thread waits for another, which a fork may have left behind.
-    std::shared_ptr<const Contents> loop;
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock.owns_lock()) {
-      if (latest_ == nullptr || values != latest_values_) {
-        latest_ = specialize();
-        latest_values_ = values;
-      }
-      loop = latest_;
-    }
-    (loop != nullptr ? loop : specialize())->run(origins);
-  }
-
-  /// Null before the first run.
-  std::shared_ptr<const Contents> latest() {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    return lock.owns_lock() ? latest_ : nullptr;
-  }
-
- private:
-  using Values = std::array<uint64_t, Program::kMaxOperands>;
-
-  const Formula formula_;
-  const uint32_t scalars_;
-  const int64_t total_;
-  std::mutex mutex_;
-  Values latest_values_{};
-  std::shared_ptr<const Contents> latest_;
-};
-
-bool ProgramLoop::suits_sums(Isa isa, const TensorShape& shape,
-                             const std::vector<Operand>& operands) {
-  if (chain_for(isa, DataType::F32) == nullptr) return false;
-  const LoopPlan plan = plan_loop(shape, operands);
-  // Other rows would be joined or staged, which sums cannot be.
-  if (plan.cols() < Program::kShortRow && plan.cols() % kWidestVector != 0) return false;
-  for (size_t k = 1; k < operands.size(); ++k) {
-    if (plan.col_stride(k) != 0 && plan.col_stride(k) != plan.element_size(k)) return false;
-  }
-  return plan.col_stride(0) == 0;
+    // A copy only reads its source.
+    const ukernels::Matrix from =
+        term.kind == Kind::kInput ? matrix(term.operand)
+                                  : ukernels::Matrix{const_cast<std::byte*>(term.constant), 0, 0};
+    if (from.data != bases[0])
+      ukernels::copies_for(program_.isa)->copy({rows, cols, term.size, from, matrix(0), streams});
+  };
+  blocks_.run(call, cost, 0, [](std::byte** /*bases*/) {}, on_block);
 }
 
-ProgramLoop::ProgramLoop(const Program& program, const TensorShape& shape,
-                         std::vector<Operand> operands, int64_t total, Result result) {
-  Formula formula(program);
-  const uint32_t scalars = Specializer::scalars_to_bind(formula, operands, total);
-  if (scalars != 0 && result == Result::kStored)
-    specializer_ = std::make_shared<Specializer>(formula, scalars, total);
-  contents_ =
-      std::make_shared<Contents>(std::move(formula), shape, std::move(operands), total, result);
+void ProgramLoop::run_one_term(const ukernels::Block& block) const {
+  const Term& only = program_.terms.back();
+  const ukernels::Rows& out = block.operands[0];
+  ukernels::Span span{out.data, {}, block.cols, 0, out.is_streaming};
+  int64_t strides[kMaxArity] = {};
+  for (size_t i = 0; i < only.arity; ++i) {
+    const Term& input = program_.input_of(only, i);
+    const bool is_constant = input.kind == Kind::kConstant;
+    const ukernels::Rows& rows = block.operands[input.operand];
+    span.inputs[i] = is_constant ? input.constant : rows.data;
+    span.splats |= unsigned{is_constant || rows.is_splat} << i;
+    strides[i] = is_constant ? 0 : rows.stride;
+  }
+  for (int64_t left = block.rows;;) {
+    only.compute(span);
+    if (--left == 0) return;
+    span.out += out.stride;
+    for (size_t i = 0; i < only.arity; ++i) span.inputs[i] += strides[i];
+  }
 }
 
-void ProgramLoop::run(std::byte* const* origins) const {
-  specializer_ != nullptr ? specializer_->run(*contents_, origins) : contents_->run(origins);
+void ProgramLoop::run_routine(KernelCall call, const Cost& cost) const {
+  if (program_.terms.back().is_sum) {
+    call.splitter = nullptr;  // Threads would add to one total.
+    plan_.for_each_tile(call.origins, [this](std::byte* const* corners) {
+      for (int64_t row = 0; row < plan_.rows(); ++row)
+        std::memset(corners[0] + (row * plan_.row_stride(0)), 0, sizeof(double));
+    });
+  }
+  // Holds 32 elements of every value and every operand of the largest program, and its spills.
+  constexpr int64_t kScratchBytes = 56 * 1024;
+  blocks_.run(
+      call, cost, kScratchBytes, [this](std::byte** bases) { routine_.start_tile(bases); },
+      [this](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
+        routine_.run(bases, rows, cols, streams);
+      });
 }
 
 std::string ProgramLoop::describe() const {
-  std::shared_ptr<const Contents> loop = specializer_ != nullptr ? specializer_->latest() : nullptr;
-  if (loop == nullptr) loop = contents_;
-  const Formula& formula = loop->formula;
+  const Term& last = program_.terms.back();
   std::vector<std::string> names;
-  if (loop->only_copies()) {
-    names.emplace_back(formula.terms[0].kind == Formula::Kind::kInput ? "copy" : "fill");
-  } else {
-    loop->staging.describe(false, names);
-    loop->routine.describe(formula, names);
-    loop->staging.describe(true, names);
-  }
-  std::string text = to_string(formula.isa);
+  blocks_.describe(false, names);
+  if (form_ == Form::kCopy) names.emplace_back(last.kind == Kind::kInput ? "copy" : "fill");
+  if (form_ == Form::kOneTerm) names.push_back(program_.name_of(last));
+  if (form_ == Form::kRoutine) routine_.describe(names);
+  blocks_.describe(true, names);
+  std::string text = to_string(program_.isa);
   for (size_t i = 0; i < names.size(); ++i) text += (i == 0 ? " " : ", ") + names[i];
   return text;
 }

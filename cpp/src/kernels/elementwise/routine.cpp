@@ -2,16 +2,15 @@
 
 #include <algorithm>
 
-#include "core/rules/elementwise_types.h"
+#include "core/rules/op_costs.h"
 #include "core/tensor/loop_plan.h"
 #include "kernels/common/block_sizes.h"
-#include "kernels/elementwise/chain_writer.h"
 
 namespace lanewise {
 namespace {
 
-using Term = Formula::Term;
-using Kind = Formula::Kind;
+using Term = Program::Term;
+using Kind = Program::Kind;
 using Home = Agenda::Home;
 using ukernels::LinkOp;
 using ukernels::Place;
@@ -20,32 +19,16 @@ std::byte* row_at(const Place& place, std::byte* const* bases, int64_t row) {
   return bases[place.base] + (place.offset + (row * place.row_stride));
 }
 
-std::string name_of(const Formula& formula, const Term& term) {
-  if (term.is_sum) return "sum";
-  if (term.lookup != nullptr) {
-    const auto& along_line = ukernels::lookups_for(formula.isa)->along_line;
-    return term.lookup == along_line[0] || term.lookup == along_line[1] ? "clamped line"
-                                                                        : "lookup table";
-  }
-  if (term.kind == Kind::kQuantize) return "quantize";
-  if (term.kind == Kind::kDequantize) return "dequantize";
-  if (term.kind == Kind::kOp) return public_name(term.op);
-  return std::string("cast ") + to_string(formula.input_of(term, 0).type) + " to " +
-         to_string(term.type);
-}
-
 }  // namespace
 
-Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& staging,
-                 const BlockShape& block, int64_t scratch_offset, uint32_t streamed)
-    : copies_(ukernels::copies_for(formula.isa)),
-      block_cols_(block.cols),
-      constants_(formula.tables) {
-  const size_t count = formula.terms.size();
-  steps_.reserve(agenda.groups.size() + formula.outputs.size());
-  links_.reserve((2 * count) + 2);
-  constants_.reserve(constants_.size() + (count * sizeof(Term::constant)));
-  if (!agenda.groups.empty()) order_.assign(agenda.order, agenda.order + agenda.groups.back().end);
+void Routine::plan(const Agenda& agenda, const BlockLoop& blocks) {
+  const BlockShape& block = blocks.block();
+  const int64_t scratch_offset = blocks.staged_bytes();
+  const size_t count = program_.terms.size();
+  block_cols_ = block.cols;
+  tile_step_count_ = agenda.cell_count;
+  constants_.append(program_.tables.data(), program_.tables.size());
+  if (!agenda.groups.empty()) order_.append(agenda.order, agenda.groups.back().end);
 
   constexpr int64_t kCellBytes = 8;
   const int64_t first_cell = scratch_offset + (agenda.spill_count * ukernels::kSpillBytes);
@@ -60,13 +43,13 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
   };
   Place places[Program::kMaxValues];
   for (size_t index = 0; index < count; ++index) {
-    const Term& term = formula.terms[index];
+    const Term& term = program_.terms[index];
     const Agenda::Entry& entry = agenda.entries[index];
     Place& place = places[index] = {};
-    if (term.kind == Kind::kInput) place = staging.place_of(term.operand);
+    if (term.kind == Kind::kInput) place = blocks.place_of(term.operand);
     if (term.kind == Kind::kConstant)
       place = add_constant(constants_, term.constant, sizeof(term.constant));
-    if (entry.home == Home::kOperand) place = staging.place_of(entry.index);
+    if (entry.home == Home::kOperand) place = blocks.place_of(entry.index);
     if (entry.home == Home::kCell)
       place = block.packed(first_cell + (entry.index * kCellBytes), term.size, entry.spread);
     if (entry.home == Home::kSlot)
@@ -78,26 +61,24 @@ Routine::Routine(const Formula& formula, const Agenda& agenda, const Staging& st
 
   for (const Agenda::Group& group : agenda.groups) {
     if (agenda.entries[order_[group.begin]].is_chained) {
-      add_chain(formula, agenda, group, staging, places, streamed);
+      add_chain(agenda, group, blocks, places);
     } else {
-      add_term(formula, agenda, group, places, streamed);
+      add_term(agenda, group, places, blocks.streamed());
     }
   }
-  tile_steps_.assign(steps_.begin(), steps_.begin() + agenda.cell_count);
-  steps_.erase(steps_.begin(), steps_.begin() + agenda.cell_count);
 
-  for (const Formula::Output& output : formula.outputs) {
+  for (const Program::Output& output : program_.outputs) {
     const Agenda::Entry& entry = agenda.entries[output.term];
     if ((entry.is_chained && !has(agenda.postponed, output.operand)) ||
         (entry.home == Home::kOperand && entry.index == output.operand))
       continue;
     Step& copy = steps_.emplace_back();
-    copy.out = staging.place_of(output.operand);
+    copy.out = blocks.place_of(output.operand);
     copy.inputs[0] = places[output.term];
-    copy.size = formula.terms[output.term].size;
+    copy.size = program_.terms[output.term].size;
     copy.spread = {true, true};
     copy.is_flat = is_flat(copy.out) && is_flat(copy.inputs[0]);
-    copy.is_streaming = has(streamed, output.operand);
+    copy.is_streaming = has(blocks.streamed(), output.operand);
   }
 }
 
@@ -105,26 +86,26 @@ bool Routine::is_flat(const Place& place) const {
   return place.row_stride == block_cols_ * place.col_stride;
 }
 
-void Routine::add_chain(const Formula& formula, const Agenda& agenda, Agenda::Group group,
-                        const Staging& staging, const Place* places, uint32_t streamed) {
+void Routine::add_chain(const Agenda& agenda, Agenda::Group group, const BlockLoop& blocks,
+                        const Place* places) {
   Step& step = steps_.emplace_back();
-  step.chain = chain_for(formula.isa, formula.terms[order_[group.begin]].type);
+  step.chain = chain_for(program_.isa, program_.terms[order_[group.begin]].type);
   step.start = static_cast<int32_t>(links_.size());
   step.spread = {true, true};
   step.terms = group;
 
-  ChainWriter writer{formula, places, links_, constants_};
+  ChainWriter writer{program_, places, links_, constants_};
   for (size_t position = group.begin; position < group.end; ++position) {
     const uint8_t index = order_[position];
     const Agenda::Entry& entry = agenda.entries[index];
-    writer.write(formula.terms[index], entry.held_input, entry.is_carried);
+    writer.write(program_.terms[index], entry.held_input, entry.is_carried);
     if (entry.home != Home::kNone) links_.push_back({LinkOp::kStore, places[index]});
-    for (const Formula::Output& output : formula.outputs) {
+    for (const Program::Output& output : program_.outputs) {
       if (output.term != index || has(agenda.postponed, output.operand)) continue;
-      const bool streams = has(streamed, output.operand);
+      const bool streams = has(blocks.streamed(), output.operand);
       const LinkOp store = streams ? LinkOp::kStream : LinkOp::kStore;
-      links_.push_back({formula.terms[index].is_sum ? LinkOp::kSumLast : store,
-                        staging.place_of(output.operand), streams});
+      links_.push_back({program_.terms[index].is_sum ? LinkOp::kSumLast : store,
+                        blocks.place_of(output.operand), streams});
       step.is_streaming |= streams;
     }
   }
@@ -134,10 +115,10 @@ void Routine::add_chain(const Formula& formula, const Agenda& agenda, Agenda::Gr
                              [this](const ukernels::Link& link) { return is_flat(link.place); });
 }
 
-void Routine::add_term(const Formula& formula, const Agenda& agenda, Agenda::Group group,
-                       const Place* places, uint32_t streamed) {
+void Routine::add_term(const Agenda& agenda, Agenda::Group group, const Place* places,
+                       uint32_t streamed) {
   const uint8_t index = order_[group.begin];
-  const Term& term = formula.terms[index];
+  const Term& term = program_.terms[index];
   const Agenda::Entry& entry = agenda.entries[index];
   Step& step = steps_.emplace_back();
   step.loop = term.loop;
@@ -146,8 +127,8 @@ void Routine::add_term(const Formula& formula, const Agenda& agenda, Agenda::Gro
   step.start = term.table;
   step.out = places[index];
   step.arity = term.arity;
-  step.is_expensive = term.kind == Kind::kOp && Program::extra_cost(term.op, term.type) != 0 &&
-                      entry.spread.is_full();
+  step.is_expensive =
+      term.kind == Kind::kOp && cost_of(term.op) == kMathsCost && entry.spread.is_full();
   step.spread = entry.spread;
   step.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
   step.terms = group;
@@ -157,7 +138,7 @@ void Routine::add_term(const Formula& formula, const Agenda& agenda, Agenda::Gro
   for (size_t i = 0; i < term.arity; ++i) {
     const Place& input = step.inputs[i] = places[term.inputs[i]];
     const bool is_packed =
-        input.row_stride == 0 || input.row_stride == formula.input_of(term, i).size;
+        input.row_stride == 0 || input.row_stride == program_.input_of(term, i).size;
     step.is_flat &= entry.spread.by_col ? is_flat(input) : is_packed;
     const bool is_splat = entry.spread.by_col ? input.is_splat : input.row_stride == 0;
     step.splats |= unsigned{is_splat} << i;
@@ -172,7 +153,7 @@ void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, 
     };
     const ukernels::CopyTile tile{rows,   cols, step.size, matrix(step.inputs[0]), matrix(step.out),
                                   streams};
-    if (tile.from.data != tile.to.data) copies_->copy(tile);
+    if (tile.from.data != tile.to.data) ukernels::copies_for(program_.isa)->copy(tile);
     return;
   }
   ukernels::Span span{nullptr, {}, cols, step.splats, streams};
@@ -193,10 +174,10 @@ void Routine::prefetch(const Place& operand, bool is_beyond_caches) {
   if (operand.base == kScratchBase) return;
   if (std::any_of(steps_.begin(), steps_.end(),
                   [](const Step& step) { return step.is_expensive; })) {
-    if (steps_.size() > 1) prefetched_.push_back(operand);
+    if (steps_.size() > tile_step_count_ + 1) prefetched_.push_back(operand);
     return;
   }
-  const auto first = std::find_if(links_.begin(), links_.end(), [&](const ukernels::Link& link) {
+  auto* const first = std::find_if(links_.begin(), links_.end(), [&](const ukernels::Link& link) {
     return link.place.base == operand.base && link.place.col_stride != 0;
   });
   if (is_beyond_caches && first != links_.end()) first->prefetches = true;
@@ -225,13 +206,16 @@ void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t
   }
 }
 
-void Routine::start_tile(std::byte* const* bases) const {
-  for (const Step& step : tile_steps_) run_step(step, bases, 1, 1, false);
+void Routine::start_tile(std::byte** bases) const {
+  bases[kConstantBase] = const_cast<std::byte*>(constants_.begin());
+  for (size_t index = 0; index < tile_step_count_; ++index)
+    run_step(steps_[index], bases, 1, 1, false);
 }
 
 void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
   bool prefetches = !prefetched_.empty();
-  for (const Step& step : steps_) {
+  for (size_t index = tile_step_count_; index < steps_.size(); ++index) {
+    const Step& step = steps_[index];
     int64_t height = step.spread.by_row ? rows : 1;
     int64_t width = step.spread.by_col ? cols : 1;
     if (step.is_flat && cols == block_cols_) {
@@ -250,15 +234,13 @@ void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool stre
   }
 }
 
-void Routine::describe(const Formula& formula, std::vector<std::string>& names) const {
-  const auto add = [&](const Step& step) {
+void Routine::describe(std::vector<std::string>& names) const {
+  for (const Step& step : steps_) {
     std::string name;
     for (size_t position = step.terms.begin; position < step.terms.end; ++position)
-      name += (name.empty() ? "" : ", ") + name_of(formula, formula.terms[order_[position]]);
+      name += (name.empty() ? "" : ", ") + program_.name_of(program_.terms[order_[position]]);
     names.push_back(step.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
-  };
-  std::for_each(tile_steps_.begin(), tile_steps_.end(), add);
-  std::for_each(steps_.begin(), steps_.end(), add);
+  }
 }
 
 }  // namespace lanewise

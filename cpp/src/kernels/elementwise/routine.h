@@ -5,33 +5,34 @@
 #include <string>
 #include <vector>
 
+#include "kernels/common/block_loop.h"
 #include "kernels/elementwise/agenda.h"
-#include "kernels/elementwise/formula.h"
-#include "kernels/elementwise/staging.h"
+#include "kernels/elementwise/chain_writer.h"
+#include "kernels/elementwise/program.h"
 #include "ukernels/copy/copy.h"
 #include "ukernels/elementwise/chain.h"
 
 namespace lanewise {
 
-/// The calls of micro-kernels that compute a block of a formula, with every place worked out.
+/// The calls of micro-kernels that compute a block of a program, with every place worked out.
 class Routine {
  public:
-  Routine() = default;
-  /// Spills, cells and slots lie in the scratch memory from `scratch_offset` on.
-  Routine(const Formula& formula, const Agenda& agenda, const Staging& staging,
-          const BlockShape& block, int64_t scratch_offset, uint32_t streamed);
+  explicit Routine(Isa isa) : program_(isa) {}
+
+  /// Its own copy, for the caller to fill and an Agenda to change.
+  Program& program() { return program_; }
+  /// Spills, cells and slots lie in the scratch memory, after the staged operands.
+  void plan(const Agenda& agenda, const BlockLoop& blocks);
 
   /// Has a dense operand fetched ahead: while a maths function leaves memory idle, if there is
   /// one. Otherwise a chain does it, which pays only for one that is beyond the caches.
   void prefetch(const ukernels::Place& operand, bool is_beyond_caches);
 
-  /// What kConstantBase stands for.
-  const std::byte* constants() const { return constants_.data(); }
-  /// Computes what is the same for all the blocks of a tile.
-  void start_tile(std::byte* const* bases) const;
+  /// Sets kConstantBase, and computes what is the same for all the blocks of a tile.
+  void start_tile(std::byte** bases) const;
   void run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const;
-  /// Appends a name for each step. The formula is the one that this was made from.
-  void describe(const Formula& formula, std::vector<std::string>& names) const;
+  /// Appends a name for each step.
+  void describe(std::vector<std::string>& names) const;
 
  private:
   /// A chain, a term on its own, or else a copy.
@@ -55,10 +56,10 @@ class Routine {
     Agenda::Group terms;
   };
 
-  void add_chain(const Formula& formula, const Agenda& agenda, Agenda::Group group,
-                 const Staging& staging, const ukernels::Place* places, uint32_t streamed);
-  void add_term(const Formula& formula, const Agenda& agenda, Agenda::Group group,
-                const ukernels::Place* places, uint32_t streamed);
+  void add_chain(const Agenda& agenda, Agenda::Group group, const BlockLoop& blocks,
+                 const ukernels::Place* places);
+  void add_term(const Agenda& agenda, Agenda::Group group, const ukernels::Place* places,
+                uint32_t streamed);
   bool is_flat(const ukernels::Place& place) const;
   void run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
                 bool streams) const;
@@ -66,14 +67,14 @@ class Routine {
   void run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
                        bool streams) const;
 
-  const ukernels::CopyTable* copies_ = nullptr;
+  Program program_;
   int64_t block_cols_ = 0;
-  std::vector<Step> tile_steps_;
-  std::vector<Step> steps_;
-  std::vector<ukernels::Link> links_;
-  std::vector<std::byte> constants_;
-  std::vector<uint8_t> order_;
-  std::vector<ukernels::Place> prefetched_;
+  size_t tile_step_count_ = 0;  // The first steps, which run once for each tile.
+  InlineVector<Step, Program::kInlineValues / 2> steps_;
+  Links links_;
+  Constants constants_;
+  InlineVector<uint8_t, Program::kInlineValues> order_;
+  InlineVector<ukernels::Place, 6> prefetched_;
 };
 
 }  // namespace lanewise

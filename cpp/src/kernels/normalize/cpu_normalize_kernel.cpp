@@ -5,8 +5,9 @@
 
 #include "core/errors.h"
 #include "core/platform/thread_scratch.h"
+#include "core/rules/op_costs.h"
+#include "core/rules/promotion.h"
 #include "kernels/common/checks.h"
-#include "kernels/normalize/group_loop.h"
 
 namespace lanewise {
 namespace {
@@ -33,8 +34,6 @@ const PassSequence& passes_of(Normalization op) {
 
 /// A phase reads only what the one before it saved.
 constexpr int kSavedPhases = 2;
-
-constexpr const char* kNames[] = {"x", "out", "weight", "bias"};
 
 Status check_arguments(const ITensorInfo* x, const ITensorInfo* weight, const ITensorInfo* bias,
                        const ITensorInfo* output, const NormalizationInfo& info, TensorInfo& like) {
@@ -66,15 +65,8 @@ Status check_arguments(const ITensorInfo* x, const ITensorInfo* weight, const IT
 
 }  // namespace
 
-// Defined here so that value-initialising a kernel does not zero every unused axis.
+// Defined here so that value-initialising a kernel does not zero its storage.
 CpuNormalizeKernel::CpuNormalizeKernel() = default;
-
-Status CpuNormalizeKernel::validate(const ITensorInfo* x, const ITensorInfo* weight,
-                                    const ITensorInfo* bias, const ITensorInfo* output,
-                                    const NormalizationInfo& info) {
-  TensorInfo like;
-  return check_arguments(x, weight, bias, output, info, like);
-}
 
 void CpuNormalizeKernel::configure(const ITensorInfo* x, const ITensorInfo* weight,
                                    const ITensorInfo* bias, ITensorInfo* output,
@@ -83,79 +75,68 @@ void CpuNormalizeKernel::configure(const ITensorInfo* x, const ITensorInfo* weig
   check_arguments(x, weight, bias, output, info, like).throw_if_error();
   const TensorShape& shape = x->tensor_shape();
   fill_in_output(*output, shape, like);
-  const ITensorInfo* const operands[] = {x, output, weight, bias};
-  for (int k = 0; k < NormalizePlan::kOperandCount; ++k) {
-    operands_[k] = operands[k] != nullptr ? TensorInfo(*operands[k]) : TensorInfo();
-  }
+  start(to_string(info.op));
+  declare(Role::kOutput, ACL_DST, "out", *output);
+  declare(Role::kInput, ACL_SRC_0, "x", *x);
+  if (weight != nullptr) declare(Role::kSeparateInput, ACL_SRC_1, "weight", *weight);
+  if (bias != nullptr) declare(Role::kSeparateInput, ACL_SRC_2, "bias", *bias);
   info_ = info;
-  isa_ = get_isa();
-  phase_ = 0;
-  const Table& table = *ukernels::normalizers_for(isa_);
+  const Table& table = *ukernels::normalizers_for(isa());
   passes_ = like.data_type() == DataType::F64 ? &table.float64 : &table.float32;
 
   PerAxis<size_t> axes;
   group_axes(info, shape.size(), axes).throw_if_error();
-  groups_ = Window::of(shape);
+  Window groups = Window::of(shape);
   plan_.reset();
   if (x->num_elements() > 0) {
-    for (const size_t axis : axes) groups_.set(axis, {0, shape[axis], shape[axis]});
-    plan_.emplace(operands, axes, passes_->lanes, passes_of(info.op).overlapped.has_value());
+    for (const size_t axis : axes) groups.set(axis, {0, shape[axis], shape[axis]});
+    const ITensorInfo* const infos[] = {x, output, weight, bias};
+    plan_.emplace(infos, axes, passes_->lanes, passes_of(info.op).overlapped.has_value());
   }
-  if (has_segments()) return IKernel::configure(Window::of({plan_->segment_count}));
-  IKernel::configure(groups_, output->strides_in_bytes());
+  // Each pass but the first two takes about as long as a division.
+  const size_t size = data_size_from_type(compute_type_for(like.data_type()));
+  Cost each = moving(2 * size);
+  each.operations = static_cast<double>(kDivisionCost * size * (passes_of(info.op).count - 2));
+  finish(groups, output->strides_in_bytes(), each * x->num_elements());
 }
 
 int CpuNormalizeKernel::phase_count() const {
-  return has_segments() ? passes_of(info_.op).count + (is_norm() ? 1 : 0) : 1;
+  return passes_of(info_.op).count + (is_norm() ? 1 : 0);
 }
 
-void CpuNormalizeKernel::set_phase(int phase) {
-  if (phase < 0 || phase >= phase_count()) {
-    throw Error(invalid_value(name(), "expected a phase below ", phase_count(), ", got ", phase));
+void CpuNormalizeKernel::compute(const KernelCall& call) const {
+  require_configured_strides(call);
+  GroupLoop::Tensors tensors{{}, {}, call.upcoming};
+  for (size_t k = 0; k < operands().size(); ++k) {
+    constexpr NormalizePlan::Operand kBySlot[] = {NormalizePlan::kX, NormalizePlan::kWeight,
+                                                  NormalizePlan::kBias};
+    const auto operand = k == 0 ? NormalizePlan::kOut : kBySlot[operands()[k].slot];
+    tensors.infos[operand] = &configured(k);
+    tensors.origins[operand] = call.origins[k];
   }
-  phase_ = phase;
-  if (has_segments())
-    IKernel::configure(Window::of({is_checking_phase() ? 1 : plan_->segment_count}));
-}
-
-TensorInfo CpuNormalizeKernel::scratch_info() const {
-  if (!has_segments()) return {{0}, DataType::U8};
+  const int64_t segments = segment_count();
+  if (segments == 1) {
+    const size_t least = std::max<size_t>(least_iterations(), plan_->groups_per_thread);
+    return call.split(window_of(call), axis_spacing(), least, [&](const Window& part) {
+      GroupLoop loop(*plan_, tensors, part, isa());
+      run_groups(loop);
+    });
+  }
   // Each batch keeps a state for each segment, in each saved phase.
-  const int64_t states = kSavedPhases * plan_->segment_count;
-  return {{states * GroupState::kFields * plan_->state_pitch_of_all_batches()}, DataType::U8};
+  const ThreadScratch saved(kSavedPhases * segments * GroupState::kFields *
+                            plan_->state_pitch_of_all_batches());
+  for (int phase = 0; phase < phase_count(); ++phase) {
+    call.split(Window::of({is_checking(phase) ? 1 : segments}), {}, 1, [&](const Window& part) {
+      GroupLoop loop(*plan_, tensors, window(), isa());
+      run_segments(loop, phase, part[0], saved.data());
+    });
+  }
 }
 
-void CpuNormalizeKernel::run_op(ITensorPack& tensors, const Window& window,
-                                const ThreadInfo& /*info*/) {
-  check_window(window);
-  const char* op = to_string(info_.op);
-  PackReader pack(op, tensors);
-  const auto optional = [&](int slot, NormalizePlan::Operand k) {
-    if (!operands_[k].is_initialized()) return static_cast<const ITensor*>(nullptr);
-    return &pack.input(slot, kNames[k], operands_[k], PackReader::InPlace::kRefused);
-  };
-  const ITensor* x = &pack.input(ACL_SRC_0, "x", operands_[NormalizePlan::kX]);
-  const ITensor* weight = optional(ACL_SRC_1, NormalizePlan::kWeight);
-  const ITensor* bias = optional(ACL_SRC_2, NormalizePlan::kBias);
-  const ITensor* output = &pack.output(ACL_DST, "out", operands_[NormalizePlan::kOut]);
-  const ITensor* const operands[] = {x, output, weight, bias};
-  if (window.num_iterations_total() == 0) return;
-  for (int k = 0; k < NormalizePlan::kOperandCount; ++k) {
-    if (operands[k] == nullptr) continue;
-    const Strides& strides = operands[k]->info()->strides_in_bytes();
-    if (strides == operands_[k].strides_in_bytes()) continue;
-    throw Error(invalid_value(op, "expected ", kNames[k], " with strides ",
-                              operands_[k].strides_in_bytes(), ", got ", strides));
-  }
-
-  GroupLoop loop(*plan_, operands, isa_);
-  if (has_segments()) {
-    const ITensor& scratch = pack.output(ACL_INT, "scratch", scratch_info());
-    return run_segments(loop, window[0], reinterpret_cast<std::byte*>(scratch.buffer()));
-  }
+void CpuNormalizeKernel::run_groups(GroupLoop& loop) const {
   const PassSequence& sequence = passes_of(info_.op);
   const int last = sequence.count - 1;
-  loop.for_each_batch(window, [&] {
+  loop.for_each_batch([&] {
     if (sequence.overlapped && plan_->overlaps) {
       return loop.sweep(passes_->passes[*sequence.overlapped], 0, GroupLoop::kIsLast,
                         info_.epsilon);
@@ -223,48 +204,40 @@ bool CpuNormalizeKernel::rescale_if_out_of_range(GroupLoop& loop) const {
 /// A phase is one pass. It finalizes the totals that the phase before left for every segment, and
 /// leaves its own. A norm finalizes its last totals in a phase of their own, since it may then have
 /// to read all of x again, before any thread overwrites that.
-void CpuNormalizeKernel::run_segments(GroupLoop& loop, const Window::Dimension& segments,
+void CpuNormalizeKernel::run_segments(GroupLoop& loop, int phase, const Window::Dimension& segments,
                                       std::byte* scratch) const {
   const int64_t count = plan_->segment_count;
-  const bool is_last = phase_ == phase_count() - 1;
-  const int pass = is_last ? passes_of(info_.op).count - 1 : phase_;
-  loop.for_each_batch(groups_, [&] {
+  const bool is_last = phase == phase_count() - 1;
+  const int pass = is_last ? passes_of(info_.op).count - 1 : phase;
+  loop.for_each_batch([&] {
     const GroupState& state = loop.state();
     const int64_t bytes = GroupState::kFields * state.pitch;
-    const auto saved = [bytes, count, start = scratch](int phase, int64_t segment) {
-      return start + ((((phase % kSavedPhases) * count) + segment) * bytes);
+    const auto saved = [bytes, count, start = scratch](int by, int64_t segment) {
+      return start + ((((by % kSavedPhases) * count) + segment) * bytes);
     };
     scratch += kSavedPhases * count * bytes;
 
     bool is_rescaled = false;
-    if (phase_ > 0) std::memcpy(state.data, saved(phase_ - 1, 0), bytes);
+    if (phase > 0) std::memcpy(state.data, saved(phase - 1, 0), bytes);
     if (is_last && is_norm()) {
-      is_rescaled = *saved(phase_ - 1, 1) != std::byte{0};
-    } else if (phase_ > 0) {
-      const ukernels::GroupPass& before = pass_at(loop, phase_ - 1);
-      for (int64_t other = 1; other < count; ++other) before.merge(state, saved(phase_ - 1, other));
+      is_rescaled = *saved(phase - 1, 1) != std::byte{0};
+    } else if (phase > 0) {
+      const ukernels::GroupPass& before = pass_at(loop, phase - 1);
+      for (int64_t other = 1; other < count; ++other) before.merge(state, saved(phase - 1, other));
       before.finalize(state, plan_->group_size, info_.epsilon);
     }
-    if (is_checking_phase()) {
+    if (is_checking(phase)) {
       // It leaves one state, and in place of the second whether that is of rescaled groups.
-      *saved(phase_, 1) = static_cast<std::byte>(rescale_if_out_of_range(loop));
-      std::memcpy(saved(phase_, 0), state.data, bytes);
+      *saved(phase, 1) = static_cast<std::byte>(rescale_if_out_of_range(loop));
+      std::memcpy(saved(phase, 0), state.data, bytes);
       return;
     }
     for (int64_t segment = segments.start(); segment < segments.end(); ++segment) {
       const int64_t pieces = plan_->piece_count;
       run_pass(loop, pass, segment * pieces / count, (segment + 1) * pieces / count, is_rescaled);
-      if (!is_last) std::memcpy(saved(phase_, segment), state.data, bytes);
+      if (!is_last) std::memcpy(saved(phase, segment), state.data, bytes);
     }
   });
-}
-
-size_t CpuNormalizeKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
-  if (!plan_ || has_segments()) return default_mws;
-  // Each pass costs about as much as moving an element in and out.
-  const size_t bytes = data_size_from_type(plan_->compute_type) * passes_of(info_.op).count;
-  const size_t elements = iterations_worth_a_thread(bytes);
-  return std::max<size_t>(elements / plan_->group_size, plan_->groups_per_thread);
 }
 
 }  // namespace lanewise

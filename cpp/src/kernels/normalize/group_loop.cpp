@@ -22,47 +22,43 @@ constexpr size_t outer_index(NormalizePlan::Operand operand) { return operand ==
 
 }  // namespace
 
-GroupLoop::GroupLoop(const NormalizePlan& plan,
-                     const ITensor* const (&operands)[NormalizePlan::kOperandCount], Isa isa)
+GroupLoop::GroupLoop(const NormalizePlan& plan, const Tensors& tensors, const Window& window,
+                     Isa isa)
     : plan_(plan),
-      operands_(operands),
+      tensors_(tensors),
       isa_(isa),
       size_(static_cast<int64_t>(data_size_from_type(plan.compute_type))),
+      outer_(shape_of(window), 2),
       piece_(plan.piece(0)) {
-  for (const Operand k : {kWeight, kBias}) {
-    if (operands[k] != nullptr) origins_[k] = view_of(*operands[k]).data;
-  }
-  if (plan.overlaps) return;
+  for (const Operand k : {kWeight, kBias}) origins_[k] = tensors.origins[k];
   // Lanes past the last group take part in the arithmetic, and must hold nothing slow.
-  std::memset(state_buffer_, 0, GroupState::kFields * plan.state_pitch(plan.groups_per_tile));
-}
+  if (!plan.overlaps)
+    std::memset(state_buffer_, 0, GroupState::kFields * plan.state_pitch(plan.groups_per_tile));
 
-const LoopPlan& GroupLoop::start(const Window& window) {
-  LoopPlan& outer = outer_memory_.make<LoopPlan>(shape_of(window));
-  outer_ = &outer;
-  outer.add(view_of(*operands_[kOut], window));
-  outer.add(view_of(*operands_[kX], window));
-  outer.finish();
-
-  batch_cols_ = std::min(plan_.groups_per_tile, outer.cols());
+  for (const Operand k : {kOut, kX}) {
+    const View view = view_of(*tensors.infos[k], tensors.origins[k], window);
+    starts_[outer_index(k)] = view.data;
+    outer_.add(view);
+  }
+  outer_.finish();
+  batch_cols_ = std::min(plan_.groups_per_tile, outer_.cols());
   batch_rows_ = plan_.groups_per_tile / batch_cols_;
   for (const Operand k : {kX, kOut}) {
     if (!plan_.is_direct[k]) continue;
     batch_rows_ = 1;
     // A window may leave one column, whose neighbours along the loop are then far away.
-    const bool is_apart = outer.col_stride(outer_index(k)) != size_;
+    const bool is_apart = outer_.col_stride(outer_index(k)) != size_;
     if (plan_.layout == GroupLayout::kColumns && is_apart) batch_cols_ = 1;
   }
-  return outer;
 }
 
 void GroupLoop::open_batch(std::byte* const* corners, int64_t row, int64_t col) {
-  rows_ = std::min(batch_rows_, outer_->rows() - row);
-  cols_ = std::min(batch_cols_, outer_->cols() - col);
+  rows_ = std::min(batch_rows_, outer_.rows() - row);
+  cols_ = std::min(batch_cols_, outer_.cols() - col);
   state_ = {state_buffer_, plan_.state_pitch(rows_ * cols_), rows_ * cols_};
   for (const Operand k : {kX, kOut}) {
     const size_t i = outer_index(k);
-    origins_[k] = corners[i] + (row * outer_->row_stride(i)) + (col * outer_->col_stride(i));
+    origins_[k] = corners[i] + (row * outer_.row_stride(i)) + (col * outer_.col_stride(i));
   }
   staged_x_ = kNoPiece;
 }
@@ -87,8 +83,14 @@ void GroupLoop::sweep(const ukernels::GroupPass& pass, int64_t piece, unsigned f
                            0,
                            epsilon};
   if (plan_.is_direct[kX]) tile.next_x = tile.x.stride * (plan_.overlaps ? 1 : state_.groups);
+  if (plan_.overlaps && tensors_.upcoming != nullptr) {
+    // These two need not lie in one buffer.
+    tile.next_x = reinterpret_cast<intptr_t>(tensors_.upcoming) -
+                  reinterpret_cast<intptr_t>(tensors_.origins[kX]);
+  }
   if (is_last) {
-    const int64_t bias_offset = operands_[kWeight] != nullptr ? NormalizePlan::kWeightBytes / 2 : 0;
+    const int64_t bias_offset =
+        tensors_.infos[kWeight] != nullptr ? NormalizePlan::kWeightBytes / 2 : 0;
     tile.weight = weights(kWeight, weight_buffer_, staged_weights_ == piece);
     tile.bias = weights(kBias, weight_buffer_ + bias_offset, staged_weights_ == piece);
     staged_weights_ = piece;
@@ -106,13 +108,13 @@ ukernels::Rows GroupLoop::rows_of(Operand operand) {
     return {tile_buffer_, (is_rows ? piece_.length : state_.groups) * size_, false};
   }
   return {origins_[operand] + piece_.offsets[operand],
-          is_rows ? outer_->col_stride(outer_index(operand))
+          is_rows ? outer_.col_stride(outer_index(operand))
                   : plan_.strides[operand][plan_.shape.size() - 1],
           false};
 }
 
 const std::byte* GroupLoop::weights(Operand operand, std::byte* buffer, bool is_staged) {
-  if (operands_[operand] == nullptr) return nullptr;
+  if (tensors_.infos[operand] == nullptr) return nullptr;
   if (plan_.is_direct[operand]) {
     // Vectors that straddle cache lines cost double, so many rows are worth an aligned copy.
     constexpr int64_t kManyRows = 16;
@@ -128,7 +130,7 @@ const std::byte* GroupLoop::weights(Operand operand, std::byte* buffer, bool is_
 }
 
 GroupLoop::Box GroupLoop::box_of(Operand operand) const {
-  const ITensorInfo& info = *operands_[operand]->info();
+  const ITensorInfo& info = *tensors_.infos[operand];
   const auto size = static_cast<int64_t>(info.element_size());
   Box box{info.data_type(), {}, {origins_[operand] + piece_.offsets[operand], size, {}}, 1, true};
   const auto add_axis = [&box](int64_t extent, int64_t stride) {
@@ -138,8 +140,8 @@ GroupLoop::Box GroupLoop::box_of(Operand operand) const {
   };
   const auto add_batch_axes = [&] {
     if (operand >= kWeight) return;
-    add_axis(rows_, outer_->row_stride(outer_index(operand)));
-    add_axis(cols_, outer_->col_stride(outer_index(operand)));
+    add_axis(rows_, outer_.row_stride(outer_index(operand)));
+    add_axis(cols_, outer_.col_stride(outer_index(operand)));
   };
   if (plan_.layout == GroupLayout::kRows) add_batch_axes();
   for (size_t axis = 0; axis < piece_.shape.size(); ++axis) {

@@ -17,18 +17,23 @@ class GroupLoop {
  public:
   using Operand = NormalizePlan::Operand;
 
-  /// The weight and bias may be null.
-  GroupLoop(const NormalizePlan& plan,
-            const ITensor* const (&operands)[NormalizePlan::kOperandCount], Isa isa);
+  struct Tensors {
+    /// Those of the weight and bias may be null.
+    const ITensorInfo* infos[NormalizePlan::kOperandCount];
+    std::byte* origins[NormalizePlan::kOperandCount];
+    const std::byte* upcoming;  ///< As in a KernelCall.
+  };
 
-  /// Calls `visit()` for each batch of the groups in `window`, which takes one index along a
-  /// group's own axes. During the call, `state` and `sweep` refer to that batch.
+  /// `window` holds the groups, and takes one index along a group's own axes.
+  GroupLoop(const NormalizePlan& plan, const Tensors& tensors, const Window& window, Isa isa);
+
+  /// Calls `visit()` for each batch of the groups. During the call, `state` and `sweep` refer to
+  /// that batch.
   template <class Visit>
-  void for_each_batch(const Window& window, Visit visit) {
-    const LoopPlan& outer = start(window);
-    outer.for_each_tile([&](std::byte* const* corners) {
-      for (int64_t row = 0; row < outer.rows(); row += batch_rows_) {
-        for (int64_t col = 0; col < outer.cols(); col += batch_cols_) {
+  void for_each_batch(Visit visit) {
+    outer_.for_each_tile(starts_, [&](std::byte* const* corners) {
+      for (int64_t row = 0; row < outer_.rows(); row += batch_rows_) {
+        for (int64_t col = 0; col < outer_.cols(); col += batch_cols_) {
           open_batch(corners, row, col);
           visit();
         }
@@ -59,7 +64,6 @@ class GroupLoop {
     bool is_dense;
   };
 
-  const LoopPlan& start(const Window& window);
   void open_batch(std::byte* const* corners, int64_t row, int64_t col);
   Box box_of(Operand operand) const;
   ukernels::Rows rows_of(Operand operand);
@@ -71,11 +75,11 @@ class GroupLoop {
   static constexpr int64_t kStateBytes = ukernels::GroupState::kFields * NormalizePlan::kMaxPitch;
 
   const NormalizePlan& plan_;
-  const ITensor* const (&operands_)[NormalizePlan::kOperandCount];
+  const Tensors& tensors_;
   const Isa isa_;
   const int64_t size_;
-  const ThreadScratch outer_memory_{sizeof(LoopPlan)};
-  const LoopPlan* outer_ = nullptr;
+  LoopPlan outer_;
+  std::byte* starts_[2];  // Of the outer loop's operands.
   int64_t batch_rows_ = 1;
   int64_t batch_cols_ = 1;
 

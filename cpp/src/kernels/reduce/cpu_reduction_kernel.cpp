@@ -1,94 +1,116 @@
 #include "kernels/reduce/cpu_reduction_kernel.h"
 
-#include <algorithm>
-
 #include "core/errors.h"
+#include "core/status_of.h"
+#include "core/tensor/result_order.h"
+#include "core/tensor/view.h"
 #include "kernels/common/checks.h"
+#include "kernels/reduce/shared_reduction.h"
 #include "kernels/reduce/tile_reducer.h"
 
 namespace lanewise {
 namespace {
 
-Status check_arguments(const ITensorInfo* x, const ITensorInfo* output, const ReductionInfo& info,
-                       ShapeOut& shape, DataType& type) {
-  const char* op = to_string(info.op);
-  LANEWISE_RETURN_ON_ERROR(check_input(op, "x", x));
-  LANEWISE_RETURN_ON_ERROR(reduction_type(info, x->data_type(), type));
-  LANEWISE_RETURN_ON_ERROR(reduction_shape(info, &x->tensor_shape(), shape));
-  return check_output(op, "out", output, *shape, TensorInfo({}, type));
-}
-
-void reduce_window(const ReductionConfig& config, AxisSet axes, const ITensor& x,
-                   const ITensor& output, const Window& window) {
-  if (window.num_iterations_total() == 0) return;
-  const ReductionLayout layout(config, *x.info(), axes, *output.info(), window);
-  TileReducer reducer(config, layout);
-  for (int64_t index = 0; index < layout.tile_count(); ++index) {
-    reducer.reduce(layout.tile(index, x, output));
+/// Those of x along the axes of the output.
+Strides kept_strides(const ITensorInfo& x, AxisSet axes, size_t output_rank) {
+  if (output_rank == x.num_dimensions()) return x.strides_in_bytes();
+  Strides kept;
+  for (size_t axis = 0; axis < x.num_dimensions(); ++axis) {
+    if (!contains(axes, axis)) kept.push_back(x.strides_in_bytes()[axis]);
   }
+  return kept;
 }
 
 }  // namespace
 
-Status CpuReductionKernel::validate(const ITensorInfo* x, const ITensorInfo* output,
-                                    const ReductionInfo& info) {
-  ShapeOut shape;
-  DataType type = DataType::UNKNOWN;
-  return check_arguments(x, output, info, shape, type);
-}
+// Defined here so that value-initialising a kernel does not zero its storage.
+CpuReductionKernel::CpuReductionKernel() = default;
 
 void CpuReductionKernel::configure(const ITensorInfo* x, ITensorInfo* output,
                                    const ReductionInfo& info) {
-  ShapeOut shape;
+  const char* op = to_string(info.op);
   DataType type = DataType::UNKNOWN;
-  check_arguments(x, output, info, shape, type).throw_if_error();
-  reduced_axes(info, x->num_dimensions(), axes_).throw_if_error();
-  isa_ = get_isa();
-  if (!output->is_initialized()) output->init(*shape, type);
-  x_ = *x;
-  output_ = *output;
-  config_ = ReductionConfig(info, x->data_type(), type, isa_);
-
-  // Threads should read separate stretches of the input, which is the larger.
-  Strides spacing;
-  for (size_t axis = 0; axis < x->num_dimensions(); ++axis) {
-    if (info.keepdims || !contains(axes_, axis)) spacing.push_back(x->strides_in_bytes()[axis]);
+  ShapeOut shape;
+  AxisSet axes = 0;
+  check_input(op, "x", x).throw_if_error();
+  reduction_type(info, x->data_type(), type).throw_if_error();
+  reduction_shape(info, &x->tensor_shape(), shape).throw_if_error();
+  reduced_axes(info, x->num_dimensions(), axes).throw_if_error();
+  if (output == nullptr || output->is_initialized()) {
+    check_output(op, "out", output, *shape, TensorInfo({}, type)).throw_if_error();
+  } else if (shape->size() < 2 || gives_index(info.op)) {
+    output->init(*shape, type);
+  } else {
+    const TensorInfo kept(*shape, x->data_type(), kept_strides(*x, axes, shape->size()));
+    const ITensorInfo* const models[] = {&kept};
+    output->init(*shape, type, strides_following(*shape, data_size_from_type(type), models, 1));
   }
-  IKernel::configure(Window::of(*shape), spacing);
+  configure_stage(*x, *output, nullptr, info, axes, {});
 }
 
-void CpuReductionKernel::run_op(ITensorPack& tensors, const Window& window,
-                                const ThreadInfo& /*info*/) {
-  check_window(window);
-  PackReader pack(to_string(config_.op), tensors);
-  const ITensor& x = pack.input(ACL_SRC, "x", x_, PackReader::InPlace::kRefused);
-  const ITensor& output = pack.output(ACL_DST, "out", output_);
-  reduce_window(config_, axes_, x, output, window);
+Status CpuReductionKernel::validate(const ITensorInfo* x, const ITensorInfo* output,
+                                    const ReductionInfo& info) {
+  TensorInfo copy = output != nullptr ? TensorInfo(*output) : TensorInfo();
+  return status_of(
+      [&] { CpuReductionKernel().configure(x, output != nullptr ? &copy : nullptr, info); });
 }
 
-SharedReduction CpuReductionKernel::shared_between(int threads) const {
-  const int64_t bytes = x_.num_elements() * config_.input_size;
-  if (threads == 1 || ReductionLayout::most_parts(bytes, output_.num_elements()) == 1) return {};
-  return share_reduction(config_, x_, axes_, output_, threads);
+void CpuReductionKernel::configure_stage(const ITensorInfo& x, const ITensorInfo& output,
+                                         const ITensorInfo* companion, const ReductionInfo& info,
+                                         AxisSet axes, ReductionStage stage) {
+  start(to_string(info.op));
+  const bool writes_companion = gives_index(info.op) && stage.kind == ReductionStage::kChunks;
+  x_ = writes_companion ? 2 : 1;
+  companion_ = companion != nullptr ? 3 - x_ : 0;
+  declare(Role::kOutput, ACL_DST, "out", output);
+  if (companion_ == 1) declare(Role::kOutput, ACL_DST_1, "extremes", *companion);
+  declare(Role::kSeparateInput, ACL_SRC, "x", x);
+  if (companion_ == 2) declare(Role::kSeparateInput, ACL_SRC_1, "companion", *companion);
+  axes_ = axes;
+  config_ = ReductionConfig(info, x.data_type(), output.data_type(), isa(), stage);
+
+  Cost cost = moving(x.element_size()) * x.num_elements();
+  cost += moving(output.element_size()) * output.num_elements();
+  // Threads should read separate stretches of the input, which is the larger.
+  finish(Window::of(output.tensor_shape()), kept_strides(x, axes, output.num_dimensions()), cost);
+  layout_.reset();
+  if (output.num_elements() == 0) return;
+  layout_.emplace(
+      config_, x, axes, output, window(),
+      companion != nullptr ? broadcast_strides(*companion, x.num_dimensions()) : Strides());
 }
 
-size_t CpuReductionKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
-  const int64_t count = x_.num_elements() / std::max<int64_t>(output_.num_elements(), 1);
-  return iterations_worth_a_thread((count * x_.element_size()) + output_.element_size());
+bool CpuReductionKernel::shares_parts(size_t threads) const {
+  return layout_ && gains_by_sharing_parts(*layout_, configured(0).num_elements(), threads);
 }
 
-const char* CpuReductionKernel::name() const {
-  static constexpr const char* kNames[] = {
-      "CpuReductionKernel/scalar_reduce", "CpuReductionKernel/sse_reduce",
-      "CpuReductionKernel/avx2_reduce", "CpuReductionKernel/avx512_reduce",
-      "CpuReductionKernel/neon_reduce"};
-  return is_window_configured() ? kNames[static_cast<size_t>(isa_)] : "CpuReductionKernel";
+void CpuReductionKernel::compute(const KernelCall& call) const {
+  if (!layout_) return;
+  const ReductionLayout::Origins origins{call.origins[x_], call.origins[0],
+                                         call.origins[companion_]};
+  const auto reduce = [&](const ReductionLayout& layout) {
+    TileReducer reducer(config_, layout);
+    for (int64_t index = 0; index < layout.tile_count(); ++index)
+      reducer.reduce(layout.tile(index, origins));
+  };
+  if (config_.stage.kind != ReductionStage::kWhole) {
+    require_configured_strides(call);
+    return reduce(*layout_);
+  }
+  if (call.is_as_configured()) {
+    if (call.splitter == nullptr) return reduce(*layout_);
+    if (shares_parts(call.splitter->thread_count())) {
+      return reduce_sharing_parts(config_, *layout_, origins, configured(0).num_elements(), cost(),
+                                  *call.splitter);
+    }
+  }
+  call.split(window_of(call), axis_spacing(), least_iterations(), [&](const Window& part) {
+    reduce({config_, info_in(call, x_), axes_, info_in(call, 0), part});
+  });
 }
 
-void reduce_unchecked(const ReductionInfo& info, AxisSet axes, const ITensor& x,
-                      const ITensor& output) {
-  const ReductionConfig config(info, x.info()->data_type(), output.info()->data_type(), get_isa());
-  reduce_window(config, axes, x, output, Window::of(output.info()->tensor_shape()));
+std::string CpuReductionKernel::describe() const {
+  return CpuKernel::describe() + (layout_ && !layout_->is_along() ? " across rows" : " along rows");
 }
 
 }  // namespace lanewise

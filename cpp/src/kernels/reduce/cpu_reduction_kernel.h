@@ -1,45 +1,50 @@
 #pragma once
 
-#include <cstddef>
+#include <optional>
+#include <string>
 
 #include "core/internal.h"
 #include "core/rules/reduction_rules.h"
+#include "kernels/common/cpu_kernel.h"
 #include "kernels/reduce/reduction_config.h"
-#include "kernels/reduce/shared_reduction.h"
-#include "lanewise/icpp_kernel.h"
-#include "lanewise/tensor_info.h"
+#include "kernels/reduce/reduction_layout.h"
 
 namespace lanewise {
 
 /// Reduces ACL_SRC over some of its axes into ACL_DST, which may share no byte with it.
 ///
-/// A window covers outputs, so splitting it cannot share one long reduction between threads.
-/// The steps of `shared_between` can, and give the same bits.
-class LANEWISE_INTERNAL CpuReductionKernel final : public ICPPKernel {
+/// A window covers outputs. Threads may also share the parts of one long reduction, which gives the
+/// same bits.
+class LANEWISE_INTERNAL CpuReductionKernel final : public CpuKernel {
  public:
-  /// Fills in an output that is not initialised, or throws Error where `validate` fails.
+  CpuReductionKernel();
+
+  /// Throws Error for what it refuses. It fills in an output that is not initialised as NumPy does:
+  /// values keep the memory order of x, and indices are in C order.
   void configure(const ITensorInfo* x, ITensorInfo* output, const ReductionInfo& info);
   static Status validate(const ITensorInfo* x, const ITensorInfo* output,
                          const ReductionInfo& info);
+  /// For a plan, which has checked the operator. The output has any type, and keeps the reduced
+  /// axes. A companion has the rank of x, or else is null.
+  void configure_stage(const ITensorInfo& x, const ITensorInfo& output,
+                       const ITensorInfo* companion, const ReductionInfo& info, AxisSet axes,
+                       ReductionStage stage);
 
-  void run_op(ITensorPack& tensors, const Window& window, const ThreadInfo& info) override;
-  /// Kernels that do this one's work between them, for tensors with the configured strides. There
-  /// are none if this many threads do as well by splitting the window.
-  SharedReduction shared_between(int threads) const;
-
-  size_t get_mws(const CPUInfo& platform, size_t thread_count) const override;
-  const char* name() const override;
+  /// Whether this many threads would share parts.
+  bool shares_parts(size_t threads) const;
+  std::string describe() const override;
+  const char* name() const override { return "CpuReductionKernel"; }
 
  private:
-  TensorInfo x_, output_;
-  AxisSet axes_ = 0;
-  ReductionConfig config_;
-  Isa isa_ = Isa::SCALAR;
-};
+  void compute(const KernelCall& call) const override;
 
-/// Reduces on the calling thread, for a brief call that would take less time than the kernel's
-/// checks. The arguments must be valid, and the output must be new memory.
-LANEWISE_INTERNAL void reduce_unchecked(const ReductionInfo& info, AxisSet axes, const ITensor& x,
-                                        const ITensor& output);
+  ReductionConfig config_;
+  AxisSet axes_ = 0;
+  // Among the operands. 0 if there is no companion.
+  size_t x_ = 0;
+  size_t companion_ = 0;
+  /// Of the whole window, unless that is empty.
+  std::optional<ReductionLayout> layout_;
+};
 
 }  // namespace lanewise

@@ -25,9 +25,11 @@ uint64_t flip_for(DataType type, bool seeks_greatest) {
 
 }  // namespace
 
-ReductionConfig::ReductionConfig(const ReductionInfo& info, DataType x, DataType result, Isa isa)
+ReductionConfig::ReductionConfig(const ReductionInfo& info, DataType x, DataType result, Isa isa,
+                                 ReductionStage part)
     : op(info.op),
       ddof(info.ddof),
+      stage(part),
       input(x),
       via(x),
       output(result),
@@ -52,6 +54,7 @@ ukernels::Cast ReductionConfig::cast(DataType from, DataType to) const {
 }
 
 bool ReductionConfig::gives_final_results() const {
+  if (stage.kind != ReductionStage::kWhole) return false;
   if (gives_index(op)) return true;
   return lanes == output && !takes_ddof(op) && (op != Reduction::kMean || sums_floats);
 }
@@ -62,10 +65,11 @@ void ReductionConfig::choose_sum() {
   sums_floats = takes_ddof(op) ||
                 (is_data_type_float(output) && (output != DataType::F64 || !is_small_integer));
   // Integers need no cast to an integer dtype: wrapping their sum comes to the same.
-  if (!takes_ddof(op) && (sums_floats || is_data_type_float(input))) via = output;
+  const bool is_wide = takes_ddof(op) || stage.kind == ReductionStage::kMerge;
+  if (!is_wide && (sums_floats || is_data_type_float(input))) via = output;
 
   if (sums_floats) {
-    const bool is_double = takes_ddof(op) || output == DataType::F64;
+    const bool is_double = is_wide || output == DataType::F64;
     lanes = is_double ? DataType::F64 : DataType::F32;
     reducer = is_double ? table->sum_float64 : table->sum_float32;
     widens_across = is_double && input == DataType::F32;

@@ -10,10 +10,28 @@
 
 namespace lanewise {
 
+/// A plan cuts a reduction that no tile could hold into chunks. Those whose results cannot simply
+/// be reduced again take two stages, some with a *companion*: one more tensor, of 8-byte elements.
+struct ReductionStage {
+  enum Kind {
+    kWhole,
+    /// var and std give sums of squares about the means in the companion. argmax and argmin write
+    /// each extreme to the companion, as the type of their totals.
+    kChunks,
+    /// mean, var and std finish sums of `count` elements in all. argmax and argmin search those
+    /// extremes, and find in the companion the index within each chunk of `count` elements.
+    kMerge,
+  };
+
+  Kind kind = kWhole;
+  int64_t count = 0;
+};
+
 /// The types that a reduction passes through, and the micro-kernels that it uses.
 struct ReductionConfig {
   ReductionConfig() = default;
-  ReductionConfig(const ReductionInfo& info, DataType x, DataType result, Isa isa);
+  ReductionConfig(const ReductionInfo& info, DataType x, DataType result, Isa isa,
+                  ReductionStage part = {});
 
   /// Null if the types are the same.
   ukernels::Cast cast(DataType from, DataType to) const;
@@ -25,6 +43,7 @@ struct ReductionConfig {
 
   Reduction op = Reduction::kSum;
   double ddof = 0;
+  ReductionStage stage;
 
   // An element is cast from each of these types to the next.
   DataType input = DataType::UNKNOWN;

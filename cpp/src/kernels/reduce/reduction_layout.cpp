@@ -44,6 +44,13 @@ int64_t power_of_two_within(int64_t limit) {
   return limit <= 1 ? 1 : int64_t{1} << (63 - __builtin_clzll(limit));
 }
 
+int64_t most_parts(int64_t input_bytes, int64_t outputs) {
+  if (input_bytes < 2 * kPartBytes) return 1;
+  const int64_t by_size =
+      std::min(input_bytes / kPartBytes, std::max(input_bytes / kLongPartBytes, kManyParts));
+  return power_of_two_within(std::min({by_size, kMostParts, kMostPartTotals / outputs}));
+}
+
 /// A broadcast axis counts as outermost, where its repeats cost least.
 uint64_t spacing(const Axis& axis) { return static_cast<uint64_t>(std::abs(axis.stride)) - 1; }
 
@@ -68,23 +75,23 @@ void simplify(Axes& axes) {
   for (const Axis& axis : axes) {
     Axis* inner = joined.empty() ? nullptr : joined.end() - 1;
     if (inner != nullptr && axis.stride == inner->stride * inner->extent &&
-        axis.step == inner->step * inner->extent) {
+        axis.step == inner->step * inner->extent &&
+        axis.companion_stride == inner->companion_stride * inner->extent) {
       inner->extent *= axis.extent;
     } else {
       joined.push_back(axis);
     }
   }
-  if (joined.empty()) joined.push_back({1, 0, 0});
+  if (joined.empty()) joined.push_back({1, 0, 0, 0});
   axes = joined;
 }
 
 }  // namespace
 
 ReductionLayout::ReductionLayout(const ReductionConfig& config, const ITensorInfo& x, AxisSet axes,
-                                 const ITensorInfo& output, const Window& window)
-    : input_offset_(static_cast<int64_t>(x.offset_first_element_in_bytes())),
-      output_offset_(static_cast<int64_t>(output.offset_first_element_in_bytes())),
-      segment_(std::min(config.longest_row, kStageBytes / config.widest_size)) {
+                                 const ITensorInfo& output, const Window& window,
+                                 const Strides& companion)
+    : segment_(std::min(config.longest_row, kStageBytes / config.widest_size)) {
   const TensorShape& shape = x.tensor_shape();
   Axes all_kept;
   const bool keeps_dims = window.num_dimensions() == shape.size();
@@ -93,22 +100,25 @@ ReductionLayout::ReductionLayout(const ReductionConfig& config, const ITensorInf
     const bool is_reduced = contains(axes, axis);
     if (keeps_dims || !is_reduced) --output_axis;
     if (shape[axis] == 1) continue;
-    Axis each{shape[axis], x.num_elements() == 0 ? 0 : x.strides_in_bytes()[axis], 0};
+    Axis each{shape[axis], x.num_elements() == 0 ? 0 : x.strides_in_bytes()[axis], 0,
+              companion.empty() ? 0 : companion[axis]};
     if (is_reduced) {
       if (gives_index(config.op)) each.step = count_;
       count_ *= each.extent;
     } else {
-      all_kept.push_back({each.extent, std::abs(each.stride), 0});
+      all_kept.push_back({each.extent, std::abs(each.stride), 0, 0});
       each.extent = window.num_iterations(output_axis);
       each.step = output.strides_in_bytes()[output_axis];
       input_offset_ += window[output_axis].start() * each.stride;
       output_offset_ += window[output_axis].start() * each.step;
+      companion_offset_ += window[output_axis].start() * each.companion_stride;
     }
     // Walk memory upward, unless it matters which element comes first.
     if (each.stride < 0 && !(is_reduced && gives_index(config.op))) {
       input_offset_ += (each.extent - 1) * each.stride;
       output_offset_ += (each.extent - 1) * each.step;
-      each = {each.extent, -each.stride, -each.step};
+      companion_offset_ += (each.extent - 1) * each.companion_stride;
+      each = {each.extent, -each.stride, -each.step, -each.companion_stride};
     }
     if (each.extent > 1) (is_reduced ? reduced_ : kept_).push_back(each);
   }
@@ -207,13 +217,6 @@ void ReductionLayout::choose_fold(const ReductionConfig& config, const Axis& acr
   }
 }
 
-int64_t ReductionLayout::most_parts(int64_t input_bytes, int64_t outputs) {
-  if (input_bytes < 2 * kPartBytes) return 1;
-  const int64_t by_size =
-      std::min(input_bytes / kPartBytes, std::max(input_bytes / kLongPartBytes, kManyParts));
-  return power_of_two_within(std::min({by_size, kMostParts, kMostPartTotals / outputs}));
-}
-
 void ReductionLayout::choose_parts(const ReductionConfig& config, const Axis& across,
                                    int64_t outputs) {
   const int64_t most = most_parts(count_ * outputs * config.input_size, outputs);
@@ -257,19 +260,22 @@ int64_t ReductionLayout::widest_tile(const ReductionConfig& config, const Axis& 
   return widest_staged(config) / fold_;
 }
 
-ReductionLayout::Tile ReductionLayout::tile(int64_t index, const ITensor& x,
-                                            const ITensor& output) const {
+ReductionLayout::Tile ReductionLayout::tile(int64_t index, const Origins& origins) const {
   int64_t row = index / tiles_per_row_;
   const int64_t first = index % tiles_per_row_ * tile_width_;
-  const Axis& inner = tile_axis();
-  Tile tile{reinterpret_cast<const std::byte*>(x.buffer()) + input_offset_ + (first * inner.stride),
-            reinterpret_cast<std::byte*>(output.buffer()) + output_offset_ + (first * inner.step),
-            std::min(tile_width_, inner.extent - first), (row * inner.extent) + first};
+  const int64_t extent = tile_axis().extent;
+  Tile tile{origins.x + input_offset_, origins.output + output_offset_,
+            origins.companion + companion_offset_, std::min(tile_width_, extent - first),
+            (row * extent) + first};
+  const auto move = [&tile](const Axis& axis, int64_t position) {
+    tile.input += position * axis.stride;
+    tile.output += position * axis.step;
+    tile.companion += position * axis.companion_stride;
+  };
+  move(tile_axis(), first);
   for (size_t level = 1; level < kept_.size(); ++level) {
-    const Axis& axis = kept_[level];
-    tile.input += row % axis.extent * axis.stride;
-    tile.output += row % axis.extent * axis.step;
-    row /= axis.extent;
+    move(kept_[level], row % kept_[level].extent);
+    row /= kept_[level].extent;
   }
   return tile;
 }

@@ -27,11 +27,20 @@ class ReductionLayout {
     int64_t stride;  ///< In the input.
     /// Of a kept axis, its stride in the output. Of a reduced one, what it adds to an index.
     int64_t step;
+    int64_t companion_stride;
+  };
+
+  /// The addresses of elements (0, ..., 0).
+  struct Origins {
+    const std::byte* x;
+    std::byte* output;
+    std::byte* companion;  ///< Any address, if there is none.
   };
 
   struct Tile {
     const std::byte* input;
     std::byte* output;
+    std::byte* companion;
     int64_t width;
     int64_t outputs_before;  ///< In the tiles that precede it.
   };
@@ -49,12 +58,9 @@ class ReductionLayout {
     int64_t first_index;
   };
 
-  /// `window` holds at least one output.
+  /// `window` holds at least one output. A companion has a stride for each axis of x.
   ReductionLayout(const ReductionConfig& config, const ITensorInfo& x, AxisSet axes,
-                  const ITensorInfo& output, const Window& window);
-
-  /// No layout of these sizes has more parts.
-  static int64_t most_parts(int64_t input_bytes, int64_t outputs);
+                  const ITensorInfo& output, const Window& window, const Strides& companion = {});
 
   /// The elements of one output.
   int64_t count() const { return count_; }
@@ -83,7 +89,7 @@ class ReductionLayout {
   bool streams_results() const { return streams_results_; }
 
   int64_t tile_count() const { return tile_count_; }
-  Tile tile(int64_t index, const ITensor& x, const ITensor& output) const;
+  Tile tile(int64_t index, const Origins& origins) const;
   int64_t part_count() const { return run_groups_ * cuts_; }
   Part part(int64_t index) const;
   Run run(int64_t index) const;
@@ -101,8 +107,9 @@ class ReductionLayout {
   bool suits_bands(const ReductionConfig& config, const Axis& across, int64_t bytes) const;
   int64_t widest_tile(const ReductionConfig& config, const Axis& across) const;
 
-  int64_t input_offset_;  // Of the first tile, in its tensors' buffers.
-  int64_t output_offset_;
+  int64_t input_offset_ = 0;  // From the origins to the first tile.
+  int64_t output_offset_ = 0;
+  int64_t companion_offset_ = 0;
   Axes reduced_;  // Both innermost first, with at least one axis.
   Axes kept_;
   int64_t count_ = 1;

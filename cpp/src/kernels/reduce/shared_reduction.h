@@ -1,25 +1,17 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "kernels/reduce/reduction_config.h"
-#include "lanewise/icpp_kernel.h"
-#include "lanewise/tensor_info.h"
+#include "kernels/common/cpu_kernel.h"
+#include "kernels/reduce/reduction_layout.h"
 
 namespace lanewise {
 
-/// A reduction whose parts go to different threads. They leave their totals in scratch memory, and
-/// a later step merges those in the order that a single thread would.
-struct SharedReduction {
-  /// To be scheduled one after another, on one pack: ACL_SRC, ACL_DST, and the scratch in ACL_INT.
-  std::vector<std::unique_ptr<ICPPKernel>> steps;
-  /// It must be aligned, as a Tensor's own memory is.
-  TensorInfo scratch;
-};
+/// Whether threads do better to share the parts of each output than to take some outputs each.
+bool gains_by_sharing_parts(const ReductionLayout& layout, int64_t outputs, size_t threads);
 
-/// No steps if giving each thread some of the outputs does as well.
-SharedReduction share_reduction(const ReductionConfig& config, const ITensorInfo& x, AxisSet axes,
-                                const ITensorInfo& output, int threads);
+/// The threads leave each part's totals in scratch memory, and then merge those in the order that a
+/// single thread would. `cost` is that of reading the input once.
+void reduce_sharing_parts(const ReductionConfig& config, const ReductionLayout& layout,
+                          const ReductionLayout::Origins& origins, int64_t outputs,
+                          const Cost& cost, const WindowSplitter& splitter);
 
 }  // namespace lanewise

@@ -22,6 +22,7 @@ void set_word(std::byte* words, int64_t index, int64_t word) {
 }  // namespace
 
 void TileReducer::reduce(const Tile& tile) {
+  if (config_.stage.kind != ReductionStage::kWhole) return reduce_stage(tile);
   if (layout_.count() == 0) return reduce_nothing(tile);
   if (layout_.is_along() && layout_.is_banded()) return reduce_pixels(tile);
   if (layout_.is_one_block()) return reduce_one_block(tile);
@@ -30,6 +31,29 @@ void TileReducer::reduce(const Tile& tile) {
   take_means(totals, tile.width);
   set_means(totals.values, tile.width);
   finish(tile, reduce_parts(tile, Sweep::kSquares));
+}
+
+void TileReducer::reduce_stage(const Tile& tile) {
+  const bool is_of_chunks = config_.stage.kind == ReductionStage::kChunks;
+  const bool sums_squares = is_of_chunks && takes_ddof(config_.op);
+  const ukernels::Matrix companion{tile.companion, 0, layout_.tile_axis().companion_stride};
+  if (sums_squares) {
+    config_.copies->copy(
+        {1, tile.width, kTotalSize, companion, {stager_.buffer(0), 0, kTotalSize}});
+    set_means(stager_.buffer(0), tile.width);
+  }
+  const Totals totals = reduce_parts(tile, sums_squares ? Sweep::kSquares : Sweep::kFirst);
+  if (gives_index(config_.op) && is_of_chunks) {
+    config_.copies->copy({1, tile.width, kTotalSize, {totals.values, 0, kTotalSize}, companion});
+  } else if (gives_index(config_.op)) {
+    for (int64_t i = 0; i < tile.width; ++i) {
+      const int64_t chunk = word_at(totals.extras, i);
+      const std::byte* within = companion.data + (i * companion.col_stride) +
+                                (chunk * layout_.run_axis().companion_stride);
+      set_word(totals.extras, i, (chunk * config_.stage.count) + word_at(within, 0));
+    }
+  }
+  finish(tile, totals);
 }
 
 void TileReducer::reduce_nothing(const Tile& tile) {
@@ -280,7 +304,9 @@ void TileReducer::finish(const Tile& tile, Totals totals) {
 
 /// Divides sums if the operator asks for it, and writes the results.
 void TileReducer::write_values(const Tile& tile, std::byte* values, DataType type) {
-  if (config_.op == Reduction::kMean || takes_ddof(config_.op)) {
+  const ReductionStage& stage = config_.stage;
+  if (stage.kind != ReductionStage::kChunks &&
+      (config_.op == Reduction::kMean || takes_ddof(config_.op))) {
     const auto convert = [&](DataType to, std::byte* buffer) {
       if (to == type) return;
       config_.cast(type, to)(values, buffer, tile.width);
@@ -290,7 +316,8 @@ void TileReducer::write_values(const Tile& tile, std::byte* values, DataType typ
     // As in NumPy, a sum wraps to an integer dtype before it is divided.
     if (!is_data_type_float(config_.output)) convert(config_.output, stager_.buffer(0));
     convert(DataType::F64, stager_.buffer(1));
-    const auto count = static_cast<double>(layout_.count());
+    const auto count =
+        static_cast<double>(stage.kind == ReductionStage::kMerge ? stage.count : layout_.count());
     const double divisor = count == 0 ? 0 : std::max(count - config_.ddof, 0.0);
     config_.table->divide(values, tile.width, divisor, config_.op == Reduction::kStd);
   }

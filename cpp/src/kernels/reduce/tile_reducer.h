@@ -57,6 +57,7 @@ class TileReducer {
     std::byte* extras = values + kArrayBytes;
   };
 
+  void reduce_stage(const Tile& tile);
   void reduce_nothing(const Tile& tile);
   void reduce_one_block(const Tile& tile);
   void reduce_pixels(const Tile& tile);

@@ -36,13 +36,10 @@ Status check_arguments(const ITensorInfo* c, const ITensorInfo* x, const ITensor
   return check_same_quantization(op, "out", *output, type, x->quantization_info());
 }
 
-View condition_view(const ITensor& c, const Window& window, SelectShapes shapes) {
-  if (shapes != SelectShapes::Strict || c.info()->num_dimensions() != 1) return view_of(c, window);
-  const View vector = view_of(c, Window{window[0]});
-  return view_along(vector.data, 1, vector.strides[0], 0, window.num_dimensions());
-}
-
 }  // namespace
+
+// Defined here so that value-initialising a kernel does not zero its storage.
+CpuSelectKernel::CpuSelectKernel() = default;
 
 Status CpuSelectKernel::validate(const ITensorInfo* c, const ITensorInfo* x, const ITensorInfo* y,
                                  const ITensorInfo* output, SelectShapes shapes) {
@@ -54,53 +51,56 @@ void CpuSelectKernel::configure(const ITensorInfo* c, const ITensorInfo* x, cons
                                 ITensorInfo* output, SelectShapes shapes) {
   ShapeOut shape;
   check_arguments(c, x, y, output, shapes, shape).throw_if_error();
-  isa_ = get_isa();
   fill_in_output(*output, *shape, *x);
-  c_ = *c;
-  x_ = *x;
-  y_ = *y;
-  output_ = *output;
   shapes_ = shapes;
-  IKernel::configure(Window::of(*shape), output->strides_in_bytes());
+  start(op_name(shapes));
+  declare(Role::kOutput, ACL_DST, "out", *output);
+  declare(Role::kInput, ACL_SRC_0, "cond", *c);
+  declare(Role::kInput, ACL_SRC_1, "x", *x);
+  declare(Role::kInput, ACL_SRC_2, "y", *y);
+  finish(Window::of(*shape), output->strides_in_bytes(),
+         moving(1 + (3 * x->element_size())) * output->num_elements());
 }
 
-void CpuSelectKernel::run_op(ITensorPack& tensors, const Window& window,
-                             const ThreadInfo& /*info*/) {
-  check_window(window);
-  PackReader pack(op_name(shapes_), tensors);
-  const ITensor& c = pack.input(ACL_SRC_0, "cond", c_);
-  const ITensor& x = pack.input(ACL_SRC_1, "x", x_);
-  const ITensor& y = pack.input(ACL_SRC_2, "y", y_);
-  const ITensor& output = pack.output(ACL_DST, "out", output_);
-  if (window.num_iterations_total() == 0) return;
-
-  LoopPlan plan(shape_of(window));
-  plan.add(view_of(output, window));
-  plan.add(condition_view(c, window, shapes_));
-  plan.add(view_of(x, window));
-  plan.add(view_of(y, window));
+void CpuSelectKernel::compute(const KernelCall& call) const {
+  constexpr size_t kOperandCount = 4;
+  const Window& window = window_of(call);
+  const size_t rank = window.num_dimensions();
+  std::byte* origins[kOperandCount];
+  LoopPlan plan(shape_of(window), kOperandCount);
+  for (size_t k = 0; k < kOperandCount; ++k) {
+    const ITensorInfo& info = info_in(call, k);
+    const bool picks_rows = k == SelectTable::kCondition && shapes_ == SelectShapes::Strict &&
+                            info.num_dimensions() == 1;
+    const View view = picks_rows
+                          ? view_along(call.origins[k], 1, info.strides_in_bytes()[0], 0, rank)
+                          : View{call.origins[k], static_cast<int64_t>(info.element_size()),
+                                 broadcast_strides(info, rank)};
+    origins[k] = call.window != nullptr ? start_of(view, window) : view.data;
+    plan.add(view);
+  }
   // An element of any size is a short row of the widest words that divide it.
-  const auto size = static_cast<int64_t>(x_.element_size());
+  const ITensorInfo& output = configured(SelectTable::kOut);
+  const auto size = static_cast<int64_t>(output.element_size());
   const int log2_word = __builtin_ctzll(size | 8);
   if (size != 1 << log2_word) plan.split_elements(size, 1 << log2_word);
   plan.finish();
 
-  const BlockNeeds needs{1U << SelectTable::kOut, ~(1U << SelectTable::kOut), 32 >> log2_word,
-                         output_.total_size()};
-  const SelectTable& table = *ukernels::selects_for(isa_);
-  const bool gives_truths = shapes_ != SelectShapes::Strict && x_.data_type() == DataType::BOOL;
-  BlockLoop(plan, needs, isa_).run(gives_truths ? table.truths : table.by_log2_size[log2_word]);
-}
-
-size_t CpuSelectKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
-  return iterations_worth_a_thread(1 + (3 * x_.element_size()));
+  constexpr uint32_t kOutputs = 1U << SelectTable::kOut;
+  const BlockNeeds needs{~kOutputs, kOutputs, ~kOutputs, if_large(output.total_size(), kOutputs),
+                         32 >> log2_word};
+  const SelectTable& table = *ukernels::selects_for(isa());
+  const bool gives_truths = shapes_ != SelectShapes::Strict && output.data_type() == DataType::BOOL;
+  BlockLoop(plan, needs, isa())
+      .run({origins, call.splitter}, cost(),
+           gives_truths ? table.truths : table.by_log2_size[log2_word]);
 }
 
 const char* CpuSelectKernel::name() const {
   static constexpr const char* kNames[] = {
       "CpuSelectKernel/scalar_select", "CpuSelectKernel/sse_select", "CpuSelectKernel/avx2_select",
       "CpuSelectKernel/avx512_select", "CpuSelectKernel/neon_select"};
-  return is_window_configured() ? kNames[static_cast<size_t>(isa_)] : "CpuSelectKernel";
+  return is_window_configured() ? kNames[static_cast<size_t>(isa())] : "CpuSelectKernel";
 }
 
 }  // namespace lanewise

@@ -36,12 +36,12 @@ class IndexReader {
   /// Calls `visit(block)` until the indices, the last operand of a finished plan,
   /// are covered. Throws Error for an index that is out of range.
   template <class Visit>
-  void for_each_block(const LoopPlan& plan, Visit visit) {
+  void for_each_block(const LoopPlan& plan, std::byte* const* origins, Visit visit) {
     const size_t k = plan.operand_count() - 1;
     const int64_t block_cols = std::min(plan.cols(), kBlock);
     const bool joins_rows = k == 0 || plan.row_stride(0) == plan.cols() * plan.col_stride(0);
     const int64_t block_rows = joins_rows ? kBlock / block_cols : 1;
-    plan.for_each_tile([&](std::byte* const* corners) {
+    plan.for_each_tile(origins, [&](std::byte* const* corners) {
       for (int64_t row = 0; row < plan.rows(); row += block_rows) {
         for (int64_t col = 0; col < plan.cols(); col += block_cols) {
           const auto start = [&](size_t i) {

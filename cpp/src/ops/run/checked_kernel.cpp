@@ -5,7 +5,7 @@
 
 #include "core/errors.h"
 #include "core/status_of.h"
-#include "ops/kernel_sequence.h"
+#include "kernels/common/checks.h"
 #include "registry/call.h"
 #include "registry/dense.h"
 #include "registry/desc_checks.h"

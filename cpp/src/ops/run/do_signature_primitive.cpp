@@ -6,7 +6,7 @@
 
 #include "core/errors.h"
 #include "core/rules/weak_scalars.h"
-#include "ops/cast.h"
+#include "ops/common/cast.h"
 #include "ops/run/node_for.h"
 #include "registry/call.h"
 

@@ -8,7 +8,7 @@
 #include "core/rules/shape_rules.h"
 #include "core/tensor/quantization.h"
 #include "kernels/common/checks.h"
-#include "ops/built_in.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/rules/elementwise_types.h"
 #include "core/rules/weak_scalars.h"
 #include "lanewise/do_signature_primitive.h"
-#include "ops/cast.h"
+#include "ops/common/cast.h"
 
 namespace lanewise {
 namespace {

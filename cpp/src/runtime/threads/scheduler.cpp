@@ -6,20 +6,20 @@
 #include "runtime/threads/cell_queue.h"
 #include "runtime/threads/first_exception.h"
 #include "runtime/threads/float_control.h"
+#include "runtime/threads/scheduler_splitter.h"
 #include "runtime/threads/window_grid.h"
 
 namespace lanewise {
 namespace {
 
-/// Calls `run(grid, cell, thread info)` for every cell of the kernel's window.
-template <class Run>
-void run_cells(IScheduler& scheduler, const ICPPKernel& kernel, const Window& window,
-               const IScheduler::Hints& hints, Run run) {
-  kernel.check_window(window);
-  const size_t threads = std::clamp<size_t>(scheduler.num_threads(), 1, kMaxWorkers);
-  const WindowGrid grid(kernel, window, hints, threads);
-  if (grid.cell_count() == 1) return run(grid, 0, ThreadInfo{});
+size_t threads_of(const IScheduler& scheduler) {
+  return std::clamp<size_t>(scheduler.num_threads(), 1, kMaxWorkers);
+}
 
+/// The one loop that shares work among threads. Calls `run(cell, thread info)` for every cell.
+template <class Run>
+void run_cells(IScheduler& scheduler, size_t threads, const WindowGrid& grid, Run run) {
+  if (grid.cell_count() == 1) return run(0, ThreadInfo{});
   const size_t workers = std::min(threads, grid.cell_count());
   CellQueue queue(grid.cell_count(), workers);
   FirstException failure;
@@ -28,7 +28,7 @@ void run_cells(IScheduler& scheduler, const ICPPKernel& kernel, const Window& wi
     const ScopedFloatControl adopted(control);
     const ThreadInfo info{static_cast<int>(worker), static_cast<int>(workers)};
     queue.drain(worker, [&](size_t cell) {
-      if (!failure.has_failed()) failure.guard([&] { run(grid, cell, info); });
+      if (!failure.has_failed()) failure.guard([&] { run(cell, info); });
     });
   };
   // A std::function holds a reference without allocating.
@@ -43,23 +43,42 @@ ICPPKernel& required(ICPPKernel* kernel) {
 
 }  // namespace
 
+SchedulerSplitter::SchedulerSplitter(IScheduler& scheduler)
+    : scheduler_(scheduler), threads_(threads_of(scheduler)) {}
+
+void SchedulerSplitter::split(const Window& window, const Strides& spacing, size_t least,
+                              const std::function<void(const Window&)>& run) const {
+  const WindowGrid grid(window, spacing, least, {}, threads_);
+  run_cells(scheduler_, threads_, grid,
+            [&](size_t cell, const ThreadInfo& /*info*/) { run(grid.cell(cell)); });
+}
+
 void IScheduler::schedule(ICPPKernel* kernel, const Hints& hints) {
-  run_cells(*this, required(kernel), required(kernel).window(), hints,
-            [&](const WindowGrid& grid, size_t cell, const ThreadInfo& info) {
-              if (hints.split_axes().size() == 2) {
-                kernel->run_nd(grid.cell(cell), info, grid.locator(cell));
-              } else {
-                kernel->run(grid.cell(cell), info);
-              }
-            });
+  const size_t threads = threads_of(*this);
+  const WindowGrid grid(required(kernel), required(kernel).window(), hints, threads);
+  run_cells(*this, threads, grid, [&](size_t cell, const ThreadInfo& info) {
+    if (hints.split_axes().size() == 2) {
+      kernel->run_nd(grid.cell(cell), info, grid.locator(cell));
+    } else {
+      kernel->run(grid.cell(cell), info);
+    }
+  });
 }
 
 void IScheduler::schedule_op(ICPPKernel* kernel, const Hints& hints, const Window& window,
                              ITensorPack& tensors) {
-  run_cells(*this, required(kernel), window, hints,
-            [&](const WindowGrid& grid, size_t cell, const ThreadInfo& info) {
-              kernel->run_op(tensors, grid.cell(cell), info);
-            });
+  // Our own kernels check their pack once, and then share each of their phases.
+  const auto* own = dynamic_cast<const detail::CpuKernel*>(kernel);
+  if (own != nullptr && !own->operands().empty() && hints.split_axes().empty()) {
+    const SchedulerSplitter splitter(*this);
+    return own->run_checked(tensors, window, splitter.if_worth(own->cost()));
+  }
+  required(kernel).check_window(window);
+  const size_t threads = threads_of(*this);
+  const WindowGrid grid(*kernel, window, hints, threads);
+  run_cells(*this, threads, grid, [&](size_t cell, const ThreadInfo& info) {
+    kernel->run_op(tensors, grid.cell(cell), info);
+  });
 }
 
 }  // namespace lanewise

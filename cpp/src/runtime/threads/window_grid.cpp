@@ -23,6 +23,13 @@ constexpr int64_t kGranules[] = {64, 16};
 
 WindowGrid::WindowGrid(const ICPPKernel& kernel, const Window& window,
                        const IScheduler::Hints& hints, size_t threads)
+    : WindowGrid(window, kernel.axis_spacing(),
+                 threads > 1 && kernel.is_parallelisable() ? kernel.get_mws(CPUInfo::get(), threads)
+                                                           : SIZE_MAX,
+                 hints, threads) {}
+
+WindowGrid::WindowGrid(const Window& window, const Strides& spacing, size_t least_iterations,
+                       const IScheduler::Hints& hints, size_t threads)
     : window_(window) {
   for (const size_t axis : hints.split_axes())
     cuts_.push_back({axis, window.num_iterations(axis), 1});
@@ -31,14 +38,12 @@ WindowGrid::WindowGrid(const ICPPKernel& kernel, const Window& window,
     throw Error(
         invalid_value("schedule", "expected two axes to split, got ", cuts_[0].axis, " twice"));
   }
-  if (threads <= 1 || !kernel.is_parallelisable()) return;
-  const auto least = static_cast<int64_t>(
-      std::clamp<size_t>(kernel.get_mws(CPUInfo::get(), threads), 1, INT64_MAX));
+  if (threads <= 1 || least_iterations > INT64_MAX) return;
+  const auto least = static_cast<int64_t>(std::max<size_t>(least_iterations, 1));
   const int64_t total = window.num_iterations_total();
   if (total / 2 < least) return;
 
   if (cuts_.empty()) {
-    const Strides& spacing = kernel.axis_spacing();
     for (size_t axis = 0; axis < window.num_dimensions(); ++axis) {
       if (window.num_iterations(axis) == 1) continue;
       cuts_.push_back({axis, window.num_iterations(axis), 1});

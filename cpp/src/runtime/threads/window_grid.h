@@ -8,10 +8,12 @@
 
 namespace lanewise {
 
-/// A window cut into cells for threads, none smaller than the kernel's `get_mws`.
+/// A window cut into cells for threads, none of fewer than `least_iterations`.
 class WindowGrid {
  public:
   /// Throws Error for hints that name an axis twice, or one that the window lacks.
+  WindowGrid(const Window& window, const Strides& spacing, size_t least_iterations,
+             const IScheduler::Hints& hints, size_t threads);
   WindowGrid(const ICPPKernel& kernel, const Window& window, const IScheduler::Hints& hints,
              size_t threads);
 

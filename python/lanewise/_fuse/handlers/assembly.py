@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any
 
@@ -14,16 +13,17 @@ from lanewise._fuse.dispatch import ABSENT, traces
 from lanewise._fuse.handlers.views import reshaped_copy
 from lanewise._fuse.recording import give_up
 from lanewise._fuse.rules import Work
-from lanewise._fuse.selection import Selection, Shape
+from lanewise._fuse.selection import Shape
 from lanewise._fuse.storage import Fill, Storage, numeric
 from lanewise._fuse.values import (
+    apply,
     as_assigned,
     as_mask,
     assign,
     broadcast,
+    cast,
     common_type,
     copy,
-    empty,
     holds_traced,
     lift,
     miniature,
@@ -37,17 +37,6 @@ from lanewise._fuse.values import (
 
 # Each part is a step of the plan. NumPy copies many of them in less time than planning takes.
 _MOST_PARTS = 32
-
-
-def _part(array: TracedArray, axis: int, start: int, count: int, step: int = 1) -> TracedArray:
-    """Return a slice along one axis."""
-    shape, strides, offset = array.selection
-    selection = Selection(
-        (*shape[:axis], count, *shape[axis + 1 :]),
-        (*strides[:axis], strides[axis] * step, *strides[axis + 1 :]),
-        offset + start * strides[axis],
-    )
-    return TracedArray(array.storage, selection)
 
 
 def _flat(array: Any) -> TracedArray:
@@ -69,24 +58,14 @@ def concatenate(
     if axis is None and not isinstance(arrays, TracedArray) and any(map(weak_type, arrays)):
         raise give_up()  # Only here are Python numbers weak.
     parts = [_flat(x) if axis is None else x for x in _parts(arrays)]
-    first = parts[0].shape
-    axis = normalize_axis_index(axis or 0, len(first))
+    axis = normalize_axis_index(axis or 0, parts[0].ndim)
     wanted = common_type(*parts) if dtype is None else numeric(dtype)
-    for part in parts:
-        if part.ndim != len(first) or _part(part, axis, 0, first[axis]).shape != first:
-            raise give_up()
-        if not np.can_cast(part.dtype, wanted, casting):
-            raise give_up()
+    if not all(np.can_cast(part.dtype, wanted, casting) for part in parts):
+        raise give_up()
     if dtype is None:
         note_widening("numpy.concatenate", parts, wanted)
-    shape = (*first[:axis], sum(part.shape[axis] for part in parts), *first[axis + 1 :])
-    result = empty(shape, wanted)
+    result = apply("Concat", *(cast(part, wanted) for part in parts), axis=axis)
     result.storage.order = np.concatenate([miniature(part) for part in parts], axis).strides
-    start = 0
-    for part in parts:
-        if part.size:
-            assign(_part(result, axis, start, part.shape[axis]), part)
-        start += part.shape[axis]
     return result
 
 
@@ -131,28 +110,22 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return reshaped_copy(_roll(_flat(array), shift, 0), array.shape)
     axes = normalize_axis_tuple(axis, array.ndim, allow_duplicate=True)
-    for step, along in np.broadcast(shift, axes):
+    for step, each in np.broadcast(shift, axes):
+        along = int(each)
         extent = array.shape[along]
         if moved := int(step) % (extent or 1):
-            last = _part(array, along, extent - moved, moved)
-            array = concatenate([last, _part(array, along, 0, extent - moved)], along)
+            last = apply("Slice", array, starts=-moved, ends=extent, axes=along)
+            first = apply("Slice", array, starts=0, ends=-moved, axes=along)
+            array = apply("Concat", last, first, axis=along)
     rolled = copy(array)
     rolled.storage.order = np.empty_like(miniature(lift(a))).strides
     return rolled
 
 
-def _repeated(array: TracedArray, outer: Shape, inner: Shape) -> TracedArray:
-    """Repeat each axis as a whole `outer` times, and each of its elements `inner` times."""
-    if min(*outer, *inner, 1, 1) < 1:
+def _tiled(array: TracedArray, repeats: Shape) -> TracedArray:
+    if min(repeats, default=1) < 1:
         raise give_up()
-    shape, strides, offset = array.selection
-    axes = [
-        [(o, 0), (n, s), (i, 0)] for o, n, s, i in zip(outer, shape, strides, inner, strict=True)
-    ]
-    result = tuple(math.prod(n for n, _ in axis) for axis in axes)
-    kept = [(n, stride) for axis in axes for n, stride in axis if n != 1]
-    spread = Selection(tuple(n for n, _ in kept), tuple(stride for _, stride in kept), offset)
-    return reshaped_copy(TracedArray(array.storage, spread), result)
+    return copy(apply("Tile", array, repeats=repeats), "C")
 
 
 @traces(np.tile)
@@ -160,8 +133,7 @@ def _tile(A: Any, reps: Any) -> Any:
     array = lift(A)
     counts = tuple(map(operator.index, reps if isinstance(reps, list | tuple) else [reps]))
     array = array[(*[None] * (len(counts) - array.ndim), ...)]
-    ones = (1,) * array.ndim
-    return _repeated(array, ones[len(counts) :] + counts, ones)
+    return _tiled(array, (1,) * (array.ndim - len(counts)) + counts)
 
 
 @traces(np.repeat)
@@ -170,8 +142,11 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     axis = normalize_axis_index(axis or 0, array.ndim)
     if isinstance(repeats, list | tuple):
         return NotImplemented
-    ones = (1,) * array.ndim
-    return _repeated(array, ones, (*ones[:axis], operator.index(repeats), *ones[axis + 1 :]))
+    before, after = array.shape[: axis + 1], array.shape[axis + 1 :]
+    if (count := operator.index(repeats)) < 1:
+        raise give_up()
+    spread = apply("Expand", np.expand_dims(array, axis + 1), shape=(*before, count, *after))
+    return reshaped_copy(spread, (*before[:-1], before[-1] * count, *after))
 
 
 @traces(np.meshgrid, work=Work.PRODUCT, first_output=32)
@@ -200,33 +175,15 @@ def _pairs(value: Any, ndim: int) -> Any:
 
 
 def _pad_with_constants(array: TracedArray, widths: Any, constants: Any) -> TracedArray:
-    shape = tuple(
-        n + before + after for n, (before, after) in zip(array.shape, widths, strict=True)
-    )
-    inner = result = empty(shape, array.dtype)
-    # Later axes own the corners.
-    for axis in reversed(range(array.ndim)):
-        (before, after), extent = widths[axis], array.shape[axis]
-        for side, start, count in ((0, 0, before), (1, before + extent, after)):
-            if count:
-                assign(_part(inner, axis, start, count), constants[axis][side])
-        inner = _part(inner, axis, before, extent)
-    assign(inner, array)
-    result.storage.order = strides_for("A", array)
-    return result
-
-
-def _margins(array: TracedArray, axis: int, before: int, after: int, mode: str) -> Any:
-    extent = array.shape[axis]
-    skipped = int(mode == "reflect")
-    if mode != "edge" and max(before, after) > extent - skipped:
-        return None
-    if mode == "edge":
-        return _part(array, axis, 0, before, 0), _part(array, axis, extent - 1, after, 0)
-    if mode == "wrap":
-        return _part(array, axis, extent - before, before), _part(array, axis, 0, after)
-    first = _part(array, axis, before - 1 + skipped, before, -1)
-    return first, _part(array, axis, extent - 1 - skipped, after, -1)
+    """Pad one side at a time, since each may have its own constant."""
+    zeros = (0,) * array.ndim
+    for axis, side in np.ndindex(array.ndim, 2):
+        if width := widths[axis][side]:
+            margin = (*zeros[:axis], width, *zeros[axis + 1 :])
+            value = broadcast(as_assigned(constants[axis][side], array.dtype), ())
+            before, after = (zeros, margin) if side else (margin, zeros)
+            array = apply("Pad", array, value, before=before, after=after)
+    return array
 
 
 @traces(np.pad)
@@ -239,14 +196,12 @@ def _pad(
     widths = np.broadcast_to(given, (padded.ndim, 2)).tolist()
     if mode == "constant" and constant_values is not None:
         constants = _pairs(0 if constant_values is ABSENT else constant_values, padded.ndim)
-        return _pad_with_constants(padded, widths, constants)
-    if mode not in ("edge", "reflect", "symmetric", "wrap") or constant_values is not ABSENT:
+        padded = _pad_with_constants(padded, widths, constants)
+    elif mode in ("edge", "reflect", "symmetric", "wrap") and constant_values is ABSENT:
+        before, after = (tuple(pair[side] for pair in widths) for side in (0, 1))
+        padded = apply("Pad", padded, before=before, after=after, mode=mode)
+    else:
         return NotImplemented
-    for axis, (before, after) in enumerate(widths):
-        if before or after:
-            if (margins := _margins(padded, axis, before, after, mode)) is None:
-                return NotImplemented
-            padded = concatenate([margins[0], padded, margins[1]], axis)
     padded = copy(padded)
     padded.storage.order = strides_for("A", lift(array))
     return padded
