@@ -2,10 +2,8 @@
 
 #include <chrono>
 #include <exception>
-#include <initializer_list>
 #include <thread>
 
-#include "kernels/common/cpu_kernel.h"
 #include "numpy_api.h"
 
 namespace lanewise::python {
@@ -34,18 +32,6 @@ void without_gil(Work work) {
   }
   sleeping_if_unwound([state] { PyEval_RestoreThread(state); });
   if (failure) std::rethrow_exception(failure);
-}
-
-void run_without_gil(const CpuKernel& kernel, std::byte* const* origins);
-
-/// Runs a kernel on the addresses of its operands, which the caller has checked. Brief work takes
-/// about as long as handing the GIL over and back, so it keeps that.
-inline void run_kernel(const CpuKernel& kernel, std::byte* const* origins) {
-  kernel.cost().is_brief() ? kernel.run_unchecked({origins}) : run_without_gil(kernel, origins);
-}
-
-inline void run_kernel(const CpuKernel& kernel, std::initializer_list<std::byte*> origins) {
-  run_kernel(kernel, origins.begin());
 }
 
 }  // namespace lanewise::python

@@ -29,6 +29,7 @@ class ArrayTensor final : public ITensor {
   std::byte* origin() const {
     return reinterpret_cast<std::byte*>(buffer()) + info_.offset_first_element_in_bytes();
   }
+  bool has_memory() const { return array_ || is_scalar_; }
   const py::object& array() const { return array_; }
   py::handle dtype() const { return dtype_of(array_); }
 
@@ -45,6 +46,11 @@ class ArrayTensor final : public ITensor {
                        std::initializer_list<const ITensorInfo*> inputs = {});
   /// Makes the array, unless `out` gave one.
   void allocate(py::handle dtype);
+  /// The same, as `info` describes it.
+  void allocate(const TensorInfo& info, py::handle dtype) {
+    info_ = info;
+    allocate(dtype);
+  }
 
   /// Takes an array of integer codes to be quantized, by `Quantization._spec`; None does nothing.
   void set_quantization(py::handle spec);

@@ -5,8 +5,8 @@
 #include "core/rules/shape_rules.h"
 #include "core/tensor/overlap.h"
 #include "eager/elementwise.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 
 namespace lanewise::python {
@@ -43,32 +43,37 @@ py::object add_mul_add(py::handle x1_value, py::handle x2_value, py::handle mul_
 
   ArrayTensor sum;
   ArrayTensor out;
-  const auto set_up = [&](ArrayTensor& output, const char* name, py::handle given) {
-    if (given.is_none()) return output.describe_output(shape, x1.dtype(), {x1.info(), x2.info()});
+  const auto hold = [&](ArrayTensor& output, const char* name, py::handle given) {
+    if (given.is_none()) return;
     output.hold_output({kOp, name}, given, x1.dtype());
     for (ArrayTensor* input : {&x1, &x2, &mul, &add}) input->protect_from(output);
   };
-  if (has_sum) set_up(sum, "sum_out", sum_value);
-  set_up(out, "out", out_value);
+  hold(sum, "sum_out", sum_value);
+  hold(out, "out", out_value);
+  const auto describe_new_outputs = [&] {
+    for (ArrayTensor* output : {&sum, &out}) {
+      if (!output->info()->is_initialized())
+        output->describe_output(shape, x1.dtype(), {x1.info(), x2.info()});
+    }
+  };
   if (!quantizations.is_none()) {
+    describe_new_outputs();
     auto spec = quantizations.begin();
     for (ArrayTensor* tensor : {&x1, &x2, &mul, &add, &sum, &out})
       tensor->set_quantization(*spec++);
   }
-
-  CpuAddMulAddKernel kernel;
-  kernel.configure(x1.info(), x2.info(), mul.info(), add.info(), has_sum ? sum.info() : nullptr,
-                   out.info(), ConvertPolicy::SATURATE, function, static_cast<int>(axis));
-  if (!sum_value.is_none() && !out_value.is_none() && share_bytes(out, sum))
+  if (sum.has_memory() && out.has_memory() && share_bytes(out, sum))
     throw Error(invalid_value(kOp, "expected out not to overlap sum_out"));
-  out.allocate(x1.dtype());
-  if (has_sum) {
-    sum.allocate(x1.dtype());
-    run_kernel(kernel,
-               {out.origin(), sum.origin(), x1.origin(), x2.origin(), mul.origin(), add.origin()});
-  } else {
-    run_kernel(kernel, {out.origin(), x1.origin(), x2.origin(), mul.origin(), add.origin()});
-  }
+
+  KernelKey key;
+  key.add(checked_axis, function.activation(), function.a(), function.b());
+  run_kernel<CpuAddMulAddKernel>(
+      key, {&out, has_sum ? &sum : nullptr, &x1, &x2, &mul, &add}, x1.dtype(), [&](auto& kernel) {
+        describe_new_outputs();
+        kernel.configure(x1.info(), x2.info(), mul.info(), add.info(),
+                         has_sum ? sum.info() : nullptr, out.info(), ConvertPolicy::SATURATE,
+                         function, static_cast<int>(axis));
+      });
   return returns_sum ? py::make_tuple(out.array(), sum.array()) : out.array();
 }
 

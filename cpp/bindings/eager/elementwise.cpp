@@ -6,8 +6,8 @@
 #include "core/errors.h"
 #include "core/tensor/quantization.h"
 #include "eager/operands.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
 
 namespace lanewise::python {
@@ -22,21 +22,23 @@ Op op_named(py::handle name) {
   return static_cast<Op>(PyLong_AsLong(number));
 }
 
-/// Calls `configure(kernel, output)`, and runs the kernel. `result_type()` is asked only for `out`.
-template <class ResultType, class Configure>
-py::object run(const char* op, ArrayTensor* inputs, size_t count, ResultType result_type,
-               py::handle out_value, Configure configure) {
+/// Holds the caller's `out`, unless that is None.
+void hold_given(ArrayTensor& out, const char* op, py::handle value, DataType type,
+                ArrayTensor* inputs, size_t count = 1) {
+  if (value.is_none()) return;
+  out.hold_output({op, "out"}, value, dtype_for(type));
+  for (size_t i = 0; i < count; ++i) inputs[i].protect_from(out);
+}
+
+py::object run_cast(const char* op, ArrayTensor& x, DataType type, ConvertPolicy policy,
+                    py::handle out_value) {
   ArrayTensor out;
-  if (!out_value.is_none()) {
-    out.hold_output({op, "out"}, out_value, dtype_for(result_type()));
-    for (size_t i = 0; i < count; ++i) inputs[i].protect_from(out);
-  }
-  CpuElementwiseKernel kernel;
-  configure(kernel, out);
-  out.allocate(dtype_for(out.info()->data_type()));
-  std::byte* origins[1 + kMaxArity] = {out.origin()};
-  for (size_t i = 0; i < count; ++i) origins[1 + i] = inputs[i].origin();
-  run_kernel(kernel, origins);
+  hold_given(out, op, out_value, type, &x);
+  KernelKey key;
+  key.add(type, policy);
+  run_kernel<CpuElementwiseKernel>(key, {&out, &x}, {}, [&](auto& kernel) {
+    kernel.configure_cast(x.info(), type, policy, out.info());
+  });
   return out.array();
 }
 
@@ -85,11 +87,7 @@ py::object astype(py::handle x_value, py::handle dtype, py::handle saturate, py:
   ArrayTensor x(numeric_array({kOp, "x"}, x_value));
   const DataType type = numeric_type_from({kOp, "dtype"}, dtype);
   const ConvertPolicy policy = is_true(saturate) ? ConvertPolicy::SATURATE : ConvertPolicy::WRAP;
-  py::object result = run(
-      kOp, &x, 1, [type] { return type; }, out_value,
-      [&](auto& kernel, ArrayTensor& out) {
-        kernel.configure_cast(x.info(), type, policy, out.info());
-      });
+  py::object result = run_cast(kOp, x, type, policy, out_value);
   return PyArray_Check(x_value.ptr()) ? result : array_or_scalar(std::move(result), out_value);
 }
 
@@ -98,12 +96,16 @@ py::object quantize(py::handle x_value, py::handle dtype, py::handle spec, py::h
   ArrayTensor x(numeric_array({kOp, "x"}, x_value));
   const DataType type = quantized_type(numeric_type_from({kOp, "dtype"}, dtype));
   const QuantizationInfo quantization = quantization_from(spec);
-  return run(
-      kOp, &x, 1, [type] { return type; }, out_value,
-      [&](auto& kernel, ArrayTensor& out) {
-        if (!out_value.is_none()) out.set_quantization(spec);
-        kernel.configure_quantize(x.info(), type, quantization, out.info());
-      });
+  ArrayTensor out;
+  hold_given(out, kOp, out_value, type, &x);
+  if (!out_value.is_none()) out.set_quantization(spec);
+  KernelKey key;
+  key.add(type);
+  key.add_quantization(quantization);
+  run_kernel<CpuElementwiseKernel>(key, {&out, &x}, {}, [&](auto& kernel) {
+    kernel.configure_quantize(x.info(), type, quantization, out.info());
+  });
+  return out.array();
 }
 
 py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
@@ -112,34 +114,38 @@ py::object dequantize(py::handle codes_value, py::handle spec, py::handle dtype,
   ArrayTensor codes(numeric_array({kOp, "qx"}, codes_value));
   codes.set_quantization(spec);
   const DataType type = numeric_type_from({kOp, "dtype"}, dtype);
-  py::object result = run(
-      kOp, &codes, 1, [type] { return type; }, out_value,
-      [&](auto& kernel, ArrayTensor& out) {
-        kernel.configure_dequantize(codes.info(), type, out.info());
-      });
-  return array_or_scalar(std::move(result), out_value);
+  ArrayTensor out;
+  hold_given(out, kOp, out_value, type, &codes);
+  KernelKey key;
+  key.add(type);
+  run_kernel<CpuElementwiseKernel>(key, {&out, &codes}, {}, [&](auto& kernel) {
+    kernel.configure_dequantize(codes.info(), type, out.info());
+  });
+  return array_or_scalar(out.array(), out_value);
 }
 
 }  // namespace
 
 py::object run_elementwise(Op op, ArrayTensor* inputs, py::handle out_value) {
   const size_t arity = info_of(op).arity;
-  const auto result_type = [&] { return types_of(op, inputs).result; };
-  return run(public_name(op), inputs, arity, result_type, out_value,
-             [&](auto& kernel, ArrayTensor& out) {
-               const ITensorInfo* infos[kMaxArity] = {};
-               for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();
-               kernel.configure_op(op, infos, out.info());
-             });
+  ArrayTensor out;
+  if (!out_value.is_none())
+    hold_given(out, public_name(op), out_value, types_of(op, inputs).result, inputs, arity);
+  KernelKey key;
+  key.add(op);
+  const auto input = [=](size_t index) { return index < arity ? &inputs[index] : nullptr; };
+  run_kernel<CpuElementwiseKernel>(key, {&out, input(0), input(1), input(2)}, {},
+                                   [&](auto& kernel) {
+                                     const ITensorInfo* infos[kMaxArity] = {};
+                                     for (size_t i = 0; i < arity; ++i) infos[i] = inputs[i].info();
+                                     kernel.configure_op(op, infos, out.info());
+                                   });
+  return out.array();
 }
 
 py::object cast_array(const char* op, py::object array, DataType type) {
   ArrayTensor x(std::move(array));
-  return run(
-      op, &x, 1, [type] { return type; }, py::none(),
-      [&](auto& kernel, ArrayTensor& out) {
-        kernel.configure_cast(x.info(), type, ConvertPolicy::WRAP, out.info());
-      });
+  return run_cast(op, x, type, ConvertPolicy::WRAP, py::none());
 }
 
 void bind_elementwise(py::module_& module) {

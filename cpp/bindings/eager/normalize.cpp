@@ -4,8 +4,8 @@
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "core/rules/promotion.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "kernels/normalize/cpu_normalize_kernel.h"
 #include "python_calls.h"
 
@@ -53,9 +53,7 @@ py::object normalize(const NormalizationInfo& info, py::handle x_value, py::hand
   bias.adopt_if_weak(dtype);
 
   ArrayTensor out;
-  if (out_value.is_none()) {
-    out.describe_output(x.info()->tensor_shape(), dtype, {x.info()});
-  } else {
+  if (!out_value.is_none()) {
     out.hold_output({op, "out"}, out_value, dtype);
     x.protect_from(out);
     for (ArrayTensor* input : {weight.tensor(), bias.tensor()}) {
@@ -63,14 +61,14 @@ py::object normalize(const NormalizationInfo& info, py::handle x_value, py::hand
     }
   }
 
-  CpuNormalizeKernel kernel;
-  kernel.configure(x.info(), weight.info(), bias.info(), out.info(), info);
-  out.allocate(dtype);
-  InlineVector<std::byte*, 4> origins{out.origin(), x.origin()};
-  for (const ArrayTensor* input : {weight.tensor(), bias.tensor()}) {
-    if (input != nullptr) origins.push_back(input->origin());
-  }
-  run_kernel(kernel, origins.begin());
+  KernelKey key;
+  key.add(info.op, info.epsilon);
+  key.add_all(info.axes);
+  run_kernel<CpuNormalizeKernel>(
+      key, {&out, &x, weight.tensor(), bias.tensor()}, dtype, [&](auto& kernel) {
+        if (out_value.is_none()) out.describe_output(x.info()->tensor_shape(), dtype, {x.info()});
+        kernel.configure(x.info(), weight.info(), bias.info(), out.info(), info);
+      });
   return out.array();
 }
 

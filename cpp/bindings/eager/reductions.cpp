@@ -2,8 +2,8 @@
 #include "arrays/dtypes.h"
 #include "bind_functions.h"
 #include "core/errors.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "kernels/reduce/cpu_reduction_kernel.h"
 
 namespace lanewise::python {
@@ -45,10 +45,11 @@ py::object reduce(py::handle number, py::handle x_value, py::handle axis, py::ha
     out.hold_output({op, "out"}, out_value, dtype_for(type));
     x.protect_from(out, /*may_alias_exactly=*/false);
   }
-  CpuReductionKernel kernel;
-  kernel.configure(x.info(), out.info(), info);
-  out.allocate(dtype_for(out.info()->data_type()));
-  run_kernel(kernel, {out.origin(), x.origin()});
+  KernelKey key;
+  key.add(info.op, info.keepdims, info.dtype, info.ddof, info.axes.has_value());
+  if (info.axes) key.add_all(*info.axes);
+  run_kernel<CpuReductionKernel>(
+      key, {&out, &x}, {}, [&](auto& kernel) { kernel.configure(x.info(), out.info(), info); });
   if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
   return checked(PyArray_ToScalar(out.buffer(), as_array(out.array())));
 }

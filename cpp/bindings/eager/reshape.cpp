@@ -5,8 +5,8 @@
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/view.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "kernels/common/checks.h"
 #include "lanewise/cpu_reshape_kernel.h"
 
@@ -16,18 +16,18 @@ namespace {
 /// The elements of x, in C order, as a tensor of `shape`.
 py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py::handle out_value) {
   ArrayTensor out;
-  if (out_value.is_none()) {
-    out.describe_output(shape, x.dtype());
-  } else {
+  if (!out_value.is_none()) {
     out.hold_output({op, "out"}, out_value, x.dtype());
     // The kernel would take any shape of the same size, and would speak of a reshape.
     check_output(op, "out", out.info(), shape, *x.info()).throw_if_error();
     x.protect_from(out, /*may_alias_exactly=*/false);
   }
-  out.allocate(x.dtype());
-  CpuReshapeKernel kernel;
-  kernel.configure(x.info(), out.info());
-  run_kernel(kernel, {out.origin(), x.origin()});
+  KernelKey key;
+  key.add_all(shape);
+  run_kernel<CpuReshapeKernel>(key, {&out, &x}, x.dtype(), [&](auto& kernel) {
+    if (out_value.is_none()) out.describe_output(shape, x.dtype());
+    kernel.configure(x.info(), out.info());
+  });
   return out.array();
 }
 

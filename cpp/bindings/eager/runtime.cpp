@@ -5,6 +5,7 @@
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "core/platform/cpu_features.h"
+#include "eager/kernel_cache.h"
 #include "lanewise/lanewise.h"
 #include "runtime/memory/buffer_cache.h"
 
@@ -46,7 +47,10 @@ void bind_runtime(py::module_& module) {
       throw Error(invalid_value("set_cache_limit", "expected nbytes of 0 or more, got ", bytes));
     set_cache_limit(bytes);
   });
-  module.def("empty_cache", &empty_cache);
+  module.def("empty_cache", [] {
+    CachedKernel::clear_cache();
+    empty_cache();
+  });
   module.def("cache_state", [] {
     const CacheState state = cache_state();
     return py::make_tuple(state.limit, state.held);

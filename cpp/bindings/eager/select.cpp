@@ -6,8 +6,8 @@
 #include "core/rules/shape_rules.h"
 #include "eager/elementwise.h"
 #include "eager/operands.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "lanewise/cpu_select_kernel.h"
 #include "python_calls.h"
 
@@ -21,21 +21,23 @@ py::object run_select(const char* op, SelectShapes shapes, ArrayTensor& cond, Ar
   const auto dtype =
       py::reinterpret_borrow<py::object>(x.array() ? x.dtype() : dtype_for(x.info()->data_type()));
   ArrayTensor out;
-  if (out_value.is_none()) {
-    ShapeOut shape;
-    const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
-    rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(), shape)
-        .throw_if_error();
-    out.describe_output(*shape, dtype, {cond.info(), x.info(), y.info()});
-  } else {
+  if (!out_value.is_none()) {
     out.hold_output({op, "out"}, out_value, dtype);
     for (ArrayTensor* input : {&cond, &x, &y}) input->protect_from(out);
   }
-
-  CpuSelectKernel kernel;
-  kernel.configure(cond.info(), x.info(), y.info(), out.info(), shapes);
-  out.allocate(dtype);
-  run_kernel(kernel, {out.origin(), cond.origin(), x.origin(), y.origin()});
+  KernelKey key;
+  key.add(shapes);
+  run_kernel<CpuSelectKernel>(key, {&out, &cond, &x, &y}, dtype, [&](auto& kernel) {
+    if (out_value.is_none()) {
+      ShapeOut shape;
+      const auto rule = shapes == SelectShapes::Strict ? select_shape : where_shape;
+      rule(&cond.info()->tensor_shape(), &x.info()->tensor_shape(), &y.info()->tensor_shape(),
+           shape)
+          .throw_if_error();
+      out.describe_output(*shape, dtype, {cond.info(), x.info(), y.info()});
+    }
+    kernel.configure(cond.info(), x.info(), y.info(), out.info(), shapes);
+  });
   return out.array();
 }
 

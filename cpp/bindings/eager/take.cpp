@@ -1,8 +1,8 @@
 #include "arrays/array_tensor.h"
 #include "arrays/dtypes.h"
 #include "bind_functions.h"
+#include "eager/run_kernel.h"
 #include "fast_call.h"
-#include "gil.h"
 #include "kernels/take/cpu_take_kernel.h"
 #include "python_calls.h"
 
@@ -30,12 +30,13 @@ py::object take(py::handle table_value, py::handle indices_value, py::handle axi
     indices.protect_from(out, false);
   }
 
-  using IndexCheck = CpuTakeKernel::IndexCheck;
-  CpuTakeKernel kernel;
-  kernel.configure(table.info(), indices.info(), out.info(), axis,
-                   out_value.is_none() ? IndexCheck::kAsItGoes : IndexCheck::kFirst);
-  out.allocate(table.dtype());
-  run_kernel(kernel, {out.origin(), table.origin(), indices.origin()});
+  KernelKey key;
+  key.add(axis);
+  run_kernel<CpuTakeKernel>(key, {&out, &table, &indices}, table.dtype(), [&](auto& kernel) {
+    using IndexCheck = CpuTakeKernel::IndexCheck;
+    kernel.configure(table.info(), indices.info(), out.info(), axis,
+                     out_value.is_none() ? IndexCheck::kAsItGoes : IndexCheck::kFirst);
+  });
   if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
   return out.array()[py::tuple()];
 }

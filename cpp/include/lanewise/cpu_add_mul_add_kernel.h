@@ -71,10 +71,12 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
   static const std::vector<AddMulAddKernel>& get_available_kernels();
 
  private:
+  struct Loop;
+
   void compute(const detail::KernelCall& call) const override;
   const std::byte* check_other_slots(const ITensorPack& tensors) const override;
   std::string packing() const override;
-  void compute_part(const detail::KernelCall& call, const Window& window, const std::byte* muls,
+  void compute_part(const detail::KernelCall& call, const std::byte* muls,
                     const std::byte* adds) const;
   /// The number of an input among the operands.
   size_t input(size_t index) const { return operands().size() - 4 + index; }
@@ -86,6 +88,7 @@ class LANEWISE_API CpuAddMulAddKernel final : public ICpuKernel<CpuAddMulAddKern
   const AddMulAddKernel* implementation_ = nullptr;
   // In place of the micro-kernel, for an activation that does more than clamp.
   std::shared_ptr<const detail::AddMulAddProgram> program_;
+  std::shared_ptr<const Loop> loop_;
 };
 
 }  // namespace lanewise

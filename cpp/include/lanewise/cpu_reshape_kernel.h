@@ -29,6 +29,8 @@ class LANEWISE_API CpuReshapeKernel final : public detail::CpuKernel {
 
  private:
   void compute(const detail::KernelCall& call) const override;
+
+  bool is_contiguous_ = false;
 };
 
 }  // namespace lanewise

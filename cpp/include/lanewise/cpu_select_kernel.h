@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "lanewise/detail/cpu_kernel.h"
 #include "lanewise/export.h"
 #include "lanewise/status.h"
@@ -36,9 +38,14 @@ class LANEWISE_API CpuSelectKernel final : public detail::CpuKernel {
   const char* name() const override;
 
  private:
+  struct Loop;
+
   void compute(const detail::KernelCall& call) const override;
+  /// An operand's strides along the axes of the output.
+  Strides strides_in(const detail::KernelCall& call, size_t operand) const;
 
   SelectShapes shapes_ = SelectShapes::Strict;
+  std::shared_ptr<const Loop> loop_;
 };
 
 }  // namespace lanewise

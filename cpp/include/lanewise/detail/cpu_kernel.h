@@ -35,7 +35,7 @@ struct KernelCall {
   bool is_as_configured() const { return window == nullptr && infos == nullptr; }
 
   /// The address of element (0, ..., 0) of each operand.
-  std::byte* const* origins;
+  std::byte* const* origins = nullptr;
   /// Null to run on the calling thread.
   const WindowSplitter* splitter = nullptr;
   /// The persistent memory that `prepare` has filled, or null.
@@ -69,6 +69,7 @@ class LANEWISE_API CpuKernel : public ICPPKernel {
 
   /// The outputs, and then the inputs.
   const Operands& operands() const { return operands_; }
+  Isa isa() const { return isa_; }
   /// Of the whole window.
   const Cost& cost() const { return cost_; }
 
@@ -98,7 +99,7 @@ class LANEWISE_API CpuKernel : public ICPPKernel {
   void finish(const Window& window, const Strides& axis_spacing, const Cost& cost);
 
   const char* op() const { return op_; }
-  Isa isa() const { return isa_; }
+
   const ITensorInfo& configured(size_t operand) const { return operands_[operand].info; }
   const ITensorInfo& info_in(const KernelCall& call, size_t operand) const {
     return call.infos != nullptr ? *call.infos[operand] : configured(operand);

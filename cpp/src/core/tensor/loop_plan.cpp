@@ -100,6 +100,7 @@ void LoopPlan::swap_inward(size_t level) {
 void LoopPlan::sort_axes() {
   for (size_t next = 0; next < axis_count_; ++next) {
     if (int64_t* strides = axis(next); strides[0] < 0) {
+      is_reversed_ = true;
       for (size_t k = 0; k < operand_count_; ++k) {
         words_[pitch() + k] += (extent(next) - 1) * strides[k];
         strides[k] = -strides[k];

@@ -63,6 +63,7 @@ class LoopPlan {
   /// Along the outermost axis that tells tiles apart.
   int64_t tile_stride(size_t operand) const { return stride(axis_count_ - 1, operand); }
   bool have_same_strides(size_t a, size_t b) const;
+  bool is_one_tile_at_origins() const { return axis_count_ == 2 && !is_reversed_; }
   Part whole() const { return {0, tile_count_, 0, rows(), 0, cols()}; }
 
   /// Calls `visit(corners)` for each tile, with the address of its first element in each operand.
@@ -113,6 +114,7 @@ class LoopPlan {
   size_t axis_count_ = 0;
   int64_t tile_count_ = 1;
   size_t added_ = 0;
+  bool is_reversed_ = false;
   uint32_t kept_axes_ = 0;  // Of the shape: those of more than one element.
   // Rows of `pitch()` words, close together since other threads read them: the element sizes, the
   // bytes from each origin to the element that the loop starts at, and the axes.

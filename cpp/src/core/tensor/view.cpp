@@ -16,10 +16,10 @@ View view_of(const ITensorInfo& info, std::byte* origin, const Window& window) {
   return view;
 }
 
-View view_along(std::byte* data, int64_t element_size, int64_t stride, size_t axis, size_t rank) {
-  View view{data, element_size, {}};
-  for (size_t each = 0; each < rank; ++each) view.strides.push_back(each == axis ? stride : 0);
-  return view;
+Strides strides_along(size_t axis, int64_t stride, size_t rank) {
+  Strides strides;
+  for (size_t each = 0; each < rank; ++each) strides.push_back(each == axis ? stride : 0);
+  return strides;
 }
 
 View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape) {

@@ -45,8 +45,8 @@ std::byte* start_of(const View& view, const Window& window);
 /// What a window covers of a tensor, which broadcasts to the window's axes.
 View view_of(const ITensorInfo& info, std::byte* origin, const Window& window);
 
-/// A vector that runs along one of `rank` axes, and repeats along the others.
-View view_along(std::byte* data, int64_t element_size, int64_t stride, size_t axis, size_t rank);
+/// Of a vector that runs along one of `rank` axes, and repeats along the others.
+Strides strides_along(size_t axis, int64_t stride, size_t rank);
 
 /// Elements in C order.
 View dense_view(std::byte* data, int64_t element_size, const TensorShape& shape);

@@ -1,6 +1,7 @@
 #include "lanewise/cpu_add_mul_add_kernel.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/errors.h"
 #include "core/no_destructor.h"
@@ -38,6 +39,64 @@ bool has_dense_rows_of_channels(const LoopPlan& plan) {
 }
 
 }  // namespace
+
+/// Its operands are those of a Job. The coefficients are dense.
+struct CpuAddMulAddKernel::Loop {
+  Loop(const CpuAddMulAddKernel& kernel, const KernelCall& call)
+      : plan(shape_of(kernel.window_of(call)), kernel.operands().size()) {
+    const ITensorInfo& out = kernel.configured(0);
+    const auto size =
+        static_cast<int64_t>(data_size_from_type(coefficient_type_for(out.data_type())));
+    const auto add_operand = [&](size_t k) { plan.add(view_of(kernel.info_in(call, k), nullptr)); };
+    for (const size_t k : {size_t{0}, kernel.input(kX1), kernel.input(kX2)}) add_operand(k);
+    const Strides vector = strides_along(kernel.axis_, size, out.num_dimensions());
+    plan.add(size, vector);
+    plan.add(size, vector);
+    if (kernel.has_sum()) add_operand(1);
+    plan.finish();
+    if (kernel.program_) {
+      const size_t bytes = out.total_size();
+      const size_t buffer_bytes[] = {bytes, bytes, bytes, 0, 0, bytes};
+      program.emplace(*kernel.program_, plan, buffer_bytes);
+      return;
+    }
+
+    const Bounds bounds = *bounds_of(kernel.activation_);
+    ukernel = kernel.implementation_->ukernel;
+    job.has_sum = kernel.has_sum();
+    job.low = bounds.low;
+    job.high = bounds.high;
+    if (is_data_type_quantized(out.data_type())) {
+      job.x1 = affine_of(kernel.configured(kernel.input(kX1)));
+      job.x2 = affine_of(kernel.configured(kernel.input(kX2)));
+      job.sum = affine_of(kernel.configured(job.has_sum ? 1 : 0));
+      job.out = affine_of(out);
+      job.weights = weights_of(job.x1.scale, job.x2.scale);
+    }
+    const uint32_t outputs = 1U << Job::kOut | (job.has_sum ? 1U << Job::kSum : 0);
+    // Rows that run_sharing_coefficients will join need no staging.
+    const BlockNeeds needs{
+        ~outputs, outputs, 1U << Job::kMul | 1U << Job::kAdd, if_large(out.total_size(), outputs),
+        has_dense_rows_of_channels(plan) ? 0 : 64 / plan.element_size(Job::kOut)};
+    blocks.emplace(plan, needs, kernel.isa());
+  }
+
+  void run(const KernelCall& call, const Cost& cost) const {
+    if (program) return program->run(call, cost);
+    blocks->run(call, cost, [this](const ukernels::Block& block) {
+      Job part = job;
+      part.block = block;
+      run_sharing_coefficients(ukernel, part, plan.element_size(Job::kOut));
+    });
+  }
+
+  AddMulAddTable::Kernel ukernel = nullptr;
+  Job job{};
+  LoopPlan plan;
+  // One of these two.
+  std::optional<BlockLoop> blocks;
+  std::optional<ProgramLoop> program;
+};
 
 // Defined here so that value-initialising a kernel does not zero its storage.
 CpuAddMulAddKernel::CpuAddMulAddKernel() = default;
@@ -104,6 +163,7 @@ void CpuAddMulAddKernel::configure(const ITensorInfo* input1, const ITensorInfo*
       program_ ? program_->cost()
                : moving(3 * data_size_from_type(coefficient_type_for(input1->data_type())));
   finish(Window::of(shape), final_output->strides_in_bytes(), each * input1->num_elements());
+  loop_ = input1->num_elements() > 0 ? std::make_shared<Loop>(*this, KernelCall{}) : nullptr;
 }
 
 MemoryRequirements CpuAddMulAddKernel::workspace() const {
@@ -153,96 +213,59 @@ const std::byte* CpuAddMulAddKernel::check_other_slots(const ITensorPack& tensor
 }
 
 void CpuAddMulAddKernel::compute(const KernelCall& call) const {
-  const Window& window = window_of(call);
   const ITensorInfo& mul = info_in(call, input(kMul));
   const ITensorInfo& add = info_in(call, input(kAdd));
   const DataType type = coefficient_type_for(configured(0).data_type());
   const auto size = static_cast<int64_t>(data_size_from_type(type));
-  const int64_t skipped = window[axis_].start() * size;
+  const int64_t skipped = call.window != nullptr ? (*call.window)[axis_].start() * size : 0;
   if (is_dense_vector_of(type, mul) && is_dense_vector_of(type, add)) {
-    return compute_part(call, window, call.origins[input(kMul)] + skipped,
+    return compute_part(call, call.origins[input(kMul)] + skipped,
                         call.origins[input(kAdd)] + skipped);
   }
   if (call.prepared != nullptr) {
     const std::byte* muls = call.prepared + skipped;
-    return compute_part(call, window, muls, muls + (mul.num_elements() * size));
+    return compute_part(call, muls, muls + (mul.num_elements() * size));
   }
 
   // Each thread converts the coefficients that it needs, a batch at a time.
-  KernelCall alone = call;
-  alone.splitter = nullptr;
-  call.split(window, info_in(call, 0).strides_in_bytes(), least_iterations(), [&](Window part) {
-    constexpr int64_t kBatchBytes = 8192;
-    const ThreadScratch batches(2 * kBatchBytes);
-    std::byte* muls = batches.data();
-    std::byte* adds = muls + kBatchBytes;
-    const Window::Dimension channels = part[axis_];
-    for (int64_t first = channels.start(); first < channels.end(); first += kBatchBytes / size) {
-      const int64_t count = std::min(kBatchBytes / size, channels.end() - first);
-      convert_coefficients(mul, call.origins[input(kMul)], first, count, type, isa(), muls);
-      convert_coefficients(add, call.origins[input(kAdd)], first, count, type, isa(), adds);
-      part.set(axis_, {first, first + count});
-      compute_part(alone, part, muls, adds);
-    }
-  });
+  call.split(
+      window_of(call), info_in(call, 0).strides_in_bytes(), least_iterations(), [&](Window part) {
+        constexpr int64_t kBatchBytes = 8192;
+        const ThreadScratch batches(2 * kBatchBytes);
+        std::byte* muls = batches.data();
+        std::byte* adds = muls + kBatchBytes;
+        const Window::Dimension channels = part[axis_];
+        KernelCall alone = call;
+        alone.splitter = nullptr;
+        for (int64_t first = channels.start(); first < channels.end();
+             first += kBatchBytes / size) {
+          const int64_t count = std::min(kBatchBytes / size, channels.end() - first);
+          convert_coefficients(mul, call.origins[input(kMul)], first, count, type, isa(), muls);
+          convert_coefficients(add, call.origins[input(kAdd)], first, count, type, isa(), adds);
+          part.set(axis_, {first, first + count});
+          alone.window = part == window() ? nullptr : &part;
+          compute_part(alone, muls, adds);
+        }
+      });
 }
 
-/// The coefficients are dense, and start at the window's first channel.
-void CpuAddMulAddKernel::compute_part(const KernelCall& call, const Window& window,
-                                      const std::byte* muls, const std::byte* adds) const {
-  const ITensorInfo& out = configured(0);
-  const auto size =
-      static_cast<int64_t>(data_size_from_type(coefficient_type_for(out.data_type())));
-  std::byte* origins[Job::kSum + 1];
-  LoopPlan plan(shape_of(window), operands().size());
-  const auto add_operand = [&](Job::Operand place, size_t operand) {
-    const View view = view_of(info_in(call, operand), call.origins[operand]);
-    origins[place] = start_of(view, window);
-    plan.add(view);
+/// The coefficients are dense, and start at the first channel of the call's window.
+void CpuAddMulAddKernel::compute_part(const KernelCall& call, const std::byte* muls,
+                                      const std::byte* adds) const {
+  const auto start = [&](size_t k) {
+    return call.window != nullptr
+               ? start_of(view_of(info_in(call, k), call.origins[k]), *call.window)
+               : call.origins[k];
   };
-  add_operand(Job::kOut, 0);
-  add_operand(Job::kX1, input(kX1));
-  add_operand(Job::kX2, input(kX2));
   // Origins do not say whether they are read or written.
-  origins[Job::kMul] = const_cast<std::byte*>(muls);
-  origins[Job::kAdd] = const_cast<std::byte*>(adds);
-  const View vector = view_along(nullptr, size, size, axis_, window.num_dimensions());
-  plan.add(vector);
-  plan.add(vector);
-  if (has_sum()) add_operand(Job::kSum, 1);
-  plan.finish();
-
-  const uint32_t outputs = 1U << Job::kOut | (has_sum() ? 1U << Job::kSum : 0);
+  std::byte* const origins[] = {start(0),
+                                start(input(kX1)),
+                                start(input(kX2)),
+                                const_cast<std::byte*>(muls),
+                                const_cast<std::byte*>(adds),
+                                start(has_sum() ? 1 : 0)};
   const KernelCall placed{origins, call.splitter};
-  if (program_) {
-    const size_t bytes = out.total_size();
-    const size_t buffer_bytes[] = {bytes, bytes, bytes, 0, 0, bytes};
-    return ProgramLoop(*program_, plan, buffer_bytes).run(placed, cost());
-  }
-
-  const Bounds bounds = *bounds_of(activation_);
-  Job job{};
-  job.has_sum = has_sum();
-  job.low = bounds.low;
-  job.high = bounds.high;
-  if (is_data_type_quantized(out.data_type())) {
-    job.x1 = affine_of(configured(input(kX1)));
-    job.x2 = affine_of(configured(input(kX2)));
-    job.sum = affine_of(configured(has_sum() ? 1 : 0));
-    job.out = affine_of(out);
-    job.weights = weights_of(job.x1.scale, job.x2.scale);
-  }
-  // Rows that run_sharing_coefficients will join need no staging.
-  const auto element_size = static_cast<int64_t>(out.element_size());
-  const BlockNeeds needs{~outputs, outputs, 1U << Job::kMul | 1U << Job::kAdd,
-                         if_large(out.total_size(), outputs),
-                         has_dense_rows_of_channels(plan) ? 0 : 64 / element_size};
-  BlockLoop(plan, needs, isa())
-      .run(placed, cost(), [=, kernel = implementation_->ukernel](const ukernels::Block& block) {
-        Job part = job;
-        part.block = block;
-        run_sharing_coefficients(kernel, part, element_size);
-      });
+  call.is_as_configured() ? loop_->run(placed, cost()) : Loop(*this, call).run(placed, cost());
 }
 
 const char* CpuAddMulAddKernel::name() const {

@@ -22,6 +22,7 @@ BlockLoop::BlockLoop(const LoopPlan& plan, const BlockNeeds& needs, Isa isa)
       staged_ |= 1U << k;
   }
   staged_ &= needs.inputs | needs.outputs;
+  is_one_block_ = (staged_ | streamed_) == 0 && !joins_rows_ && plan.is_one_tile_at_origins();
   if (staged_ != 0) add_transfers(needs);
 }
 

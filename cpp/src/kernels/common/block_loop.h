@@ -89,19 +89,12 @@ class BlockLoop {
   /// Calls `compute(const ukernels::Block&)` until every element has been covered once.
   template <class Compute>
   void run(const KernelCall& call, const Cost& cost, const Compute& compute) const {
-    const auto on_block = [&](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
-      ukernels::Rows operands[LoopPlan::kMaxOperands];
-      for (size_t k = 0; k < plan_.operand_count(); ++k) {
-        const ukernels::Place place = place_of(k);
-        operands[k] = {bases[place.base] + place.offset, place.row_stride, place.is_splat,
-                       streams && has(streamed_, k)};
-      }
-      compute(joins_rows_ ? ukernels::Block{1, rows * cols, operands}
-                          : ukernels::Block{rows, cols, operands});
-    };
-    run(call, cost, staged_bytes_, [](std::byte** /*bases*/) {}, on_block);
+    if (!is_one_block_ || call.splitter != nullptr) return run_blocks(call, cost, compute);
+    ukernels::Rows operands[LoopPlan::kMaxOperands];
+    for (size_t k = 0; k < plan_.operand_count(); ++k)
+      operands[k] = {call.origins[k], plan_.row_stride(k), plan_.col_stride(k) == 0};
+    compute(ukernels::Block{block_.rows, block_.cols, operands});
   }
-
   /// The same by places: calls `on_tile(bases)` ahead of each tile, and then
   /// `on_block(bases, rows, cols, streams)` for each of its blocks.
   template <class OnTile, class OnBlock>
@@ -158,6 +151,22 @@ class BlockLoop {
     int64_t cols;
   };
 
+  template <class Compute>
+  [[gnu::noinline]] void run_blocks(const KernelCall& call, const Cost& cost,
+                                    const Compute& compute) const {
+    const auto on_block = [&](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
+      ukernels::Rows operands[LoopPlan::kMaxOperands];
+      for (size_t k = 0; k < plan_.operand_count(); ++k) {
+        const ukernels::Place place = place_of(k);
+        operands[k] = {bases[place.base] + place.offset, place.row_stride, place.is_splat,
+                       streams && has(streamed_, k)};
+      }
+      compute(joins_rows_ ? ukernels::Block{1, rows * cols, operands}
+                          : ukernels::Block{rows, cols, operands});
+    };
+    run(call, cost, staged_bytes_, [](std::byte** /*bases*/) {}, on_block);
+  }
+
   bool should_join_rows(const BlockNeeds& needs) const;
   void add_transfers(const BlockNeeds& needs);
   void add_transfer(const BlockNeeds& needs, size_t operand);
@@ -174,6 +183,8 @@ class BlockLoop {
   const ukernels::CopyTable& copies_;
   BlockShape block_;
   bool joins_rows_;
+  bool is_one_block_;  // The contiguous case: one tile, at the origins, with nothing to stage or
+                       // stream.
   uint32_t staged_ = 0;
   uint32_t streamed_;
   int64_t staged_bytes_ = 0;

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
+#include "core/tensor/dense_strides.h"
 #include "core/tensor/quantization.h"
 #include "kernels/common/checks.h"
 #include "kernels/copy/strided_copy.h"
@@ -73,6 +74,7 @@ Status CpuReshapeKernel::validate(const ITensorInfo* src, const ITensorInfo* dst
 void CpuReshapeKernel::configure(const ITensorInfo* src, ITensorInfo* dst) {
   validate(src, dst).throw_if_error();
   fill_in_output(*dst, src->tensor_shape(), *src);
+  is_contiguous_ = has_dense_strides(*src) && has_dense_strides(*dst);
   start(kOp);
   declare(Role::kOutput, ACL_DST, "out", *dst);
   declare(Role::kSeparateInput, ACL_SRC, "x", *src);
@@ -81,11 +83,17 @@ void CpuReshapeKernel::configure(const ITensorInfo* src, ITensorInfo* dst) {
 }
 
 void CpuReshapeKernel::compute(const KernelCall& call) const {
+  const auto size = static_cast<int64_t>(configured(0).element_size());
+  const int64_t count = configured(0).num_elements();
+  const StridedCopier copier(isa(), count * size);
+  if (is_contiguous_ && call.is_as_configured())
+    return copier.copy({count}, {call.origins[1], size, {size}}, {call.origins[0], size, {size}},
+                       call.splitter);
+
   const TensorShape& shape = configured(0).tensor_shape();
   const TensorShape& own_shape = configured(1).tensor_shape();
   View to = view_of(info_in(call, 0), call.origins[0]);
   View from = view_of(info_in(call, 1), call.origins[1]);
-  const StridedCopier copier(isa(), configured(0).num_elements() * to.element_size);
   // In a shape that suits both sides, the copy can be split along any axis.
   if (call.window == nullptr) {
     if (shape == own_shape) return copier.copy(shape, from, to, call.splitter);

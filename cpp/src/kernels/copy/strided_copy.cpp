@@ -111,6 +111,14 @@ void StridedCopier::share(const TensorShape& shape, const View& from, const View
 void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to,
                          const WindowSplitter* splitter) const {
   if (splitter != nullptr) return share(shape, from, to, *splitter);
+  const ukernels::CopyTable& copies = *ukernels::copies_for(isa_);
+  if (shape.size() == 1 && to.strides[0] == to.element_size && !is_streaming_) {
+    return copies.copy({1,
+                        shape[0],
+                        to.element_size,
+                        {from.data, 0, from.strides[0]},
+                        {to.data, 0, to.element_size}});
+  }
   const bool follows_source = fills_whole_lines(shape, from, to);
   const size_t source = follows_source ? 0 : 1;
   const size_t target = 1 - source;
@@ -129,16 +137,15 @@ void StridedCopier::copy(const TensorShape& shape, const View& from, const View&
       copy_by_index(shape, from, to))
     return;
 
-  const auto copy_tile = ukernels::copies_for(isa_)->copy;
   std::byte* const origins[] = {leader.data, follower.data};
   plan.for_each_tile(origins, [&](std::byte* const* corners) {
     const auto matrix = [&](size_t k) {
       return ukernels::Matrix{corners[k], plan.row_stride(k), plan.col_stride(k)};
     };
-    copy_tile({plan.rows(), plan.cols(), plan.element_size(target), matrix(source), matrix(target),
-               is_streaming_, prefetches_target_});
+    copies.copy({plan.rows(), plan.cols(), plan.element_size(target), matrix(source),
+                 matrix(target), is_streaming_, prefetches_target_});
   });
-  if (is_streaming_) ukernels::copies_for(isa_)->finish_streaming();
+  if (is_streaming_) copies.finish_streaming();
 }
 
 void StridedCopier::copy_range(int64_t begin, int64_t end, const TensorShape& from_shape,

@@ -93,7 +93,7 @@ void CpuElementwiseKernel::end(Value result, DataType type, ITensorInfo* output)
   if (output->num_elements() == 0 || is_copy_) return;
 
   size_t buffer_bytes[kMostOperands];
-  add_operands({nullptr}, plan_.emplace(shape, loop_operand_count()), buffer_bytes);
+  add_operands({}, plan_.emplace(shape, loop_operand_count()), buffer_bytes);
   loop_.emplace(program_, *plan_, buffer_bytes);
 }
 
@@ -192,7 +192,7 @@ void CpuElementwiseKernel::add_operands(const KernelCall& call, LoopPlan& plan,
     buffer_bytes[k] = info.total_size();
   }
   for (size_t k = operands().size(); k < loop_operand_count(); ++k) {
-    plan.add(view_along(nullptr, sizeof(float), sizeof(float), *channels_.axis(), rank));
+    plan.add(sizeof(float), strides_along(*channels_.axis(), sizeof(float), rank));
     buffer_bytes[k] = 0;
   }
   plan.finish();

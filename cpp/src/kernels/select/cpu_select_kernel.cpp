@@ -1,5 +1,7 @@
 #include "lanewise/cpu_select_kernel.h"
 
+#include <optional>
+
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
 #include "kernels/common/block_loop.h"
@@ -10,6 +12,8 @@ namespace lanewise {
 namespace {
 
 using ukernels::SelectTable;
+
+constexpr size_t kOperandCount = 4;
 
 const char* op_name(SelectShapes shapes) {
   return shapes == SelectShapes::Strict ? "select" : "where";
@@ -38,6 +42,36 @@ Status check_arguments(const ITensorInfo* c, const ITensorInfo* x, const ITensor
 
 }  // namespace
 
+struct CpuSelectKernel::Loop {
+  Loop(const CpuSelectKernel& kernel, const KernelCall& call)
+      : plan(shape_of(kernel.window_of(call)), kOperandCount) {
+    for (size_t k = 0; k < kOperandCount; ++k)
+      plan.add(static_cast<int64_t>(kernel.configured(k).element_size()),
+               kernel.strides_in(call, k));
+    // An element of any size is a short row of the widest words that divide it.
+    const ITensorInfo& output = kernel.configured(SelectTable::kOut);
+    const auto size = static_cast<int64_t>(output.element_size());
+    const int log2_word = __builtin_ctzll(size | 8);
+    if (size != 1 << log2_word) plan.split_elements(size, 1 << log2_word);
+    plan.finish();
+
+    constexpr uint32_t kOutputs = 1U << SelectTable::kOut;
+    const BlockNeeds needs{~kOutputs, kOutputs, ~kOutputs, if_large(output.total_size(), kOutputs),
+                           32 >> log2_word};
+    blocks.emplace(plan, needs, kernel.isa());
+    const SelectTable& table = *ukernels::selects_for(kernel.isa());
+    const bool gives_truths =
+        kernel.shapes_ != SelectShapes::Strict && output.data_type() == DataType::BOOL;
+    ukernel = gives_truths ? table.truths : table.by_log2_size[log2_word];
+  }
+
+  void run(const KernelCall& call, const Cost& cost) const { blocks->run(call, cost, ukernel); }
+
+  void (*ukernel)(const ukernels::Block&);
+  LoopPlan plan;
+  std::optional<BlockLoop> blocks;
+};
+
 // Defined here so that value-initialising a kernel does not zero its storage.
 CpuSelectKernel::CpuSelectKernel() = default;
 
@@ -60,40 +94,24 @@ void CpuSelectKernel::configure(const ITensorInfo* c, const ITensorInfo* x, cons
   declare(Role::kInput, ACL_SRC_2, "y", *y);
   finish(Window::of(*shape), output->strides_in_bytes(),
          moving(1 + (3 * x->element_size())) * output->num_elements());
+  loop_ = output->num_elements() > 0 ? std::make_shared<Loop>(*this, KernelCall{}) : nullptr;
+}
+
+Strides CpuSelectKernel::strides_in(const KernelCall& call, size_t operand) const {
+  const ITensorInfo& info = info_in(call, operand);
+  const size_t rank = window().num_dimensions();
+  const bool picks_rows = operand == SelectTable::kCondition && shapes_ == SelectShapes::Strict &&
+                          info.num_dimensions() == 1;
+  return picks_rows ? strides_along(0, info.strides_in_bytes()[0], rank)
+                    : broadcast_strides(info, rank);
 }
 
 void CpuSelectKernel::compute(const KernelCall& call) const {
-  constexpr size_t kOperandCount = 4;
-  const Window& window = window_of(call);
-  const size_t rank = window.num_dimensions();
+  if (call.is_as_configured()) return loop_->run(call, cost());
   std::byte* origins[kOperandCount];
-  LoopPlan plan(shape_of(window), kOperandCount);
-  for (size_t k = 0; k < kOperandCount; ++k) {
-    const ITensorInfo& info = info_in(call, k);
-    const bool picks_rows = k == SelectTable::kCondition && shapes_ == SelectShapes::Strict &&
-                            info.num_dimensions() == 1;
-    const View view = picks_rows
-                          ? view_along(call.origins[k], 1, info.strides_in_bytes()[0], 0, rank)
-                          : View{call.origins[k], static_cast<int64_t>(info.element_size()),
-                                 broadcast_strides(info, rank)};
-    origins[k] = call.window != nullptr ? start_of(view, window) : view.data;
-    plan.add(view);
-  }
-  // An element of any size is a short row of the widest words that divide it.
-  const ITensorInfo& output = configured(SelectTable::kOut);
-  const auto size = static_cast<int64_t>(output.element_size());
-  const int log2_word = __builtin_ctzll(size | 8);
-  if (size != 1 << log2_word) plan.split_elements(size, 1 << log2_word);
-  plan.finish();
-
-  constexpr uint32_t kOutputs = 1U << SelectTable::kOut;
-  const BlockNeeds needs{~kOutputs, kOutputs, ~kOutputs, if_large(output.total_size(), kOutputs),
-                         32 >> log2_word};
-  const SelectTable& table = *ukernels::selects_for(isa());
-  const bool gives_truths = shapes_ != SelectShapes::Strict && output.data_type() == DataType::BOOL;
-  BlockLoop(plan, needs, isa())
-      .run({origins, call.splitter}, cost(),
-           gives_truths ? table.truths : table.by_log2_size[log2_word]);
+  for (size_t k = 0; k < kOperandCount; ++k)
+    origins[k] = start_of({call.origins[k], 0, strides_in(call, k)}, window_of(call));
+  Loop(*this, call).run({origins, call.splitter}, cost());
 }
 
 const char* CpuSelectKernel::name() const {

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/internal.h"
 #include "kernels/common/cpu_kernel.h"
+#include "kernels/take/gather_loop.h"
 #include "lanewise/status.h"
 
 namespace lanewise {
@@ -35,10 +37,11 @@ class LANEWISE_INTERNAL CpuTakeKernel final : public CpuKernel {
   int64_t extent() const { return configured(kTable).tensor_shape()[axis_]; }
   void compute(const KernelCall& call) const override;
   void check_indices(const KernelCall& call) const;
-  void gather(const KernelCall& call, const Window& window) const;
 
   size_t axis_ = 0;
   bool checks_first_ = true;
+  /// Of the whole window, unless that is empty.
+  std::optional<GatherLoop> loop_;
 };
 
 }  // namespace lanewise
