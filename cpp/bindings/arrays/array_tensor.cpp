@@ -109,8 +109,11 @@ void ArrayTensor::describe_output(const TensorShape& shape, py::handle dtype,
 }
 
 void ArrayTensor::allocate(py::handle dtype) {
-  if (array_) return;
-  array_ = new_array(info_, dtype);
+  if (!array_) allocate(info_, dtype);
+}
+
+void ArrayTensor::allocate(const ITensorInfo& info, py::handle dtype) {
+  array_ = new_array(info, dtype);
   buffer_ = static_cast<uint8_t*>(PyArray_DATA(as_array(array_)));
 }
 

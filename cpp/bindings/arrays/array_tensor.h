@@ -46,11 +46,8 @@ class ArrayTensor final : public ITensor {
                        std::initializer_list<const ITensorInfo*> inputs = {});
   /// Makes the array, unless `out` gave one.
   void allocate(py::handle dtype);
-  /// The same, as `info` describes it.
-  void allocate(const TensorInfo& info, py::handle dtype) {
-    info_ = info;
-    allocate(dtype);
-  }
+  /// Makes the array that `info` describes. Only `array` and `origin` are of use from then on.
+  void allocate(const ITensorInfo& info, py::handle dtype);
 
   /// Takes an array of integer codes to be quantized, by `Quantization._spec`; None does nothing.
   void set_quantization(py::handle spec);

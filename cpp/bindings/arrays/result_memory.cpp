@@ -50,12 +50,13 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
 
 py::object array_on(uint8_t* buffer, const ITensorInfo& info, py::handle dtype, py::object owner,
                     bool is_writable) {
-  const PerAxis<npy_intp> shape(info.tensor_shape().begin(), info.num_dimensions());
-  const PerAxis<npy_intp> strides(info.strides_in_bytes().begin(), info.num_dimensions());
+  static_assert(sizeof(npy_intp) == sizeof(int64_t));
+  const auto* shape = reinterpret_cast<const npy_intp*>(info.tensor_shape().begin());
+  const auto* strides = reinterpret_cast<const npy_intp*>(info.strides_in_bytes().begin());
   py::object array = checked(PyArray_NewFromDescr(
-      &PyArray_Type, as_descr(dtype.inc_ref()), static_cast<int>(shape.size()), shape.begin(),
-      strides.begin(), buffer + info.offset_first_element_in_bytes(),
-      is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+      &PyArray_Type, as_descr(dtype.inc_ref()), static_cast<int>(info.num_dimensions()), shape,
+      strides, buffer + info.offset_first_element_in_bytes(), is_writable ? NPY_ARRAY_WRITEABLE : 0,
+      nullptr));
   if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0)
     throw py::error_already_set();
   return array;

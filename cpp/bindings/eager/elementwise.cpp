@@ -17,8 +17,11 @@ namespace {
 PyObject* op_numbers = nullptr;
 
 Op op_named(py::handle name) {
-  PyObject* number = PyDict_GetItem(op_numbers, name.ptr());
-  if (number == nullptr) throw py::key_error("no such op");
+  PyObject* number = PyDict_GetItemWithError(op_numbers, name.ptr());
+  if (number == nullptr) {
+    PyErr_Clear();
+    throw py::key_error("no such op");
+  }
   return static_cast<Op>(PyLong_AsLong(number));
 }
 

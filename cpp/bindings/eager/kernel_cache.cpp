@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <utility>
+#include <vector>
 
 namespace lanewise::python {
 
 struct CachedKernel::Entry {
-  KernelKey key;
+  std::vector<uint64_t> words;
   std::unique_ptr<const CpuKernel> kernel;
 };
 
@@ -39,9 +40,7 @@ CachedKernel::CachedKernel(const KernelKey& key) : key_(key) {
   const auto& words = key.words_;
   if (words.size() > KernelKey::kMostWords) return;
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  uint64_t sum = 0;
-  for (const uint64_t word : words) sum = (sum << 7 | sum >> 57) + word;
-  hash_ = (sum ^ (sum >> 32)) * kGoldenRatio;
+  hash_ = (key.sum_ ^ (key.sum_ >> 32)) * kGoldenRatio;
   Slot* const set = kernel_slots[hash_ >> (64 - kLog2Sets)];
   const auto holding = [set](uint64_t hash) {
     return std::find_if(set, set + kWays, [hash](const Slot& slot) {
@@ -56,7 +55,7 @@ CachedKernel::CachedKernel(const KernelKey& key) : key_(key) {
   }
   entry_ = slot_->entry.exchange(nullptr, std::memory_order_acquire);
   if (entry_ != nullptr &&
-      std::equal(words.begin(), words.end(), entry_->key.words_.begin(), entry_->key.words_.end()))
+      std::equal(words.begin(), words.end(), entry_->words.begin(), entry_->words.end()))
     kernel_ = entry_->kernel.get();
 }
 
@@ -64,8 +63,7 @@ void CachedKernel::set(std::unique_ptr<const CpuKernel> kernel, bool should_keep
   if (!should_keep) slot_ = nullptr;
   if (entry_ == nullptr) entry_ = new Entry;
   entry_->kernel.reset();
-  entry_->key.words_.clear();
-  entry_->key.words_.append(key_.words_.begin(), key_.words_.size());
+  entry_->words.assign(key_.words_.begin(), key_.words_.end());
   entry_->kernel = std::move(kernel);
   kernel_ = entry_->kernel.get();
   if (slot_ != nullptr) slot_->hash.store(hash_, std::memory_order_relaxed);

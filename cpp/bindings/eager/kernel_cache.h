@@ -21,20 +21,24 @@ class KernelKey {
   void add(Numbers... numbers) {
     (add_word(numbers), ...);
   }
-  void add_all(const PerAxis<int64_t>& values) {
+  template <class Number>
+  void add_all(const PerAxis<Number>& values) {
     add(values.size());
-    for (const int64_t value : values) add(value);
+    for (const Number value : values) add(value);
   }
   void add_quantization(const QuantizationInfo& quantization);
   void add_tensor(const ITensorInfo& info) {
     const size_t rank = info.num_dimensions();
     uint64_t* words = words_.extend(1 + (2 * rank));
     // An element has under 2^48 bytes, as all of an array has.
-    *words++ = info.element_size() << 16 | rank << 8 | static_cast<size_t>(info.data_type());
+    const uint64_t type =
+        info.element_size() << 16 | rank << 8 | static_cast<size_t>(info.data_type());
+    uint64_t sum = mixed(sum_, *words++ = type);
     for (size_t axis = 0; axis < rank; ++axis) {
-      *words++ = info.tensor_shape()[axis];
-      *words++ = info.strides_in_bytes()[axis];
+      sum = mixed(sum, *words++ = info.tensor_shape()[axis]);
+      sum = mixed(sum, *words++ = info.strides_in_bytes()[axis]);
     }
+    sum_ = sum;
     if (is_data_type_quantized(info.data_type())) add_quantization(info.quantization_info());
   }
 
@@ -44,14 +48,18 @@ class KernelKey {
   // A longer key has a scale for each of many channels, and is not worth keeping.
   static constexpr size_t kMostWords = 128;
 
+  static uint64_t mixed(uint64_t sum, uint64_t word) { return (sum << 7 | sum >> 57) + word; }
+
   template <class Number>
   void add_word(Number number) {
     uint64_t word = 0;
     std::memcpy(&word, &number, sizeof(number));  // NOLINT(bugprone-sizeof-expression)
     words_.push_back(word);
+    sum_ = mixed(sum_, word);
   }
 
   detail::InlineVector<uint64_t, kMostWords> words_;
+  uint64_t sum_ = 0;
 };
 
 /// Takes the kernel for a key out of the cache, and puts it back at the end of its life. Nothing is

@@ -50,7 +50,7 @@ py::object reduce(py::handle number, py::handle x_value, py::handle axis, py::ha
   if (info.axes) key.add_all(*info.axes);
   run_kernel<CpuReductionKernel>(
       key, {&out, &x}, {}, [&](auto& kernel) { kernel.configure(x.info(), out.info(), info); });
-  if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
+  if (!out_value.is_none() || PyArray_NDIM(as_array(out.array())) > 0) return out.array();
   return checked(PyArray_ToScalar(out.buffer(), as_array(out.array())));
 }
 

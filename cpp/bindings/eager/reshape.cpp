@@ -13,8 +13,9 @@
 namespace lanewise::python {
 namespace {
 
-/// The elements of x, in C order, as a tensor of `shape`.
-py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py::handle out_value) {
+/// The elements of x, in C order, as a tensor of `shape`. With `axes`, x is transposed first.
+py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py::handle out_value,
+                   const PerAxis<size_t>* axes = nullptr) {
   ArrayTensor out;
   if (!out_value.is_none()) {
     out.hold_output({op, "out"}, out_value, x.dtype());
@@ -23,10 +24,16 @@ py::object copy_as(const char* op, ArrayTensor& x, const TensorShape& shape, py:
     x.protect_from(out, /*may_alias_exactly=*/false);
   }
   KernelKey key;
+  key.add(axes != nullptr);
   key.add_all(shape);
+  if (axes != nullptr) key.add_all(*axes);
   run_kernel<CpuReshapeKernel>(key, {&out, &x}, x.dtype(), [&](auto& kernel) {
     if (out_value.is_none()) out.describe_output(shape, x.dtype());
-    kernel.configure(x.info(), out.info());
+    TensorInfo source = *x.info();
+    if (axes != nullptr)
+      source.init(shape, source.data_type(), permuted(source.strides_in_bytes(), *axes),
+                  source.element_size());
+    kernel.configure(&source, out.info());
   });
   return out.array();
 }
@@ -70,12 +77,10 @@ PerAxis<size_t> permutation_from(py::handle axes, size_t rank) {
 }
 
 py::object transpose(py::handle x_value, py::handle axes, py::handle out) {
-  const py::object array = plain_array({"transpose", "x"}, x_value);
-  const PerAxis<size_t> permutation = permutation_from(axes, PyArray_NDIM(as_array(array)));
-  PerAxis<npy_intp> order(permutation.begin(), permutation.size());
-  PyArray_Dims dims{order.begin(), static_cast<int>(order.size())};
-  ArrayTensor view(checked(PyArray_Transpose(as_array(array), &dims)));
-  return copy_as("transpose", view, TensorShape(view.info()->tensor_shape()), out);
+  ArrayTensor x(plain_array({"transpose", "x"}, x_value));
+  const PerAxis<size_t> permutation = permutation_from(axes, x.info()->num_dimensions());
+  return copy_as("transpose", x, permuted(x.info()->tensor_shape(), permutation), out,
+                 &permutation);
 }
 
 /// Where a per-channel quantization's axis ends up.

@@ -37,7 +37,7 @@ py::object take(py::handle table_value, py::handle indices_value, py::handle axi
     kernel.configure(table.info(), indices.info(), out.info(), axis,
                      out_value.is_none() ? IndexCheck::kAsItGoes : IndexCheck::kFirst);
   });
-  if (!out_value.is_none() || out.info()->num_dimensions() > 0) return out.array();
+  if (!out_value.is_none() || PyArray_NDIM(as_array(out.array())) > 0) return out.array();
   return out.array()[py::tuple()];
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "lanewise/detail/cpu_kernel.h"
 #include "lanewise/export.h"
 #include "lanewise/status.h"
@@ -30,7 +32,12 @@ class LANEWISE_API CpuReshapeKernel final : public detail::CpuKernel {
  private:
   void compute(const detail::KernelCall& call) const override;
 
-  bool is_contiguous_ = false;
+  /// The tensors in one shape, if they have strides in any.
+  struct InOneShape {
+    TensorShape shape;
+    Strides from, to;
+  };
+  std::optional<InOneShape> whole_;
 };
 
 }  // namespace lanewise

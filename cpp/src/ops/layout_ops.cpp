@@ -86,12 +86,6 @@ std::vector<CopyPiece> reshape_pieces(const Configuration& call) {
   return {{call.output(0)->tensor_shape(), {0, 0, strides}, {1, 0, strides}}};
 }
 
-PerAxis<int64_t> permuted(const PerAxis<int64_t>& values, const PerAxis<int64_t>& axes) {
-  PerAxis<int64_t> result;
-  for (const int64_t axis : axes) result.push_back(values[axis]);
-  return result;
-}
-
 Status infer_transpose(Inference& op) {
   const TensorDesc& x = op.input(0);
   const auto given = op.integers("axes");

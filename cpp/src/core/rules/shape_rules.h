@@ -42,6 +42,13 @@ LANEWISE_INTERNAL Status reshape_shape(ShapeIn x, const TensorShape& requested, 
 LANEWISE_INTERNAL Status normalize_permutation(const PerAxis<int64_t>& axes, size_t rank,
                                                PerAxis<size_t>& permutation);
 
+template <class Axis>
+PerAxis<int64_t> permuted(const PerAxis<int64_t>& values, const PerAxis<Axis>& axes) {
+  PerAxis<int64_t> result;
+  for (const Axis axis : axes) result.push_back(values[axis]);
+  return result;
+}
+
 /// The axis of `to` that holds the same channels as `axis` of `from`, when one is reshaped to the
 /// other; nothing if the reshape breaks them up.
 LANEWISE_INTERNAL std::optional<size_t> reshaped_channel_axis(const TensorShape& from, size_t axis,

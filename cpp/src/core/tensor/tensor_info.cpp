@@ -26,13 +26,16 @@ int64_t bounded_product(int64_t a, int64_t b, const TensorShape& shape) {
   return product;
 }
 
-int64_t checked_element_size(DataType type, size_t given) {
+[[noreturn]] [[gnu::noinline]] void throw_unsuitable_size(DataType type, size_t given) {
+  throw Error(invalid_type(kTensorInfo,
+                           "expected a known type with an element size that suits it, got ", type,
+                           " with ", given, " bytes"));
+}
+
+inline int64_t checked_element_size(DataType type, size_t given) {
   const size_t size = type == DataType::BYTES ? given : data_size_from_type(type);
-  if (size == 0 || size >= kSizeLimit || (given != 0 && given != size)) {
-    throw Error(invalid_type(kTensorInfo,
-                             "expected a known type with an element size that suits it, got ", type,
-                             " with ", given, " bytes"));
-  }
+  if (size == 0 || size >= kSizeLimit || (given != 0 && given != size))
+    throw_unsuitable_size(type, given);
   return static_cast<int64_t>(size);
 }
 

@@ -124,7 +124,7 @@ std::vector<Id> Graph::assemble(const Node& node, const std::vector<Id>& inputs,
     positions.emplace_back(*checked(output).shape, DataType::U8);
   for (const Id input : inputs) positions.emplace_back(*desc(input).shape, DataType::U8);
   const std::vector<CopyPiece> pieces =
-      node.op().built_in->pieces({*node.primitive(), std::move(positions), outputs.size()});
+      node.op().built_in->pieces({*node.primitive(), positions, outputs.size()});
 
   std::vector<Id> values;
   values.reserve(outputs.size() + inputs.size() + 1);

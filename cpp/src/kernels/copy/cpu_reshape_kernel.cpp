@@ -2,7 +2,6 @@
 
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
-#include "core/tensor/dense_strides.h"
 #include "core/tensor/quantization.h"
 #include "kernels/common/checks.h"
 #include "kernels/copy/strided_copy.h"
@@ -74,7 +73,16 @@ Status CpuReshapeKernel::validate(const ITensorInfo* src, const ITensorInfo* dst
 void CpuReshapeKernel::configure(const ITensorInfo* src, ITensorInfo* dst) {
   validate(src, dst).throw_if_error();
   fill_in_output(*dst, src->tensor_shape(), *src);
-  is_contiguous_ = has_dense_strides(*src) && has_dense_strides(*dst);
+  whole_.reset();
+  // In a shape that suits both sides, the copy can be split along any axis.
+  const TensorShape flat{src->num_elements()};
+  for (const TensorShape* shape : {&flat, &src->tensor_shape(), &dst->tensor_shape()}) {
+    if (whole_ || flat[0] == 0) break;
+    const auto from = reshaped_strides(src->tensor_shape(), src->strides_in_bytes(), *shape);
+    const auto to =
+        from ? reshaped_strides(dst->tensor_shape(), dst->strides_in_bytes(), *shape) : from;
+    if (to) whole_ = {*shape, *from, *to};
+  }
   start(kOp);
   declare(Role::kOutput, ACL_DST, "out", *dst);
   declare(Role::kSeparateInput, ACL_SRC, "x", *src);
@@ -86,22 +94,14 @@ void CpuReshapeKernel::compute(const KernelCall& call) const {
   const auto size = static_cast<int64_t>(configured(0).element_size());
   const int64_t count = configured(0).num_elements();
   const StridedCopier copier(isa(), count * size);
-  if (is_contiguous_ && call.is_as_configured())
-    return copier.copy({count}, {call.origins[1], size, {size}}, {call.origins[0], size, {size}},
-                       call.splitter);
+  if (whole_ && call.is_as_configured())
+    return copier.copy(whole_->shape, {call.origins[1], size, whole_->from},
+                       {call.origins[0], size, whole_->to}, call.splitter);
 
   const TensorShape& shape = configured(0).tensor_shape();
   const TensorShape& own_shape = configured(1).tensor_shape();
   View to = view_of(info_in(call, 0), call.origins[0]);
   View from = view_of(info_in(call, 1), call.origins[1]);
-  // In a shape that suits both sides, the copy can be split along any axis.
-  if (call.window == nullptr) {
-    if (shape == own_shape) return copier.copy(shape, from, to, call.splitter);
-    if (const auto strides = reshaped_strides(shape, to.strides, own_shape)) {
-      to.strides = *strides;
-      return copier.copy(own_shape, from, to, call.splitter);
-    }
-  }
   const Window& window = window_of(call);
   if (const auto strides = reshaped_strides(own_shape, from.strides, shape)) {
     from.strides = *strides;

@@ -90,10 +90,13 @@ void CpuElementwiseKernel::end(Value result, DataType type, ITensorInfo* output)
   for (size_t i = 0; i < input_count_; ++i)
     declare(Role::kInput, ACL_SRC + static_cast<int>(i), input_names_[i], *inputs_[i]);
   finish(Window::of(shape), output->strides_in_bytes(), program_.cost() * output->num_elements());
-  if (output->num_elements() == 0 || is_copy_) return;
+  if (output->num_elements() == 0) return;
 
   size_t buffer_bytes[kMostOperands];
   add_operands({}, plan_.emplace(shape, loop_operand_count()), buffer_bytes);
+  // A cast's loop copies one row well. Anything else is better left to a StridedCopier.
+  if (is_copy_ && (plan_->rows() > 1 || buffer_bytes[0] >= ukernels::kStreamingBytes)) return;
+  if (std::exchange(is_copy_, false)) program_.copy_inputs(~0U);
   loop_.emplace(program_, *plan_, buffer_bytes);
 }
 

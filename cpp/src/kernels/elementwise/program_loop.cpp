@@ -96,7 +96,7 @@ void ProgramLoop::copy(const KernelCall& call, const Cost& cost) const {
   blocks_.run(call, cost, 0, [](std::byte** /*bases*/) {}, on_block);
 }
 
-void ProgramLoop::run_one_term(const ukernels::Block& block) const {
+inline void ProgramLoop::run_one_term(const ukernels::Block& block) const {
   const Term& only = program_.terms.back();
   const ukernels::Rows& out = block.operands[0];
   ukernels::Span span{out.data, {}, block.cols, 0, out.is_streaming};

@@ -36,7 +36,7 @@ class ProgramLoop {
   BlockNeeds needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const;
   void plan_routine(const size_t* buffer_bytes);
   void copy(const KernelCall& call, const Cost& cost) const;
-  void run_one_term(const ukernels::Block& block) const;
+  [[gnu::always_inline]] void run_one_term(const ukernels::Block& block) const;
   void run_routine(KernelCall call, const Cost& cost) const;
 
   const Program& program_;

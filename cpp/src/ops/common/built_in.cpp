@@ -71,13 +71,13 @@ class BuiltInKernel final : public Kernel {
       apply_rule(*op_, node, given, expected).throw_if_error();
       check_outputs(op_->name, outputs(), expected).throw_if_error();
       layouts_.clear();
+      layouts_.reserve(tensor_count());
       for (size_t k = 0; k < tensor_count(); ++k) layouts_.emplace_back(*tensor(k)->info());
       std::unique_ptr<CpuKernel> kernel = op_->configure({node, layouts_, outputs().size()});
       pack_ = {};
       workspace_ = add_workspace(*kernel, pack_);
       kernel_ = std::move(kernel);
       is_prepared_ = false;
-      fill_pack();
     });
   }
 

@@ -56,8 +56,8 @@ class Inference : public Attributes {
 /// What a built-in's kernel is configured for: the resolved attributes, and tensors that its rule
 /// has accepted.
 struct Configuration : Attributes {
-  Configuration(const Primitive& node, std::vector<TensorInfo> infos, size_t outputs)
-      : Attributes(node), operands(std::move(infos)), output_count(outputs) {}
+  Configuration(const Primitive& node, std::vector<TensorInfo>& infos, size_t outputs)
+      : Attributes(node), operands(infos), output_count(outputs) {}
 
   /// Null for an optional one that is absent.
   const ITensorInfo* input(size_t index) const {
@@ -68,7 +68,7 @@ struct Configuration : Attributes {
   }
 
   /// The outputs, and then the inputs: the order in which a kernel declares them.
-  mutable std::vector<TensorInfo> operands;
+  std::vector<TensorInfo>& operands;
   size_t output_count;
 };
 
