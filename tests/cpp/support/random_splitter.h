@@ -16,7 +16,7 @@ class RandomSplitter final : public detail::WindowSplitter {
   size_t thread_count() const override { return 2; }
 
   void split(const Window& window, const Strides& /*spacing*/, size_t /*least*/,
-             const std::function<void(const Window&)>& run) const override {
+             detail::WindowTask run) const override {
     std::vector<Window> parts{window};
     for (int cuts = 0; cuts < 4 && window.num_dimensions() > 0; ++cuts) {
       const size_t axis = random_.bits() % window.num_dimensions();

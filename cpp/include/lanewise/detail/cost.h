@@ -11,8 +11,9 @@ struct Cost {
   /// About two microseconds from L2: twice what it costs to hand work to a spinning thread.
   static constexpr double kWorthAThread = 128 * 1024;
 
-  /// As the bytes that could be streamed meanwhile.
-  double time() const { return bytes + (operations / 3); }
+  /// As the bytes that could be streamed meanwhile. Memory and arithmetic overlap, so the slower
+  /// of the two decides.
+  double time() const { return std::max(bytes, operations / 2); }
   /// Whether it is done before another thread could help.
   bool is_brief() const { return time() < 2 * kWorthAThread; }
   /// The fewest of its `iterations` that are worth a thread.

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "lanewise/cpu_info.h"
@@ -14,6 +13,23 @@
 
 namespace lanewise::detail {
 
+/// A reference to something that can be called with a window, and that outlives it.
+class WindowTask {
+ public:
+  template <class Run>
+  WindowTask(const Run& run)  // NOLINT(*-explicit-constructor)
+      : state_(&run), call_([](const void* state, const Window& part) {
+          (*static_cast<const Run*>(state))(part);
+        }) {}
+
+  void operator()(const Window& part) const { call_(state_, part); }
+  const void* state() const { return state_; }
+
+ private:
+  const void* state_;
+  void (*call_)(const void*, const Window&);
+};
+
 /// Shares a loop among threads.
 class WindowSplitter {
  public:
@@ -22,7 +38,7 @@ class WindowSplitter {
   /// Calls `run` on parts of at least `least` iterations, and returns when all have. It cuts the
   /// axes with the widest `spacing` first.
   virtual void split(const Window& window, const Strides& spacing, size_t least,
-                     const std::function<void(const Window&)>& run) const = 0;
+                     WindowTask run) const = 0;
 };
 
 /// One run of a CpuKernel.
@@ -30,7 +46,7 @@ struct KernelCall {
   /// Each use is a phase: all its parts end before it returns.
   template <class Run>
   void split(const Window& whole, const Strides& spacing, size_t least, const Run& run) const {
-    splitter != nullptr ? splitter->split(whole, spacing, least, std::cref(run)) : run(whole);
+    splitter != nullptr ? splitter->split(whole, spacing, least, run) : run(whole);
   }
   bool is_as_configured() const { return window == nullptr && infos == nullptr; }
 

@@ -173,17 +173,17 @@ bool BlockLoop::writes_in_place(std::byte* const* origins) const {
 
 /// The window is over the merged axes, so dense operands are cut into even stretches of memory.
 void BlockLoop::split(const WindowSplitter& splitter, const Cost& cost,
-                      const std::function<void(const LoopPlan::Part&)>& run_part) const {
+                      detail::WindowTask run) const {
   const LoopPlan::Part whole = plan_.whole();
   const Window window{
       {0, whole.tiles}, {0, whole.rows}, {0, whole.cols, joins_rows_ ? whole.cols : 1}};
-  splitter.split(
-      window, {plan_.tile_stride(0), plan_.row_stride(0), plan_.col_stride(0)},
-      cost.least_of(window.num_iterations_total()), [&run_part](const Window& part) {
-        const auto length = [&](size_t axis) { return part[axis].end() - part[axis].start(); };
-        run_part(
-            {part[0].start(), length(0), part[1].start(), length(1), part[2].start(), length(2)});
-      });
+  splitter.split(window, {plan_.tile_stride(0), plan_.row_stride(0), plan_.col_stride(0)},
+                 cost.least_of(window.num_iterations_total()), run);
+}
+
+LoopPlan::Part BlockLoop::part_for(const Window& window) {
+  const auto length = [&](size_t axis) { return window[axis].end() - window[axis].start(); };
+  return {window[0].start(), length(0), window[1].start(), length(1), window[2].start(), length(2)};
 }
 
 void BlockLoop::move(const Transfer& transfer, std::byte* const* bases, int64_t rows,

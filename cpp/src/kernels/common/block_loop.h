@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -88,7 +87,7 @@ class BlockLoop {
 
   /// Calls `compute(const ukernels::Block&)` until every element has been covered once.
   template <class Compute>
-  void run(const KernelCall& call, const Cost& cost, const Compute& compute) const {
+  void run(const KernelCall& call, const Cost& cost, Compute compute) const {
     if (!is_one_block_ || call.splitter != nullptr) return run_blocks(call, cost, compute);
     ukernels::Rows operands[LoopPlan::kMaxOperands];
     for (size_t k = 0; k < plan_.operand_count(); ++k)
@@ -124,7 +123,8 @@ class BlockLoop {
       if (streams) copies_.finish_streaming();
     };
     if (call.splitter == nullptr) return run_part(plan_.whole());
-    split(*call.splitter, cost, std::cref(run_part));
+    const auto run_window = [run_part](const Window& window) { run_part(part_for(window)); };
+    split(*call.splitter, cost, run_window);
   }
 
   /// Appends a name for each transfer of inputs, or of outputs.
@@ -153,8 +153,9 @@ class BlockLoop {
 
   template <class Compute>
   [[gnu::noinline]] void run_blocks(const KernelCall& call, const Cost& cost,
-                                    const Compute& compute) const {
-    const auto on_block = [&](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
+                                    Compute compute) const {
+    const auto on_block = [this, compute](std::byte* const* bases, int64_t rows, int64_t cols,
+                                          bool streams) {
       ukernels::Rows operands[LoopPlan::kMaxOperands];
       for (size_t k = 0; k < plan_.operand_count(); ++k) {
         const ukernels::Place place = place_of(k);
@@ -173,8 +174,8 @@ class BlockLoop {
   BlockShape choose_block(int64_t own_bytes, int64_t widest) const;
   ukernels::Place staged_place_of(size_t operand) const;
   bool writes_in_place(std::byte* const* origins) const;
-  void split(const WindowSplitter& splitter, const Cost& cost,
-             const std::function<void(const LoopPlan::Part&)>& run_part) const;
+  static LoopPlan::Part part_for(const Window& window);
+  void split(const WindowSplitter& splitter, const Cost& cost, detail::WindowTask run) const;
   void move(const Transfer& transfer, std::byte* const* bases, int64_t rows, int64_t cols) const;
   void read(std::byte* const* bases, int64_t rows, int64_t cols, Held* held) const;
   void write(std::byte* const* bases, int64_t rows, int64_t cols) const;

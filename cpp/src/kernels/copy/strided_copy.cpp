@@ -104,8 +104,7 @@ void StridedCopier::share(const TensorShape& shape, const View& from, const View
     copy(shape_of(part), {start_of(from, part), from.element_size, from.strides},
          {start_of(to, part), to.element_size, to.strides});
   };
-  splitter.split(Window::of(shape), spans, moving(2 * to.element_size).least_of(1),
-                 std::cref(copy_part));
+  splitter.split(Window::of(shape), spans, moving(2 * to.element_size).least_of(1), copy_part);
 }
 
 void StridedCopier::copy(const TensorShape& shape, const View& from, const View& to,

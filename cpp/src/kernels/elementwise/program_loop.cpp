@@ -8,8 +8,18 @@
 
 namespace lanewise {
 
+namespace {
+
 using Term = Program::Term;
 using Kind = Program::Kind;
+
+/// A cast cannot bypass the caches by itself. A copy that does is worth it only if the cast widens.
+bool is_streamed(const Program& program, const Term& output, size_t buffer_bytes) {
+  const bool narrows = output.cast != nullptr && output.size <= program.input_of(output, 0).size;
+  return buffer_bytes >= ukernels::kStreamingBytes && !output.is_sum && !narrows;
+}
+
+}  // namespace
 
 ProgramLoop::ProgramLoop(const Program& program, const LoopPlan& plan, const size_t* buffer_bytes,
                          const BufferOffset* locations)
@@ -31,16 +41,17 @@ ProgramLoop::Form ProgramLoop::choose_form(size_t output_bytes) const {
     if (term->arity > 0) return Form::kRoutine;
     varies |= term->kind == Kind::kInput && plan_.col_stride(term->operand) != 0;
   }
-  // A cast cannot bypass the caches by itself.
-  const bool casts = terms.back().cast != nullptr && output_bytes < ukernels::kStreamingBytes;
+  const bool casts =
+      terms.back().cast != nullptr && !is_streamed(program_, terms.back(), output_bytes);
   return varies && (terms.back().loop != nullptr || casts) ? Form::kOneTerm : Form::kRoutine;
 }
 
 BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const {
   uint32_t large = 0;
   for (const Program::Output& output : program_.outputs) {
-    if (output.overwritten == 0 && !program_.terms[output.term].is_sum)
-      large |= if_large(buffer_bytes[output.operand], 1U << output.operand);
+    if (output.overwritten == 0 &&
+        is_streamed(program_, program_.terms[output.term], buffer_bytes[output.operand]))
+      large |= 1U << output.operand;
   }
   if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
   // A chain is better at short rows than an op's own loop.
@@ -59,7 +70,13 @@ void ProgramLoop::plan_routine(const size_t* buffer_bytes) {
     blocks_.share_blocks(agenda.slot_bytes_per_element(), widest);
   }
   routine_.plan(agenda, blocks_);
+  // The loops of casts, and of one op between them, keep the processor's own prefetchers busy.
+  const auto is_op = [](const Term& term) { return term.arity > 0 && term.cast == nullptr; };
+  if (std::count_if(program.terms.begin(), program.terms.end(), is_op) > 1)
+    plan_prefetches(buffer_bytes);
+}
 
+void ProgramLoop::plan_prefetches(const size_t* buffer_bytes) {
   // Prefetching by hand gains for buffers of this size, and loses for those in L2.
   constexpr size_t kFarBytes = size_t{1} << 20;
   // Operands that would each fit in the last cache still push one another out of it.

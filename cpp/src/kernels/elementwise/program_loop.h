@@ -35,6 +35,7 @@ class ProgramLoop {
   Form choose_form(size_t output_bytes) const;
   BlockNeeds needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const;
   void plan_routine(const size_t* buffer_bytes);
+  void plan_prefetches(const size_t* buffer_bytes);
   void copy(const KernelCall& call, const Cost& cost) const;
   [[gnu::always_inline]] void run_one_term(const ukernels::Block& block) const;
   void run_routine(KernelCall call, const Cost& cost) const;

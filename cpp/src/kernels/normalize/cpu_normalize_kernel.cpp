@@ -93,10 +93,10 @@ void CpuNormalizeKernel::configure(const ITensorInfo* x, const ITensorInfo* weig
     const ITensorInfo* const infos[] = {x, output, weight, bias};
     plan_.emplace(infos, axes, passes_->lanes, passes_of(info.op).overlapped.has_value());
   }
-  // Each pass but the first two takes about as long as a division.
+  // Each pass but the first takes about as long as a division.
   const size_t size = data_size_from_type(compute_type_for(like.data_type()));
   Cost each = moving(2 * size);
-  each.operations = static_cast<double>(kDivisionCost * size * (passes_of(info.op).count - 2));
+  each.operations = static_cast<double>(kDivisionCost * size * (passes_of(info.op).count - 1));
   finish(groups, output->strides_in_bytes(), each * x->num_elements());
 }
 

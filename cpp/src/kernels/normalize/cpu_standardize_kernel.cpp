@@ -26,7 +26,7 @@ void CpuStandardizeKernel::configure(const ITensorInfo& x, const ITensorInfo* we
   rows.end()[-1] = 1;
   rows_.emplace(rows, view_of(output, nullptr), view_of(x, nullptr));
   Cost each = moving(2 * x.element_size());
-  each.operations = static_cast<double>(2 * kDivisionCost * x.element_size());
+  each.operations = static_cast<double>(3 * kDivisionCost * x.element_size());
   finish(Window::of(rows), output.strides_in_bytes(), each * x.num_elements());
 }
 

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <functional>
 
 #include "kernels/reduce/tile_reducer.h"
 
@@ -42,7 +41,7 @@ void reduce_sharing_parts(const ReductionConfig& config, const ReductionLayout& 
       }
     };
     splitter.split(Window::of({count, layout.tile_count()}), {},
-                   all.least_of(count * layout.tile_count()), std::cref(run));
+                   all.least_of(count * layout.tile_count()), run);
   };
 
   // Later parts than these cannot change the result.

@@ -36,8 +36,8 @@ void CpuTakeKernel::configure(const ITensorInfo* table, const ITensorInfo* indic
   const bool is_always_inside = bits < 63 && extent() >= int64_t{1} << bits;
   // Gathering nothing meets no index.
   checks_first_ = !is_always_inside && (check == IndexCheck::kFirst || output->num_elements() == 0);
-  // An element that moves alone takes as long as 32 bytes in a row.
-  constexpr double kLoneElementOperations = 96;
+  // An element that moves alone takes as long as 40 bytes in a row.
+  constexpr double kLoneElementOperations = 80;
   Cost each = moving(2 * table->element_size());
   if (axis_ + 1 == table->num_dimensions()) each.operations = kLoneElementOperations;
   Cost cost = each * output->num_elements();

@@ -21,19 +21,26 @@ template <class Run>
 void run_cells(IScheduler& scheduler, size_t threads, const WindowGrid& grid, Run run) {
   if (grid.cell_count() == 1) return run(0, ThreadInfo{});
   const size_t workers = std::min(threads, grid.cell_count());
-  CellQueue queue(grid.cell_count(), workers);
-  FirstException failure;
-  const FloatControl control = get_float_control();
-  const auto work = [&](size_t worker) {
-    const ScopedFloatControl adopted(control);
-    const ThreadInfo info{static_cast<int>(worker), static_cast<int>(workers)};
-    queue.drain(worker, [&](size_t cell) {
-      if (!failure.has_failed()) failure.guard([&] { run(cell, info); });
+  // All in one place, since a worker waits for each cache line that leads it to another.
+  struct Job {
+    std::function<void(size_t)> work;
+    Run run;
+    size_t workers;
+    FloatControl control;
+    FirstException failure;
+    CellQueue queue;
+  };
+  alignas(64) Job job{{}, run, workers, get_float_control(), {}, {grid.cell_count(), workers}};
+  // A std::function holds a reference without allocating.
+  job.work = [&job](size_t worker) {
+    const ScopedFloatControl adopted(job.control);
+    const ThreadInfo info{static_cast<int>(worker), static_cast<int>(job.workers)};
+    job.queue.drain(worker, [&](size_t cell) {
+      if (!job.failure.has_failed()) job.failure.guard([&] { job.run(cell, info); });
     });
   };
-  // A std::function holds a reference without allocating.
-  scheduler.parallel_for(workers, std::cref(work));
-  failure.rethrow();
+  scheduler.parallel_for(workers, job.work);
+  job.failure.rethrow();
 }
 
 ICPPKernel& required(ICPPKernel* kernel) {
@@ -47,10 +54,13 @@ SchedulerSplitter::SchedulerSplitter(IScheduler& scheduler)
     : scheduler_(scheduler), threads_(threads_of(scheduler)) {}
 
 void SchedulerSplitter::split(const Window& window, const Strides& spacing, size_t least,
-                              const std::function<void(const Window&)>& run) const {
+                              detail::WindowTask run) const {
   const WindowGrid grid(window, spacing, least, {}, threads_);
-  run_cells(scheduler_, threads_, grid,
-            [&](size_t cell, const ThreadInfo& /*info*/) { run(grid.cell(cell)); });
+  run_cells(scheduler_, threads_, grid, [run, &grid](size_t cell, const ThreadInfo& /*info*/) {
+    __builtin_prefetch(run.state());
+    grid.prefetch();
+    run(grid.cell(cell));
+  });
 }
 
 void IScheduler::schedule(ICPPKernel* kernel, const Hints& hints) {

@@ -18,7 +18,7 @@ class LANEWISE_INTERNAL SchedulerSplitter final : public detail::WindowSplitter 
 
   size_t thread_count() const override { return threads_; }
   void split(const Window& window, const Strides& spacing, size_t least,
-             const std::function<void(const Window&)>& run) const override;
+             detail::WindowTask run) const override;
 
  private:
   IScheduler& scheduler_;

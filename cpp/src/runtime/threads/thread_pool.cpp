@@ -102,6 +102,7 @@ void ThreadPool::run(size_t count, size_t threads, const Task& task) {
   Job job(count, helpers + 1, task);
   unfinished_ = helpers;
   for (size_t i = 0; i < helpers; ++i) {
+    workers_[i]->task_address.store(reinterpret_cast<uintptr_t>(&task), std::memory_order_relaxed);
     workers_[i]->offer = &job;
     workers_[i]->waiter.wake();
   }
@@ -146,6 +147,12 @@ void ThreadPool::serve(Worker& worker, size_t share) {
   }
   for (;;) {
     worker.waiter.wait_until(has_offer);
+    // These cache lines then travel together. A task's own state often follows it.
+    __builtin_prefetch(worker.offer.load(std::memory_order_relaxed));
+    const uintptr_t task = worker.task_address.load(std::memory_order_relaxed);
+    // NOLINTNEXTLINE(*-int-to-ptr)
+    for (const uintptr_t line : {task, task + 64})
+      __builtin_prefetch(reinterpret_cast<const void*>(line));
     if (Job* job = worker.offer.exchange(nullptr)) {
       job->run_share(share);
       if (--unfinished_ == 0) caller_.wake();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -40,6 +41,7 @@ class ThreadPool {
   struct alignas(64) Worker {
     /// A job on offer. Whoever swaps it for null, the worker or the caller, does this share.
     std::atomic<Job*> offer{nullptr};
+    std::atomic<uintptr_t> task_address{0};  ///< Only to be prefetched.
     Waiter waiter;
   };
 

@@ -99,6 +99,7 @@ void WindowGrid::cut_squarely(int64_t cells) {
 int64_t WindowGrid::smallest_cell() const {
   int64_t size = window_.num_iterations_total();
   for (const Cut& cut : cuts_) {
+    if (cut.parts == 1) continue;
     int64_t shortest = cut.iterations;
     for (int64_t part = 0; part < cut.parts; ++part) {
       shortest = std::min(shortest, boundary(cut, part + 1) - boundary(cut, part));
@@ -122,6 +123,7 @@ Window WindowGrid::cell(size_t index) const {
   Window cell = window_;
   for (size_t i = cuts_.size(); i-- > 0;) {
     const Cut& cut = cuts_[i];
+    if (cut.parts == 1) continue;
     const auto part = static_cast<int64_t>(index % cut.parts);
     index /= cut.parts;
     const Window::Dimension& whole = window_[cut.axis];

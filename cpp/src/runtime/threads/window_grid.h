@@ -18,6 +18,12 @@ class WindowGrid {
              size_t threads);
 
   size_t cell_count() const { return cell_count_; }
+  /// Asks for what `cell` reads all at once, since another thread has just written it.
+  void prefetch() const {
+    __builtin_prefetch(&window_);
+    __builtin_prefetch(reinterpret_cast<const char*>(&window_) + 64);
+    __builtin_prefetch(&cuts_);
+  }
   /// Cells are numbered in memory order.
   Window cell(size_t index) const;
   /// For each axis that was considered, a cell's position as start and the grid's size as end.
@@ -35,7 +41,7 @@ class WindowGrid {
   int64_t smallest_cell() const;
   static int64_t boundary(const Cut& cut, int64_t part);
 
-  const Window& window_;
+  Window window_;
   PerAxis<Cut> cuts_;  // Outermost in memory first.
   size_t cell_count_ = 1;
 };
