@@ -75,6 +75,8 @@ Agenda::Agenda(Program& program, const BlockLoop& blocks) {
 }
 
 void Agenda::classify(const Program& program, const BlockLoop& blocks) {
+  // A chain of one op is slower than that op's own loop.
+  const bool is_lone = program.has_lone_op();
   for (size_t index = 0; index < program.terms.size(); ++index) {
     const Term& term = program.terms[index];
     Spread spread = term.kind == Kind::kInput ? blocks.spread_of(term.operand) : Spread{};
@@ -85,7 +87,7 @@ void Agenda::classify(const Program& program, const BlockLoop& blocks) {
     // Bytes that are read as flags or codes have no link for a splat.
     const bool reads_bytes = term.is(Op::kChoose) || term.kind == Kind::kDequantize;
     const bool is_chained =
-        term.is_sum || (has_links(program, term) &&
+        term.is_sum || (!(is_lone && term.loop != nullptr) && has_links(program, term) &&
                         (reads_bytes ? entries[term.inputs[0]].spread : spread).by_col);
     entries[index] = {
         is_chained ? Spread{true, true} : spread, is_chained, 0, false, Home::kNone, 0};

@@ -222,6 +222,11 @@ uint32_t Program::output_operands() const {
   return operands;
 }
 
+bool Program::has_lone_op() const {
+  const auto is_op = [](const Term& term) { return term.arity > 0 && term.cast == nullptr; };
+  return std::count_if(terms.begin(), terms.end(), is_op) <= 1;
+}
+
 Cost Program::cost() const {
   int bytes = 0;
   int operations = 0;

@@ -115,6 +115,8 @@ class Program {
   uint32_t output_operands() const;
   /// For one element.
   Cost cost() const;
+  /// Whether it computes at most one term that is not a cast.
+  bool has_lone_op() const;
   std::string name_of(const Term& term) const;
 
   Isa isa;

@@ -55,7 +55,7 @@ BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset*
   }
   if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
   // A chain is better at short rows than an op's own loop.
-  const int64_t short_row = form_ == Form::kOneTerm ? 96 : 48;
+  const int64_t short_row = program_.has_lone_op() ? 96 : 48;
   return {program_.input_operands(), program_.output_operands(), ~0U, large, short_row, locations};
 }
 
@@ -71,9 +71,7 @@ void ProgramLoop::plan_routine(const size_t* buffer_bytes) {
   }
   routine_.plan(agenda, blocks_);
   // The loops of casts, and of one op between them, keep the processor's own prefetchers busy.
-  const auto is_op = [](const Term& term) { return term.arity > 0 && term.cast == nullptr; };
-  if (std::count_if(program.terms.begin(), program.terms.end(), is_op) > 1)
-    plan_prefetches(buffer_bytes);
+  if (!program.has_lone_op()) plan_prefetches(buffer_bytes);
 }
 
 void ProgramLoop::plan_prefetches(const size_t* buffer_bytes) {
