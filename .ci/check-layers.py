@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_MODULES = 20
-# Lowest first, each with the public headers that belong to it.
+GENERATED = {"families.h"}
+# Lowest first, each with the public headers that belong to it. A * stands for the other families.
 LAYERS = {
     "src/core": """activation_layer_info convert_policy cpu_info data_type export icpp_kernel
-        icpu_kernel ikernel itensor quantization_info status tensor_info tensor_pack tensor_shape
-        version window""",
+        ikernel itensor quantization_info status tensor_info tensor_pack tensor_shape
+        version window detail/cost detail/inline_vector""",
     "src/core/platform": "",
     "src/core/rules": "",
     "src/core/tensor": "",
@@ -24,28 +25,21 @@ LAYERS = {
     "src/ukernels/copy": "",
     "src/ukernels/elementwise": "",
     "src/ukernels/cast": "",
-    "src/ukernels/add_mul_add": "",
-    "src/ukernels/select": "",
-    "src/ukernels/reduce": "",
-    "src/ukernels/normalize": "",
-    "src/ukernels/take": "",
-    "src/kernels/common": "",
+    "src/ukernels/*": "",
+    "src/kernels/common": "detail/cpu_kernel icpu_kernel",
     "src/kernels/copy": "cpu_reshape_kernel",
     "src/kernels/elementwise": "",
-    "src/kernels/add_mul_add": "cpu_add_mul_add_kernel",
-    "src/kernels/select": "cpu_select_kernel",
-    "src/kernels/reduce": "",
-    "src/kernels/normalize": "",
-    "src/kernels/take": "",
+    "src/kernels/*": "cpu_add_mul_add_kernel cpu_select_kernel",
     "src/runtime/threads": "scheduler",
     "src/runtime/memory": "tensor",
     "src/runtime/functions": "function ne_functions",
     "src/registry": "kernel kernel_interface named plugin primitive registry tensor_desc value",
-    "src/ops": "",
+    "src/ops/common": "",
     "src/ops/run": "do_signature_primitive ne_primitive ne_softmax_layer primitive_c run_primitive",
     "src/graph/ir": "",
     "src/graph/passes": "",
     "src/graph/lower": "",
+    "src/ops": "",
     "src/graph/schedule": "",
     "src/graph/exec": "lanewise",
     "bindings": "",
@@ -65,7 +59,9 @@ LEVELS = {layer: level for level, layer in enumerate(LAYERS)} | {
 
 def level_of(name: str) -> int | None:
     """Of a file, by its path under cpp/."""
-    return LEVELS.get(name, LEVELS.get(name.rpartition("/")[0]))
+    path = PurePosixPath(name)
+    layers = (name, str(path.parent), f"{path.parent.parent}/*")
+    return next((LEVELS[layer] for layer in layers if layer in LEVELS), None)
 
 
 def include_faults(name: str, sources: dict[str, str]) -> list[str]:
@@ -74,6 +70,8 @@ def include_faults(name: str, sources: dict[str, str]) -> list[str]:
         return [f"{name} belongs to no layer"]
     faults = []
     for header in re.findall(r'(?m)^#\s*include "(.*)"', sources[name]):
+        if header in GENERATED:
+            continue
         paths = (f"{root}/{header}" for root in ("include", "src", "bindings"))
         path = next((path for path in paths if path in sources), "")
         level = level_of(path)

@@ -8,7 +8,7 @@ from typing import Any
 
 from lanewise import _native
 from lanewise._checks import require
-from lanewise._operands import Operand, desc_of, operand_of
+from lanewise._operands import DescTuple, desc_of, operand_of
 from lanewise._primitive import Primitive, wrap
 from lanewise._tensor_desc import TensorDesc
 
@@ -89,7 +89,7 @@ def register_op(
     if not isinstance(instance, KernelInterface) or not _overrides(instance, "infer"):
         raise TypeError(f"[{op}] expected a KernelInterface that defines infer, got {interface!r}")
 
-    def infer(operands: list[Operand], handle: _native.Primitive) -> list[Operand]:
+    def infer(operands: list[DescTuple], handle: _native.Primitive) -> list[DescTuple]:
         outputs = instance.infer([desc_of(operand) for operand in operands], wrap(name, handle))
         if not isinstance(outputs, list | tuple) or not all(
             isinstance(output, TensorDesc) for output in outputs

@@ -17,13 +17,13 @@ from lanewise._types import Array
 # Scales, zero points and an axis, as `Quantization._spec` gives them.
 Spec: TypeAlias = tuple[Any, Any, int | None]
 # A shape with -1 for an unknown extent, a dtype, a quantization and a value.
-Operand: TypeAlias = tuple[tuple[int, ...] | None, np.dtype[Any], Spec | None, Array | None]
+DescTuple: TypeAlias = tuple[tuple[int, ...] | None, np.dtype[Any], Spec | None, Array | None]
 
 # None is an open bound of Clip.
 _WEAK_TYPES = (int, float, complex, type(None))
 
 
-def operand_of(desc: TensorDesc) -> Operand:
+def operand_of(desc: TensorDesc) -> DescTuple:
     """Convert a description, whose quantization has no negative axis."""
     shape, q = desc.shape, desc.quantization
     if shape is not None and None in shape:
@@ -31,7 +31,7 @@ def operand_of(desc: TensorDesc) -> Operand:
     return shape, desc.dtype, q and (q.scale, q.zero_point, q.axis), desc.value
 
 
-def desc_of(operand: Operand) -> TensorDesc:
+def desc_of(operand: DescTuple) -> TensorDesc:
     """Reverse `operand_of`. The extension has checked the operand, so nothing here does."""
     shape, dtype, spec, value = operand
     desc = object.__new__(TensorDesc)
@@ -62,7 +62,7 @@ def operands_of(
     arguments: tuple[Any, ...],
     promoted: list[int],
     takes_descs: bool,
-) -> list[Operand]:
+) -> list[DescTuple]:
     """Convert a primitive's arguments. Among the `promoted` ones, Python scalars are weak."""
     if not takes_descs and any(isinstance(argument, TensorDesc) for argument in arguments):
         raise TypeError(f"[{op}] expected arrays, got a TensorDesc, which only `infer` takes")
@@ -109,7 +109,7 @@ def quantized_array(codes: Array, spec: Spec) -> QuantizedArray:
     return QuantizedArray(codes, _quantization(spec, codes.dtype))
 
 
-def codes_to_fill(op: str, out: object, operand: Operand) -> Array:
+def codes_to_fill(op: str, out: object, operand: DescTuple) -> Array:
     """Return the codes of `out`, which must have the quantization of the output described."""
     assert operand[2] is not None
     return codes_of(op, "out", out, _quantization(operand[2], operand[1]))

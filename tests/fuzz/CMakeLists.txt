@@ -2,13 +2,14 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(lanewise_fuzz LANGUAGES CXX)
 
-# Micro-kernels are slow to compile, so they come from another build. The linker takes nothing else
-# from this archive, since the objects below define the rest.
+# Micro-kernels are slow to compile, so they come from another build. The linker takes only them and
+# graph/ from this archive, since the objects below define the rest.
 set(LANEWISE_ARCHIVE "" CACHE FILEPATH "liblanewise_private.a, from a build of the same sources")
 
 set(CMAKE_CXX_STANDARD 17)
 set(root ${PROJECT_SOURCE_DIR}/../..)
-include_directories(${root}/cpp/include ${root}/cpp/src ${root}/tests/cpp)
+cmake_path(GET LANEWISE_ARCHIVE PARENT_PATH generated)
+include_directories(${root}/cpp/include ${root}/cpp/src ${root}/tests/cpp ${generated})
 add_compile_options(-O1 -gline-tables-only -ffp-contract=off -Wall -Wextra -Werror)
 # Lets ccache keep what is compiled with a precompiled header.
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")

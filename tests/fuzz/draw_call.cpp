@@ -35,6 +35,14 @@ class Draw {
       transpose();
     } else if (is({"Take"})) {
       take();
+    } else if (is({"Slice"})) {
+      slice();
+    } else if (is({"Concat", "Split"})) {
+      parts();
+    } else if (is({"Expand"})) {
+      expand();
+    } else if (is({"Tile", "Pad"})) {
+      enlarge();
     } else {
       fail("no draw for ", name_);
     }
@@ -241,6 +249,58 @@ class Draw {
     add_input(choose_.shape(), type, indices);
   }
 
+  /// Mostly from `low` to `high`.
+  std::vector<int64_t> integers(size_t count, int64_t low, int64_t high) {
+    std::vector<int64_t> drawn(count);
+    for (int64_t& each : drawn)
+      each = choose_.one_in(24) ? choose_.extreme_integer() : choose_.between(low, high);
+    return drawn;
+  }
+
+  void slice() {
+    const TensorShape shape = choose_.shape();
+    add_input(shape, choose_.any_type());
+    const size_t count = choose_.between(0, shape.size());
+    set("starts", integers(count, -6, 6));
+    set("ends", integers(count, -9, 70));
+    if (choose_.one_in(2)) set("steps", integers(count, -3, 4));
+    if (choose_.one_in(2)) set("axes", axes(shape.size(), count));
+  }
+
+  void parts() {
+    TensorShape shape = choose_.shape(1);
+    const TensorInfo x = add_input(shape, choose_.any_type());
+    const size_t axis = choose_.between(0, shape.size() - 1);
+    set("axis", choose_.one_in(8) ? choose_.axis(shape.size()) : static_cast<int64_t>(axis));
+    std::vector<int64_t> sizes{shape[axis]};
+    for (int64_t left = choose_.between(0, 7); left > 0; --left) {
+      shape[axis] = choose_.between(0, std::min<int64_t>(sizes[0], 40));
+      sizes[0] -= shape[axis];
+      sizes.push_back(shape[axis]);
+      if (is({"Concat"})) call_.inputs.emplace_back(choose_.info_like(x, choose_.mostly(shape)));
+    }
+    if (is({"Split"})) set("sizes", sizes);
+  }
+
+  void expand() {
+    const TensorShape shape = choose_.shape();
+    add_input(choose_.narrowed(shape), choose_.any_type());
+    set("shape", choose_.one_in(2) ? shape : choose_.narrowed(shape));
+  }
+
+  void enlarge() {
+    const TensorShape shape = choose_.shape();
+    const TensorInfo x = add_input(shape, choose_.any_type());
+    if (is({"Tile"})) return set("repeats", integers(shape.size(), choose_.one_in(8) ? 0 : 1, 3));
+    set("before", integers(shape.size(), 0, 9));
+    set("after", integers(shape.size(), 0, 9));
+    if (choose_.one_in(4)) {
+      call_.inputs.emplace_back(choose_.info_like(x, {}));
+    } else {
+      set("mode", std::string(choose_.pick({"constant", "edge", "reflect", "symmetric", "wrap"})));
+    }
+  }
+
   Choices& choose_;
   const std::string& name_;
   Call call_;
@@ -261,9 +321,10 @@ void spoil(Choices& choices, Call& call) {
   std::vector<std::string> names;
   for (const auto& attribute : call.primitive.attrs()) names.push_back(attribute.first);
   std::sort(names.begin(), names.end());
-  names.emplace_back(choices.pick({"axis", "axes", "shape", "dtype", "ddof", "eps", "keepdims", "q",
-                                   "saturate", "slope", "alpha", "approximate", "activation",
-                                   "return_sum", "out_quant", "sum_quant"}));
+  names.emplace_back(choices.pick(
+      {"axis",      "axes",      "shape",  "dtype", "ddof",        "eps",        "keepdims",
+       "q",         "saturate",  "slope",  "alpha", "approximate", "activation", "return_sum",
+       "out_quant", "sum_quant", "starts", "steps", "sizes",       "before",     "mode"}));
   const std::string& name = names[choices.between(0, names.size() - 1)];
   const ValuePtr old = call.primitive.GetAttr(name);
   if (how == 5) {

@@ -57,6 +57,7 @@ std::vector<Expected> expected_of(const Question& question);
 /// By family. Each gives nothing for an operator of another.
 std::optional<Expected> expected_of_move(const Question& question);
 std::optional<Expected> expected_of_group(const Question& question);
+std::vector<Expected> expected_of_structure(const Question& question);
 
 /// Counted from the start.
 size_t axis_from(int64_t axis, size_t rank);

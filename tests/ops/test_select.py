@@ -124,3 +124,10 @@ def test_scalars_give_a_0d_array_as_in_numpy():
         result = function(False, np.float32(1), np.float32(2))
         assert isinstance(result, np.ndarray)
         assert_same_bytes(result, np.float32(2))
+
+
+@pytest.mark.parametrize("dtype", ["c16", "S3", "V24"])
+def test_where_takes_a_wide_condition_with_elements_that_are_not_numbers(isa, dtype):
+    cond = random_values(500, np.float64, specials=False).round()
+    x, y = (random_bits(500, dtype, seed) for seed in (1, 2))
+    assert_same_bytes(lw.Primitive("Where")(cond, x, y), chosen_bytes(cond != 0, x, y))

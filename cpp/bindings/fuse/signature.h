@@ -25,7 +25,7 @@ class Signature {
   /// `by_value` has a bit for each argument whose values belong in the key.
   Signature(const Tape& tape, py::handle function, const Arguments& arguments, uint64_t by_value);
 
-  /// The `Operand`s of lanewise/_fuse/trace.py.
+  /// The `OperandStorage`s of lanewise/_fuse/trace.py.
   py::list describe_operands() const;
   /// What the key knows by address, and so must outlive it.
   py::list objects() const;

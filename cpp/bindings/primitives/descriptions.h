@@ -19,7 +19,7 @@ py::object call_helper(const char* name, const Handles&... arguments) {
   return call_python(function, arguments...);
 }
 
-/// From an `Operand`: (shape, dtype, quantization spec, value). `values` keeps the value alive.
+/// From a `DescTuple`: (shape, dtype, quantization spec, value). `values` keeps the value alive.
 TensorDesc desc_from(const char* op, py::handle operand, std::list<ArrayTensor>& values);
 /// The reverse, with a read-only value.
 py::tuple operand_of(const TensorDesc& desc);

@@ -86,7 +86,7 @@ class Storage:
         raise give_up()
 
 
-class Operand(Storage):
+class OperandStorage(Storage):
     """The memory of an argument. Its selections have real strides, from its first element."""
 
     __slots__ = ("number", "position")

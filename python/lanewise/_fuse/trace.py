@@ -13,7 +13,7 @@ from lanewise._fuse.dispatch import HANDLERS, dispatch, parameters_of
 from lanewise._fuse.handlers.indexing import assign_all
 from lanewise._fuse.recording import NotTraced, Outcome, Part, Recording, give_up, this_thread
 from lanewise._fuse.selection import Selection, whole
-from lanewise._fuse.storage import Fill, Operand, Storage
+from lanewise._fuse.storage import Fill, OperandStorage, Storage
 from lanewise._fuse.values import deliver, holds_traced, lift, map_nested
 
 _FORMS: tuple[type, ...] = (type(None), TracedArray, tuple, list)
@@ -54,14 +54,14 @@ class _Substitution:
         made: Any
         if array is not None:
             dtype, shape, strides, is_writable, is_scalar, bound = array
-            storage = Operand(number, position, Selection(shape, strides), dtype)
+            storage = OperandStorage(number, position, Selection(shape, strides), dtype)
             storage.bound = bound
             made = TracedScalar(storage) if is_scalar else TracedArray(storage, None, is_writable)
             self.has_memmap |= type(value) is np.memmap
         elif type(value) in (int, float):
             made = Number(number, position, type(value))
         else:
-            made = TracedScalar(Operand(number, position, whole(()), value.dtype))
+            made = TracedScalar(OperandStorage(number, position, whole(()), value.dtype))
         self.made.append(made)
         return made
 
@@ -83,7 +83,7 @@ def _result(trace: Recording, value: Any, operands: list[Any]) -> Result:
         raise give_up()
     storage: Storage = value.storage
     is_scalar = isinstance(value, TracedScalar)
-    if isinstance(storage, Operand) and (value is operands[storage.number] or not is_scalar):
+    if isinstance(storage, OperandStorage) and (value is operands[storage.number] or not is_scalar):
         kind = ResultKind.OPERAND if value is operands[storage.number] else ResultKind.VIEW
         return Result(
             kind, (storage.number, value.dtype, value.selection), False, value.is_writable

@@ -35,7 +35,10 @@ std::optional<LinkOp> widening_load(DataType type) {
 
 /// The op's form for a splat, where that is needed.
 LinkOp form_for(LinkOp op, const Place& place) {
-  return place.is_splat ? static_cast<LinkOp>(static_cast<int>(op) + 1) : op;
+  for (const auto& forms : ukernels::kLinkForms) {
+    if (place.is_splat && forms.array == op) return forms.splat;
+  }
+  return op;
 }
 
 /// The link that does an op, or its last part, to its first input.

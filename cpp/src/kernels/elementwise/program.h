@@ -29,7 +29,7 @@ ukernels::Cast cast_for(Isa isa, DataType from, DataType to, ConvertPolicy polic
 /// What an elementwise loop computes, eager or fused: a list of terms, each made of earlier ones.
 ///
 /// Build one from inputs to outputs, then `finish` it. Constants are folded and equal terms merged
-/// as they come. Going past a limit throws Error: a longer formula must be cut into several
+/// as they come. Going past a limit throws Error: a longer expression must be cut into several
 /// programs.
 class Program {
  public:

@@ -26,7 +26,7 @@ void Routine::plan(const Agenda& agenda, const BlockLoop& blocks) {
   const int64_t scratch_offset = blocks.staged_bytes();
   const size_t count = program_.terms.size();
   block_cols_ = block.cols;
-  tile_step_count_ = agenda.cell_count;
+  tile_call_count_ = agenda.cell_count;
   constants_.append(program_.tables.data(), program_.tables.size());
   if (!agenda.groups.empty()) order_.append(agenda.order, agenda.groups.back().end);
 
@@ -72,7 +72,7 @@ void Routine::plan(const Agenda& agenda, const BlockLoop& blocks) {
     if ((entry.is_chained && !has(agenda.postponed, output.operand)) ||
         (entry.home == Home::kOperand && entry.index == output.operand))
       continue;
-    Step& copy = steps_.emplace_back();
+    Call& copy = calls_.emplace_back();
     copy.out = blocks.place_of(output.operand);
     copy.inputs[0] = places[output.term];
     copy.size = program_.terms[output.term].size;
@@ -88,11 +88,11 @@ bool Routine::is_flat(const Place& place) const {
 
 void Routine::add_chain(const Agenda& agenda, Agenda::Group group, const BlockLoop& blocks,
                         const Place* places) {
-  Step& step = steps_.emplace_back();
-  step.chain = chain_for(program_.isa, program_.terms[order_[group.begin]].type);
-  step.start = static_cast<int32_t>(links_.size());
-  step.spread = {true, true};
-  step.terms = group;
+  Call& call = calls_.emplace_back();
+  call.chain = chain_for(program_.isa, program_.terms[order_[group.begin]].type);
+  call.start = static_cast<int32_t>(links_.size());
+  call.spread = {true, true};
+  call.terms = group;
 
   ChainWriter writer{program_, places, links_, constants_};
   for (size_t position = group.begin; position < group.end; ++position) {
@@ -106,12 +106,12 @@ void Routine::add_chain(const Agenda& agenda, Agenda::Group group, const BlockLo
       const LinkOp store = streams ? LinkOp::kStream : LinkOp::kStore;
       links_.push_back({program_.terms[index].is_sum ? LinkOp::kSumLast : store,
                         blocks.place_of(output.operand), streams});
-      step.is_streaming |= streams;
+      call.is_streaming |= streams;
     }
   }
-  writer.finish(step.start);
-  step.link_count = static_cast<int32_t>(links_.size()) - step.start;
-  step.is_flat = std::all_of(links_.begin() + step.start, links_.end(),
+  writer.finish(call.start);
+  call.link_count = static_cast<int32_t>(links_.size()) - call.start;
+  call.is_flat = std::all_of(links_.begin() + call.start, links_.end(),
                              [this](const ukernels::Link& link) { return is_flat(link.place); });
 }
 
@@ -120,61 +120,61 @@ void Routine::add_term(const Agenda& agenda, Agenda::Group group, const Place* p
   const uint8_t index = order_[group.begin];
   const Term& term = program_.terms[index];
   const Agenda::Entry& entry = agenda.entries[index];
-  Step& step = steps_.emplace_back();
-  step.loop = term.loop;
-  step.cast = term.cast;
-  step.lookup = term.lookup;
-  step.start = term.table;
-  step.out = places[index];
-  step.arity = term.arity;
-  step.is_expensive =
+  Call& call = calls_.emplace_back();
+  call.loop = term.loop;
+  call.cast = term.cast;
+  call.lookup = term.lookup;
+  call.start = term.table;
+  call.out = places[index];
+  call.arity = term.arity;
+  call.is_expensive =
       term.kind == Kind::kOp && cost_of(term.op) == kMathsCost && entry.spread.is_full();
-  step.spread = entry.spread;
-  step.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
-  step.terms = group;
+  call.spread = entry.spread;
+  call.is_streaming = entry.home == Home::kOperand && has(streamed, entry.index);
+  call.terms = group;
 
   // A term with one element a row runs down the rows instead, if its inputs are packed that way.
-  step.is_flat = !entry.spread.by_col || is_flat(step.out);
+  call.is_flat = !entry.spread.by_col || is_flat(call.out);
   for (size_t i = 0; i < term.arity; ++i) {
-    const Place& input = step.inputs[i] = places[term.inputs[i]];
+    const Place& input = call.inputs[i] = places[term.inputs[i]];
     const bool is_packed =
         input.row_stride == 0 || input.row_stride == program_.input_of(term, i).size;
-    step.is_flat &= entry.spread.by_col ? is_flat(input) : is_packed;
+    call.is_flat &= entry.spread.by_col ? is_flat(input) : is_packed;
     const bool is_splat = entry.spread.by_col ? input.is_splat : input.row_stride == 0;
-    step.splats |= unsigned{is_splat} << i;
+    call.splats |= unsigned{is_splat} << i;
   }
 }
 
-void Routine::run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
+void Routine::run_call(const Call& call, std::byte* const* bases, int64_t rows, int64_t cols,
                        bool streams) const {
-  if (step.arity == 0) {
+  if (call.arity == 0) {
     const auto matrix = [&](const Place& place) {
       return ukernels::Matrix{row_at(place, bases, 0), place.row_stride, place.col_stride};
     };
-    const ukernels::CopyTile tile{rows,   cols, step.size, matrix(step.inputs[0]), matrix(step.out),
+    const ukernels::CopyTile tile{rows,   cols, call.size, matrix(call.inputs[0]), matrix(call.out),
                                   streams};
     if (tile.from.data != tile.to.data) ukernels::copies_for(program_.isa)->copy(tile);
     return;
   }
-  ukernels::Span span{nullptr, {}, cols, step.splats, streams};
+  ukernels::Span span{nullptr, {}, cols, call.splats, streams};
   for (int64_t row = 0; row < rows; ++row) {
-    span.out = row_at(step.out, bases, row);
-    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = row_at(step.inputs[i], bases, row);
-    if (step.loop != nullptr) {
-      step.loop(span);
-    } else if (step.cast != nullptr) {
-      step.cast(span.inputs[0], span.out, cols);
+    span.out = row_at(call.out, bases, row);
+    for (size_t i = 0; i < call.arity; ++i) span.inputs[i] = row_at(call.inputs[i], bases, row);
+    if (call.loop != nullptr) {
+      call.loop(span);
+    } else if (call.cast != nullptr) {
+      call.cast(span.inputs[0], span.out, cols);
     } else {
-      step.lookup(&constants_[step.start], span.inputs[0], span.out, cols);
+      call.lookup(&constants_[call.start], span.inputs[0], span.out, cols);
     }
   }
 }
 
 void Routine::prefetch(const Place& operand, bool is_beyond_caches) {
   if (operand.base == kScratchBase) return;
-  if (std::any_of(steps_.begin(), steps_.end(),
-                  [](const Step& step) { return step.is_expensive; })) {
-    if (steps_.size() > tile_step_count_ + 1) prefetched_.push_back(operand);
+  if (std::any_of(calls_.begin(), calls_.end(),
+                  [](const Call& call) { return call.is_expensive; })) {
+    if (calls_.size() > tile_call_count_ + 1) prefetched_.push_back(operand);
     return;
   }
   auto* const first = std::find_if(links_.begin(), links_.end(), [&](const ukernels::Link& link) {
@@ -184,7 +184,7 @@ void Routine::prefetch(const Place& operand, bool is_beyond_caches) {
 }
 
 /// Runs a loop over one row, a piece at a time, and asks for as much of the next block after each.
-void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
+void Routine::run_prefetching(const Call& call, std::byte* const* bases, int64_t count,
                               bool streams) const {
   constexpr int64_t kPiece = 256;
   for (int64_t done = 0; done < count; done += kPiece) {
@@ -200,46 +200,46 @@ void Routine::run_prefetching(const Step& step, std::byte* const* bases, int64_t
       return row_at(place, bases, 0) + (done * place.col_stride);
     };
     ukernels::Span span{
-        address(step.out), {}, std::min(kPiece, count - done), step.splats, streams};
-    for (size_t i = 0; i < step.arity; ++i) span.inputs[i] = address(step.inputs[i]);
-    step.loop(span);
+        address(call.out), {}, std::min(kPiece, count - done), call.splats, streams};
+    for (size_t i = 0; i < call.arity; ++i) span.inputs[i] = address(call.inputs[i]);
+    call.loop(span);
   }
 }
 
 void Routine::start_tile(std::byte** bases) const {
   bases[kConstantBase] = const_cast<std::byte*>(constants_.begin());
-  for (size_t index = 0; index < tile_step_count_; ++index)
-    run_step(steps_[index], bases, 1, 1, false);
+  for (size_t index = 0; index < tile_call_count_; ++index)
+    run_call(calls_[index], bases, 1, 1, false);
 }
 
 void Routine::run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const {
   bool prefetches = !prefetched_.empty();
-  for (size_t index = tile_step_count_; index < steps_.size(); ++index) {
-    const Step& step = steps_[index];
-    int64_t height = step.spread.by_row ? rows : 1;
-    int64_t width = step.spread.by_col ? cols : 1;
-    if (step.is_flat && cols == block_cols_) {
+  for (size_t index = tile_call_count_; index < calls_.size(); ++index) {
+    const Call& call = calls_[index];
+    int64_t height = call.spread.by_row ? rows : 1;
+    int64_t width = call.spread.by_col ? cols : 1;
+    if (call.is_flat && cols == block_cols_) {
       width *= height;
       height = 1;
     }
-    const bool is_streaming = streams && step.is_streaming;
-    if (step.chain != nullptr) {
-      step.chain(&links_[step.start], step.link_count, bases, height, width, is_streaming);
-    } else if (prefetches && step.is_expensive && height == 1) {
-      run_prefetching(step, bases, width, is_streaming);
+    const bool is_streaming = streams && call.is_streaming;
+    if (call.chain != nullptr) {
+      call.chain(&links_[call.start], call.link_count, bases, height, width, is_streaming);
+    } else if (prefetches && call.is_expensive && height == 1) {
+      run_prefetching(call, bases, width, is_streaming);
       prefetches = false;
     } else {
-      run_step(step, bases, height, width, is_streaming);
+      run_call(call, bases, height, width, is_streaming);
     }
   }
 }
 
 void Routine::describe(std::vector<std::string>& names) const {
-  for (const Step& step : steps_) {
+  for (const Call& call : calls_) {
     std::string name;
-    for (size_t position = step.terms.begin; position < step.terms.end; ++position)
+    for (size_t position = call.terms.begin; position < call.terms.end; ++position)
       name += (name.empty() ? "" : ", ") + program_.name_of(program_.terms[order_[position]]);
-    names.push_back(step.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
+    names.push_back(call.chain != nullptr ? "chain(" + name + ")" : name.empty() ? "copy" : name);
   }
 }
 

@@ -31,12 +31,12 @@ class Routine {
   /// Sets kConstantBase, and computes what is the same for all the blocks of a tile.
   void start_tile(std::byte** bases) const;
   void run(std::byte* const* bases, int64_t rows, int64_t cols, bool streams) const;
-  /// Appends a name for each step.
+  /// Appends a name for each call.
   void describe(std::vector<std::string>& names) const;
 
  private:
   /// A chain, a term on its own, or else a copy.
-  struct Step {
+  struct Call {
     ukernels::Chain chain;
     ukernels::Loop loop;
     ukernels::Cast cast;
@@ -61,16 +61,16 @@ class Routine {
   void add_term(const Agenda& agenda, Agenda::Group group, const ukernels::Place* places,
                 uint32_t streamed);
   bool is_flat(const ukernels::Place& place) const;
-  void run_step(const Step& step, std::byte* const* bases, int64_t rows, int64_t cols,
+  void run_call(const Call& call, std::byte* const* bases, int64_t rows, int64_t cols,
                 bool streams) const;
 
-  void run_prefetching(const Step& step, std::byte* const* bases, int64_t count,
+  void run_prefetching(const Call& call, std::byte* const* bases, int64_t count,
                        bool streams) const;
 
   Program program_;
   int64_t block_cols_ = 0;
-  size_t tile_step_count_ = 0;  // The first steps, which run once for each tile.
-  InlineVector<Step, Program::kInlineValues / 2> steps_;
+  size_t tile_call_count_ = 0;  // The first calls, which run once for each tile.
+  InlineVector<Call, Program::kInlineValues / 2> calls_;
   Links links_;
   Constants constants_;
   InlineVector<uint8_t, Program::kInlineValues> order_;

@@ -27,13 +27,17 @@ static_assert(kMostVectors * kVectorBytes <= kSpillBytes);
 constexpr int64_t kPrefetchDistance = 2048;
 constexpr size_t kMostPrefetched = 8;
 
-constexpr bool takes_splat(LinkOp op) {
-  return op < LinkOp::kAtLeast ? static_cast<int>(op) % 2 == 1 : op <= LinkOp::kMultiplyByParts;
-}
-
 /// The form of a binary op that takes an array.
 constexpr LinkOp array_form(LinkOp op) {
-  return op < LinkOp::kAtLeast ? static_cast<LinkOp>(static_cast<int>(op) / 2 * 2) : op;
+  for (const auto& forms : kLinkForms) {
+    if (forms.splat == op) return forms.array;
+  }
+  return op;
+}
+
+constexpr bool takes_splat(LinkOp op) {
+  return array_form(op) != op || op == LinkOp::kAtLeast || op == LinkOp::kAtMost ||
+         op == LinkOp::kMultiplyByParts;
 }
 
 constexpr bool is_last(LinkOp op) { return op == LinkOp::kStoreLast || op == LinkOp::kSumLast; }

@@ -23,8 +23,7 @@ struct Place {
 /// A spill holds one accumulator of any ISA, and has no strides.
 constexpr int32_t kSpillBytes = 512;
 
-/// What a link does to the accumulator `a`, with the elements `b` at its place. A form that takes
-/// a splat comes right after the one that takes an array.
+/// What a link does to the accumulator `a`, with the elements `b` at its place.
 enum class LinkOp : uint8_t {
   kLoad,
   kLoadSplat,
@@ -79,6 +78,25 @@ enum class LinkOp : uint8_t {
 };
 
 constexpr size_t kLinkOpCount = static_cast<size_t>(LinkOp::kNone) + 1;
+
+/// The ops whose `b` may be an array or a splat.
+constexpr struct {
+  LinkOp array, splat;
+} kLinkForms[] = {
+    {LinkOp::kLoad, LinkOp::kLoadSplat},
+    {LinkOp::kAdd, LinkOp::kAddSplat},
+    {LinkOp::kSubtract, LinkOp::kSubtractSplat},
+    {LinkOp::kSubtractFrom, LinkOp::kSubtractFromSplat},
+    {LinkOp::kMultiply, LinkOp::kMultiplySplat},
+    {LinkOp::kDivide, LinkOp::kDivideSplat},
+    {LinkOp::kDivideInto, LinkOp::kDivideIntoSplat},
+    {LinkOp::kMinimum, LinkOp::kMinimumSplat},
+    {LinkOp::kMaximum, LinkOp::kMaximumSplat},
+    {LinkOp::kReplaceIf, LinkOp::kReplaceIfSplat},
+    {LinkOp::kReplaceUnless, LinkOp::kReplaceUnlessSplat},
+    {LinkOp::kAddProduct, LinkOp::kAddProductSplat},
+    {LinkOp::kSubtractProduct, LinkOp::kSubtractProductSplat},
+};
 
 /// Going from one link to the next takes as long as a cheap op, so common pairs run as one.
 constexpr bool is_pair(LinkOp first, LinkOp second) {

@@ -16,7 +16,7 @@ from lanewise._fuse.dispatch import HANDLERS, traces
 from lanewise._fuse.handlers.composed_ufuncs import COMPOSED
 from lanewise._fuse.recording import give_up, interruption, recording
 from lanewise._fuse.rules import Work, named
-from lanewise._fuse.storage import Operand, is_bfloat16, numeric
+from lanewise._fuse.storage import OperandStorage, is_bfloat16, numeric
 from lanewise._fuse.values import (
     FLOAT32,
     FLOAT64,
@@ -82,7 +82,7 @@ def _typed(ufunc: np.ufunc, value: Any, dtype: np.dtype[Any]) -> TracedArray:
 def short_cut_for_power(base: Any, exponent: Any, dtype: np.dtype[Any]) -> str | None:
     """Name a better primitive for this power, if any. Give up if it could be an error."""
     is_argument = type(exponent) is Number or (
-        type(exponent) is TracedScalar and isinstance(exponent.storage, Operand)
+        type(exponent) is TracedScalar and isinstance(exponent.storage, OperandStorage)
     )
     if is_argument:
         float(exponent)  # Its value is worth a trace of its own.

@@ -14,7 +14,7 @@ from lanewise._fuse.dispatch import traces
 from lanewise._fuse.recording import give_up, recording
 from lanewise._fuse.rules import Kind, named
 from lanewise._fuse.selection import Shape, selection_of, whole
-from lanewise._fuse.storage import Operand, Storage, numeric, view_id
+from lanewise._fuse.storage import OperandStorage, Storage, numeric, view_id
 from lanewise._fuse.values import cast, lift, map_nested, new_array, scalar_if_0d
 
 # NumPy works these out on a stand-in. Each gives one view of its first argument, or several.
@@ -214,9 +214,9 @@ def _view_as(a: Any, dtype: Any = None) -> Any:
     if wanted.itemsize != a.dtype.itemsize or (is_class and dtype is not np.ndarray):
         return NotImplemented
     storage = a.storage
-    if isinstance(a, TracedScalar) or not isinstance(storage, Operand):
+    if isinstance(a, TracedScalar) or not isinstance(storage, OperandStorage):
         return _like(a, new_array(recording().graph.reinterpret(a.read(), wanted, None)))
-    retyped = Operand(storage.number, storage.position, a.selection, wanted)
+    retyped = OperandStorage(storage.number, storage.position, a.selection, wanted)
     return TracedArray(retyped, None, a.is_writable)
 
 
