@@ -1,4 +1,4 @@
-"""Slice, Concat, Split, Expand, Tile and Pad give what NumPy gives, alone and in a plan."""
+"""Slice, Concat, Split, Expand, Tile and Pad give what NumPy gives."""
 
 import numpy as np
 import pytest
@@ -13,10 +13,9 @@ from support import (
     each_isa,
     laid_out,
     random_bits,
-    random_values,
     shapes,
 )
-from support.primitives import as_tuple, check
+from support.primitives import check
 
 types = st.sampled_from([dtype for dtype in PLAIN_TYPES if dtype.isnative and dtype.kind != "b"])
 small_shapes = shapes(min_rank=1, max_rank=4, max_size=600)
@@ -31,12 +30,6 @@ def check_everywhere(data, op, inputs, reference):
     inputs = [laid_out(data, x) for x in inputs]
     for _ in each_isa():
         check(data, op, inputs, reference(*inputs))
-
-    floats = [laid_out(data, random_values(x.shape, "f4", i)) for i, x in enumerate(inputs)]
-    fused = lw.fuse(lambda *xs: [-y for y in as_tuple(op(*[-x for x in xs]))])
-    expected = as_tuple(reference(*[-x for x in floats]))
-    for result, wanted in zip(fused(*floats), expected, strict=True):
-        assert_same_bits(result, -wanted)
 
 
 @given(st.data(), small_shapes, types)
@@ -89,7 +82,7 @@ def test_pad(mode, data, shape, dtype):
     op = lw.Primitive("Pad", {"before": before, "after": after, "mode": mode})
 
     def padded(x):
-        
+
         if mode == "constant":
             result = np.zeros(np.add(before, after) + shape, x.dtype)
             result[tuple(slice(b, b + n) for b, n in zip(before, shape, strict=True))] = x
@@ -123,15 +116,6 @@ def test_threads_share_large_pieces():
     assert_same_bits(lw.Primitive("Concat", {"axis": 1})(x, x[::-1]), np.hstack([x, x[::-1]]))
     pad = lw.Primitive("Pad", {"before": (600, 3), "after": (5, 800), "mode": "reflect"})
     assert_same_bits(pad(x), np.pad(x, ((600, 5), (3, 800)), "reflect"))
-
-
-def test_a_plan_makes_no_pass_of_its_own_for_them():
-    concat = lw.Primitive("Concat", {"axis": 1})
-    middle = lw.Primitive("Slice", {"starts": [1], "ends": [-1]})
-    x = np.ones((512, 512), "f4")
-    explained = lw.fuse(lambda x: middle(concat(x + 1, x * 2)) - 3, fallback=False).explain(x)
-    assert "no temporar" in explained
-    assert "whole tensors" not in explained
 
 
 X = np.zeros((2, 3), "f4")

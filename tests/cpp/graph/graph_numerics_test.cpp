@@ -232,6 +232,22 @@ TEST_CASE("a short reduction that is unrolled treats zeros as the kernel does") 
   });
 }
 
+TEST_CASE("primitives that only move elements become part of the loops around them") {
+  FloatGraph model;
+  const auto apply = [&](const Primitive& op, const std::vector<Id>& inputs) {
+    return model.graph.apply(op, inputs);
+  };
+  const Id x = model.apply("Square", {model.input({5}, DataType::F32, {1, 2, 3, 4, 5})});
+  const auto parts = apply(Primitive("Split", {{"sizes", {2, 3}}}), {x});
+  const auto swapped = apply(Primitive("Concat"), {parts[1], parts[0]});
+  const Primitive pad("Pad", {{"before", 2}, {"after", 0}, {"mode", "reflect"}});
+  const Primitive backward("Slice", {{"starts", -1}, {"ends", -9}, {"steps", -2}});
+  const auto picked = apply(backward, apply(pad, swapped));
+  const Id y = model.apply("Sqrt", apply(Primitive("Tile", {{"repeats", 2}}), picked));
+  CHECK(model.run({y})[0] == Numbers{2, 5, 3, 5, 2, 5, 3, 5});
+  CHECK(model.count_in_explanation("whole tensors") == 0);
+}
+
 TEST_CASE("a search's result is in C order, and a sum's follows its input") {
   FloatGraph model;
   const Id x = model.graph.input({4, 5, 6}, DataType::F64);
