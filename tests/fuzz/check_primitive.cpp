@@ -47,7 +47,8 @@ void check_without_memory(const Call& call) {
   const Status verdict = infer_primitive(call.primitive, call.descs(), &descs);
   if (!verdict) return;
   const bool reads_an_input = call.primitive.name() == "Reshape" && call.inputs.size() == 2;
-  if (reads_an_input) return;
+  // Only seven such tensors fit the address space.
+  if (reads_an_input || call.inputs.size() + descs.size() > 7) return;
   std::deque<Borrowed> tensors;
   const auto imagine = [&](const ITensorInfo& info) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)

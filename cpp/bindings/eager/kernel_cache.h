@@ -53,7 +53,8 @@ class KernelKey {
   template <class Number>
   void add_word(Number number) {
     uint64_t word = 0;
-    std::memcpy(&word, &number, sizeof(number));  // NOLINT(bugprone-sizeof-expression)
+    std::memcpy(&word, static_cast<const void*>(&number),
+                sizeof(number));  // NOLINT(bugprone-sizeof-expression)
     words_.push_back(word);
     sum_ = mixed(sum_, word);
   }

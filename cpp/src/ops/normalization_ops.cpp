@@ -52,7 +52,7 @@ graph::LazyTensor lower_normalization(const graph::LoweringContext& at,
     return configured<CpuNormalizeKernel>(&x, count > 2 ? &weight : nullptr,
                                           count > 3 ? &bias : nullptr, &result, info);
   };
-  return at.compute_needed([&](graph::LazyTensor& x, const TensorShape& part, auto home) {
+  return at.compute_needed([&](graph::LazyTensor& x, const TensorShape& part, const auto& home) {
     const graph::Access source = at.builder.keep(x);
     std::vector<graph::Access> accesses{{}, source};
     for (size_t index = 1; index < at.vertex.inputs.size(); ++index)

@@ -39,13 +39,13 @@ class InlineVector {
   /// The arguments must not refer to its own items, which may move.
   template <class... Arguments>
   T& emplace_back(const Arguments&... arguments) {
-    new (room_for(1)) T{arguments...};
+    new (static_cast<void*>(room_for(1))) T{arguments...};
     return items_[size_++];
   }
   void push_back(const T& item) { emplace_back(item); }
   void append(const T* items, size_t count) {
     T* added = room_for(count);
-    for (size_t i = 0; i < count; ++i) new (added + i) T(items[i]);
+    for (size_t i = 0; i < count; ++i) new (static_cast<void*>(added + i)) T(items[i]);
     size_ += count;
   }
   /// Adds items for the caller to fill.

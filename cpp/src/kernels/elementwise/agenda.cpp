@@ -86,8 +86,9 @@ void Agenda::classify(const Program& program, const BlockLoop& blocks) {
     }
     // Bytes that are read as flags or codes have no link for a splat.
     const bool reads_bytes = term.is(Op::kChoose) || term.kind == Kind::kDequantize;
+    const bool is_better_alone = is_lone && term.loop != nullptr;
     const bool is_chained =
-        term.is_sum || (!(is_lone && term.loop != nullptr) && has_links(program, term) &&
+        term.is_sum || (!is_better_alone && has_links(program, term) &&
                         (reads_bytes ? entries[term.inputs[0]].spread : spread).by_col);
     entries[index] = {
         is_chained ? Spread{true, true} : spread, is_chained, 0, false, Home::kNone, 0};

@@ -71,6 +71,7 @@ std::optional<double> Term::number() const {
   return read_scalar(constant, type);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a folded term has no inputs to fold.
 Value Program::add(const Term& term) {
   bool is_constant = term.arity > 0;
   for (size_t i = 0; i < term.arity; ++i) is_constant &= input_of(term, i).kind == Kind::kConstant;

@@ -150,9 +150,8 @@ void ThreadPool::serve(Worker& worker, size_t share) {
     // These cache lines then travel together. A task's own state often follows it.
     __builtin_prefetch(worker.offer.load(std::memory_order_relaxed));
     const uintptr_t task = worker.task_address.load(std::memory_order_relaxed);
-    // NOLINTNEXTLINE(*-int-to-ptr)
     for (const uintptr_t line : {task, task + 64})
-      __builtin_prefetch(reinterpret_cast<const void*>(line));
+      __builtin_prefetch(reinterpret_cast<const void*>(line));  // NOLINT(*-int-to-ptr)
     if (Job* job = worker.offer.exchange(nullptr)) {
       job->run_share(share);
       if (--unfinished_ == 0) caller_.wake();
