@@ -18,6 +18,7 @@ void bind_run_primitive(py::module_& module);
 void bind_registry(py::module_& module);
 void bind_normalize(py::module_& module);
 void bind_take(py::module_& module);
+void bind_apply(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   bind_registry(module);
   bind_normalize(module);
   bind_take(module);
+  bind_apply(module);
   bind_dlpack(module);
   bind_core(module);
   bind_elementwise(module);

@@ -9,7 +9,7 @@ else()
 endif()
 enable_testing()
 
-foreach(example residual_block own_scheduler)
+foreach(example residual_block convolution_block own_scheduler)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE lanewise::lanewise)
   add_test(NAME ${example} COMMAND ${example})

@@ -80,9 +80,13 @@ from lanewise._ops.maths import (
     tanh,
 )
 from lanewise._ops.normalize import layer_norm, log_softmax, rms_norm, softmax
+from lanewise._ops.products import attention, matmul
 from lanewise._ops.reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
+from lanewise._ops.resize import resize
 from lanewise._ops.select import select, where
+from lanewise._ops.sliding import avg_pool, conv, conv_transpose, max_pool
 from lanewise._ops.take import take
+from lanewise._ops.top_k import top_k
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._runtime import (
@@ -116,12 +120,16 @@ __all__ = [
     "argmax",
     "argmin",
     "astype",
+    "attention",
     "available_isas",
+    "avg_pool",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
     "ceil",
     "clip",
+    "conv",
+    "conv_transpose",
     "cos",
     "dequantize",
     "divide",
@@ -160,7 +168,9 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "matmul",
     "max",
+    "max_pool",
     "maximum",
     "mean",
     "min",
@@ -175,6 +185,7 @@ __all__ = [
     "relu",
     "remainder",
     "reshape",
+    "resize",
     "right_shift",
     "rint",
     "rms_norm",
@@ -196,6 +207,7 @@ __all__ = [
     "sum",
     "take",
     "tanh",
+    "top_k",
     "transpose",
     "trunc",
     "var",

@@ -49,6 +49,11 @@ def plain_attributes(op: str, attrs: Mapping[str, object]) -> dict[str, object]:
     return {name: _plain(op, name, value, 0) for name, value in attrs.items()}
 
 
+def plain_options(op: str, options: tuple[Any, ...]) -> tuple[object, ...]:
+    """Do the same for names and values that alternate."""
+    return tuple(_plain(op, options[i - i % 2], item, 0) for i, item in enumerate(options))
+
+
 class _Attributes(dict[str, Any]):
     __slots__ = ("op",)
     op: str

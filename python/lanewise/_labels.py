@@ -70,6 +70,20 @@ def check_labels(
         _merge(op, known, zip(positions, reversed(own), strict=False))
 
 
+def check_product_labels(op: str, *inputs: Any) -> None:
+    """Raise TypeError unless the labels that a product pairs are known to agree."""
+    labelled = [axes for axes in map(_axes_of, inputs) if axes]
+    if len(labelled) < 2:
+        return
+    if op != "MatMul":
+        raise TypeError(f"[{op}] expected labels on one operand at most: pass the others' values")
+    left, right = labelled
+    known: dict[int, _Axis] = {}
+    _merge(op, known, [*enumerate(left[:-2], -len(left)), (-1, left[-1])])
+    summed = right[-2:-1] if np.ndim(inputs[1]) > 1 else right
+    _merge(op, known, [*enumerate(right[:-2], -len(right)), *enumerate(summed, -1)])
+
+
 def check_input_labels(op: str, primitive: _native.Primitive, inputs: Sequence[Any]) -> None:
     """Apply `check_labels` to the inputs of a primitive."""
     if sum(bool(_axes_of(value)) for value in inputs) < 2 or op in ("Take", "Reshape"):
@@ -78,6 +92,8 @@ def check_input_labels(op: str, primitive: _native.Primitive, inputs: Sequence[A
         # How it pairs its inputs is not known, but those of one shape most likely go together.
         for shape in {np.shape(value) for value in inputs if _axes_of(value)}:
             check_labels(op, [x for x in inputs if _axes_of(x) and np.shape(x) == shape])
+    elif op in ("MatMul", "Conv", "ConvTranspose", "Attention"):
+        check_product_labels(op, *inputs)
     elif op == "Select" and np.ndim(inputs[0]) == 1:
         check_labels(op, inputs[1:], inputs[:1], [0])
     elif op in ("AddMulAdd", "LayerNorm", "RmsNorm"):

@@ -6,6 +6,7 @@ from numpy.typing import DTypeLike
 from typing_extensions import disjoint_base
 
 from lanewise._operands import DescTuple, Spec
+from lanewise._ops.activation import ActivationSpec
 from lanewise._types import Array, Integers
 
 _Self = TypeVar("_Self")
@@ -42,6 +43,54 @@ class ConfiguredFunction:
     def select(arrays: dict[str, KeptArray], /) -> ConfiguredFunction: ...
     @staticmethod
     def reshape(arrays: dict[str, KeptArray], /) -> ConfiguredFunction: ...
+    @staticmethod
+    def activation(
+        arrays: dict[str, KeptArray], activation: ActivationSpec, /
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def addition(
+        arrays: dict[str, KeptArray], saturate: bool, activation: ActivationSpec, /
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def softmax(arrays: dict[str, KeptArray], beta: float, axis: int, /) -> ConfiguredFunction: ...
+    @staticmethod
+    def matmul(
+        arrays: dict[str, KeptArray],
+        transpose_a: bool,
+        transpose_b: bool,
+        activation: ActivationSpec,
+        /,
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def fully_connected(
+        arrays: dict[str, KeptArray], activation: ActivationSpec, /
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def convolution(
+        arrays: dict[str, KeptArray],
+        stride: Integers,
+        padding: Integers,
+        dilation: Integers,
+        groups: int,
+        activation: ActivationSpec,
+        fast_math: bool,
+        /,
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def pooling(
+        arrays: dict[str, KeptArray],
+        is_mean: bool,
+        size: Integers,
+        stride: Integers,
+        padding: Integers,
+        ceil_mode: bool,
+        count_include_pad: bool,
+        /,
+    ) -> ConfiguredFunction: ...
+    @staticmethod
+    def scale(
+        arrays: dict[str, KeptArray], policy: int, antialias: bool, align_corners: bool, /
+    ) -> ConfiguredFunction: ...
     def prepare(self) -> None: ...
     def run(self) -> None: ...
 
@@ -82,6 +131,16 @@ def layer_norm(
 def rms_norm(
     x: object, weight: object, bias: None, axis: object, eps: object, out: object, /
 ) -> Array: ...
+def apply(
+    name: str,
+    options: tuple[object, ...],
+    x1: object,
+    x2: object,
+    x3: object,
+    x4: object,
+    out: object,
+    /,
+) -> Any: ...
 def take(table: object, indices: object, axis: object, out: object, /) -> Any: ...
 def reshape(x: object, shape: object, copy: object, out: object, /) -> Array: ...
 def transpose(x: object, axes: object, out: object, /) -> Array: ...
@@ -147,7 +206,6 @@ class Graph:
     def view(self, base: int, selection: _Selection, /) -> int: ...
     def update(self, base: int, value: int, selection: _Selection, /) -> int: ...
     def reinterpret(self, value: int, dtype: DTypeLike, spec: Spec | None, /) -> int: ...
-    def matmul(self, inputs: Iterable[int], shape: Integers, dtype: DTypeLike, /) -> int: ...
 
 @disjoint_base
 class Dispatcher:

@@ -4,12 +4,14 @@
 // test_cpp_api.py builds it against the installed package, in one piece to keep that quick.
 
 #include "kernels.h"
+#include "layers.h"
 #include "primitives.h"
 #include "tensors.h"
 
 int main() {
   tensors::use_all();
   kernels::use_all();
+  layers::use_all();
   primitives::use_all();
   std::puts("ok");
 }

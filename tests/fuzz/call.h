@@ -41,6 +41,8 @@ std::optional<Op> elementwise_op_named(const std::string& name);
 
 /// Attributes have the right kinds. Throws Error if there can be no such tensors.
 Call draw_call(Choices& choices, const std::string& name);
+/// Nothing for an operator of another family.
+std::optional<Call> draw_product(Choices& choices, const std::string& name);
 /// Adds, drops or replaces an input or an attribute.
 void spoil(Choices& choices, Call& call);
 

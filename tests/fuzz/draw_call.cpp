@@ -43,6 +43,8 @@ class Draw {
       expand();
     } else if (is({"Tile", "Pad"})) {
       enlarge();
+    } else if (auto product = draw_product(choose_, name_)) {
+      return std::move(*product);
     } else {
       fail("no draw for ", name_);
     }

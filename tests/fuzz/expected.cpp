@@ -230,6 +230,7 @@ std::vector<Expected> expected_of(const Question& question) {
   if (const auto moved = expected_of_move(question)) return {*moved};
   if (const auto grouped = expected_of_group(question)) return {*grouped};
   if (auto parts = expected_of_structure(question); !parts.empty()) return parts;
+  if (auto parts = expected_of_product(question); !parts.empty()) return parts;
   fail("no reference for ", name);
 }
 

@@ -58,6 +58,7 @@ std::vector<Expected> expected_of(const Question& question);
 std::optional<Expected> expected_of_move(const Question& question);
 std::optional<Expected> expected_of_group(const Question& question);
 std::vector<Expected> expected_of_structure(const Question& question);
+std::vector<Expected> expected_of_product(const Question& question);
 
 /// Counted from the start.
 size_t axis_from(int64_t axis, size_t rank);

@@ -142,3 +142,14 @@ def test_apply_ufunc_takes_a_fused_function(xr):
     xr.testing.assert_identical(
         xr.apply_ufunc(lw.fuse(lambda a, b: (a - b) * 2), x, peak), (x - peak) * 2
     )
+
+
+def test_a_product_needs_the_labels_that_it_sums_over_to_agree():
+    pandas = library("pandas")
+    frame = pandas.DataFrame([[1.0, 2.0]], columns=["a", "b"])
+    weights = pandas.Series([10.0, 1.0], ["a", "b"])
+    assert lw.matmul(frame, weights).tolist() == [12]
+    with pytest.raises(TypeError, match="same labels"):
+        lw.matmul(frame, weights[::-1])
+    with pytest.raises(TypeError, match="one operand at most"):
+        lw.attention(frame, frame, frame)

@@ -71,6 +71,30 @@ def _reshape(x, **out):
     return lw.reshape(x, x.shape[::-1], copy=True, **out)
 
 
+def _ones(*shape):
+    return np.broadcast_to(np.float32(1), shape)
+
+
+def _as_signals(x):
+    return lw.reshape(x, (x.shape[0], 1, x.shape[-1]))
+
+
+def _top_k(x, out=None):
+    return lw.top_k(x, 2, out=None if out is None else (out, np.empty(np.shape(out), np.int64)))[0]
+
+
+_LAYERS = {
+    "matmul": lambda x, **out: lw.matmul(x, _ones(x.shape[-1], 5), **out),
+    "conv": lambda x, **out: lw.conv(_as_signals(x), _ones(5, 1, 3), stride=5, padding=1, **out),
+    "conv_transpose": lambda x, **out: lw.conv_transpose(_as_signals(x), _ones(1, 1, 3), **out),
+    "max_pool": lambda x, **out: lw.max_pool(_as_signals(x), 2, **out),
+    "avg_pool": lambda x, **out: lw.avg_pool(_as_signals(x), 2, **out),
+    "resize": lambda x, **out: lw.resize(x, x.shape[-1] // 2, axes=-1, **out),
+    "attention": lambda x, **out: lw.attention(x, _ones(4, x.shape[-1]), _ones(4, 3), **out),
+    "top_k": _top_k,
+}
+
+
 def chain(x):
     return np.where(x > 1, x * x, 3 * x - 1)
 
@@ -101,6 +125,7 @@ CATALOGUE = {
         lambda x, **out: lw.dequantize(lw.QuantizedArray(x, _CODES), **out), np.int8
     ),
     "select": Entry(_select),
+    **{name: Entry(call, is_elementwise=False) for name, call in _LAYERS.items()},
     "where": Entry(lambda x, **out: lw.where(x, x, -np.inf, **out)),
     "reshape": Entry(_reshape, is_elementwise=False),
     "transpose": Entry(lw.transpose, is_elementwise=False),

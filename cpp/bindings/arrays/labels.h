@@ -23,13 +23,16 @@ struct Labelled {
 
 void compare_labels(const Labelled& call);
 
-/// Throws TypeError if the labels of two operands disagree. Plain operands cost next to nothing.
-inline void check_labels(const Labelled& call) {
+inline bool may_have_several_labelled(const py::handle* values, size_t count) {
   const auto may_have_labels = [](py::handle value) {
     return !PyArray_CheckExact(value.ptr()) && !value.is_none() && !is_weak(value);
   };
-  if (std::count_if(call.values, call.values + call.count, may_have_labels) > 1)
-    compare_labels(call);
+  return std::count_if(values, values + count, may_have_labels) > 1;
+}
+
+/// Throws TypeError if the labels of two operands disagree. Plain operands cost next to nothing.
+inline void check_labels(const Labelled& call) {
+  if (may_have_several_labelled(call.values, call.count)) compare_labels(call);
 }
 
 }  // namespace lanewise::python

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <string_view>
 
 #include "kernels/common/cpu_kernel.h"
 
@@ -25,6 +26,18 @@ class KernelKey {
   void add_all(const PerAxis<Number>& values) {
     add(values.size());
     for (const Number value : values) add(value);
+  }
+  void add_text(std::string_view text) {
+    add(text.size());
+    for (size_t done = 0; done < text.size(); done += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      text.copy(reinterpret_cast<char*>(&word), sizeof(word), done);
+      add(word);
+    }
+  }
+  void clear() {
+    words_.clear();
+    sum_ = 0;
   }
   void add_quantization(const QuantizationInfo& quantization);
   void add_tensor(const ITensorInfo& info) {

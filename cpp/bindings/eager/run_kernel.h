@@ -12,7 +12,28 @@
 
 namespace lanewise::python {
 
-/// How every eager function ends. `tensors` are a Kernel's operands, in its order, and null for one
+/// Makes the outputs that have no array, and runs the kernel.
+template <size_t kCount>
+[[gnu::always_inline]] inline void run_configured(const CpuKernel& kernel,
+                                                  ArrayTensor* const (&tensors)[kCount],
+                                                  py::handle dtype) {
+  std::byte* origins[kCount];
+  size_t count = 0;
+  for (ArrayTensor* tensor : tensors) {
+    if (tensor == nullptr) continue;
+    if (!tensor->has_memory()) {
+      const TensorInfo& info = kernel.operands()[count].info;
+      tensor->allocate(info, dtype ? dtype : dtype_for(info.data_type()));
+    }
+    origins[count++] = tensor->origin();
+  }
+  // Brief work takes about as long as handing the GIL over and back.
+  if (kernel.cost().is_brief()) return kernel.run_unchecked({origins});
+  const SchedulerSplitter splitter(default_scheduler());
+  without_gil([&] { kernel.run_unchecked({origins, splitter.if_worth(kernel.cost())}); });
+}
+
+/// How an eager function ends. `tensors` are a Kernel's operands, in its order, and null for one
 /// that is absent. Inputs must have been protected from the outputs.
 ///
 /// `configure(kernel)` is called unless a kernel is cached, so what it does must follow from the
@@ -35,21 +56,7 @@ void run_kernel(KernelKey& key, ArrayTensor* const (&tensors)[kCount], py::handl
     cached.set(std::move(made), is_for_key);
   }
 
-  const CpuKernel& kernel = *cached.get();
-  std::byte* origins[kCount];
-  size_t count = 0;
-  for (ArrayTensor* tensor : tensors) {
-    if (tensor == nullptr) continue;
-    if (!tensor->has_memory()) {
-      const TensorInfo& info = kernel.operands()[count].info;
-      tensor->allocate(info, dtype ? dtype : dtype_for(info.data_type()));
-    }
-    origins[count++] = tensor->origin();
-  }
-  // Brief work takes about as long as handing the GIL over and back.
-  if (kernel.cost().is_brief()) return kernel.run_unchecked({origins});
-  const SchedulerSplitter splitter(default_scheduler());
-  without_gil([&] { kernel.run_unchecked({origins, splitter.if_worth(kernel.cost())}); });
+  run_configured(*cached.get(), tensors, dtype);
 }
 
 }  // namespace lanewise::python

@@ -122,15 +122,9 @@ void bind_graph(py::module_& module) {
            [](Graph& self, Id base, Id value, handle selection) {
              return self.update(base, value, selection_from(selection));
            })
-      .def("reinterpret",
-           [](Graph& self, Id value, handle dtype, handle spec) {
-             if (spec.is_none()) return self.reinterpret(value, type_from(dtype));
-             return self.reinterpret(value, quantized_type(type_from(dtype)),
-                                     quantization_from(spec));
-           })
-      .def("matmul", [](Graph& self, handle inputs, handle shape, handle dtype) {
-        return self.host_call(0, "numpy.matmul", ids_from(inputs),
-                              {{shape_from(shape), type_from(dtype)}})[0];
+      .def("reinterpret", [](Graph& self, Id value, handle dtype, handle spec) {
+        if (spec.is_none()) return self.reinterpret(value, type_from(dtype));
+        return self.reinterpret(value, quantized_type(type_from(dtype)), quantization_from(spec));
       });
 }
 

@@ -44,7 +44,7 @@ void set_tracer(py::handle module) {
     (*made).*field = module.attr(name);
   }
   const py::module_ numpy = py::module_::import("numpy");
-  made->matmul = numpy.attr("matmul");
+
   made->memmap = numpy.attr("memmap");
   made->ufunc = numpy.attr("ufunc");
   made->partial = py::module_::import("functools").attr("partial");

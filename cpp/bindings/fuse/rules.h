@@ -53,7 +53,7 @@ struct Tracer {
 
   // lanewise/_fuse/callbacks.py documents these.
   py::object trace, instrument, instrumented, refusal, deliver, call_partial, add_up, error_state,
-      default_error_state, reports_errors, quiet_context, matmul, memmap, partial, ufunc;
+      default_error_state, reports_errors, quiet_context, memmap, partial, ufunc;
   const Rule* get_item;
   const Rule* set_item;
   const Rule* assign;

@@ -41,24 +41,6 @@ void splice(const graph::Graph& fragment, graph::Key::Reader& inputs, graph::Gra
   for (const graph::Id output : fragment.outputs()) values.push_back(ids[output]);
 }
 
-/// Lets NumPy multiply matrices. No bytecode runs, so no signal handler can stop a plan midway.
-class MatmulHost final : public graph::Host {
- public:
-  void call(size_t /*function*/, const std::vector<const ITensor*>& inputs,
-            const std::vector<ITensor*>& outputs) override {
-    const WithGil gil;
-    const py::object context = checked(PyContext_Copy(tracer().quiet_context.ptr()));
-    call_python(context.attr("run"), tracer().matmul, borrow(*inputs[0]), borrow(*inputs[1]),
-                borrow(*outputs[0]));
-  }
-
- private:
-  static py::object borrow(const ITensor& tensor) {
-    const ITensorInfo& info = *tensor.info();
-    return array_on(tensor.buffer(), info, dtype_for(info.data_type()), py::none());
-  }
-};
-
 }  // namespace
 
 TapePlan::TapePlan(Tape& tape, std::vector<TapeOutput> outputs)
@@ -148,8 +130,7 @@ void TapePlan::run() const {
     workspace = owned_array({DataType::U8, {bytes}, {1}});
   std::byte* const scratch = workspace ? first_element(workspace) : nullptr;
 
-  MatmulHost host;
-  const auto work = [&] { plan_->run(tensors.begin(), scratch, default_scheduler(), &host); };
+  const auto work = [&] { plan_->run(tensors.begin(), scratch, default_scheduler()); };
   plan_->is_brief() ? work() : without_gil(work);
 }
 

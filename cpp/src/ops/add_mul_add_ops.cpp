@@ -9,70 +9,6 @@
 namespace lanewise {
 namespace {
 
-using Function = ActivationLayerInfo::ActivationFunction;
-
-struct NamedActivation {
-  const char* name;
-  Function function;
-  size_t parameters;
-};
-
-// The names and parameters of Python's `Activation`.
-constexpr NamedActivation kActivations[] = {
-    {"identity", Function::IDENTITY, 0},
-    {"relu", Function::RELU, 0},
-    {"bounded_relu", Function::BOUNDED_RELU, 1},
-    {"relu6", Function::BOUNDED_RELU, 0},
-    {"clip", Function::LU_BOUNDED_RELU, 2},
-    {"leaky_relu", Function::LEAKY_RELU, 1},
-    {"linear", Function::LINEAR, 2},
-    {"abs", Function::ABS, 0},
-    {"square", Function::SQUARE, 0},
-    {"sqrt", Function::SQRT, 0},
-    {"sigmoid", Function::LOGISTIC, 0},
-    {"tanh", Function::TANH, 2},
-    {"softplus", Function::SOFT_RELU, 0},
-    {"elu", Function::ELU, 1},
-    {"swish", Function::SWISH, 1},
-    {"silu", Function::SWISH, 0},
-    {"hard_swish", Function::HARD_SWISH, 0},
-    {"gelu", Function::GELU, 0},
-};
-
-/// From a name, or a sequence of a name and its parameters: "relu", ("clip", -1, 1).
-ActivationLayerInfo activation_of(const Attributes& attributes) {
-  constexpr const char* kName = "activation";
-  const Value* value = attributes.find(kName);
-  if (value == nullptr) return {};
-  const ValuePtrList parts = value->kind() == Value::Kind::SEQUENCE
-                                 ? value->as_sequence()
-                                 : ValuePtrList{MakeValue(*value)};
-  const auto is_number = [](const ValuePtr& part) {
-    return part->kind() == Value::Kind::FLOAT || part->kind() == Value::Kind::INTEGER;
-  };
-  if (parts.empty() || parts[0]->kind() != Value::Kind::STRING ||
-      !std::all_of(parts.begin() + 1, parts.end(), is_number)) {
-    attributes.refuse(kName, "a name, or a name followed by numbers");
-  }
-  const auto* named = std::find_if(std::begin(kActivations), std::end(kActivations),
-                                   [&](auto entry) { return parts[0]->as_string() == entry.name; });
-  if (named == std::end(kActivations)) {
-    std::string names;
-    for (const NamedActivation& entry : kActivations) names += " " + text_of(entry.name);
-    attributes.refuse(kName, "one of" + names, ErrorCode::INVALID_VALUE);
-  }
-  const size_t count = parts.size() - 1;
-  const bool is_clip = named->function == Function::LU_BOUNDED_RELU;
-  if (count > named->parameters || (is_clip && count != 2)) {
-    attributes.refuse(kName, text_of(named->parameters) + " number(s) after " + named->name,
-                      ErrorCode::INVALID_VALUE);
-  }
-  if (count == 0) return named->function;
-  if (count == 1) return {named->function, parts[1]->as_float()};
-  // The kernel takes a clip's upper bound first.
-  return {named->function, parts[is_clip ? 2 : 1]->as_float(), parts[is_clip ? 1 : 2]->as_float()};
-}
-
 /// Like x1, with the quantization that the attribute gives if x1 has one.
 TensorDesc output_of(const Inference& op, const char* attribute, const ShapeOut& shape) {
   const TensorDesc& x1 = op.input(0);
@@ -102,7 +38,7 @@ Status infer_add_mul_add(Inference& op) {
                               op.stand_in(3), stand_in_for(sum), stand_in_for(result)};
   LANEWISE_RETURN_ON_ERROR(CpuAddMulAddKernel::validate(
       &types[0], &types[1], &types[2], &types[3], returns_sum ? &types[4] : nullptr, &types[5],
-      ConvertPolicy::SATURATE, activation_of(op)));
+      ConvertPolicy::SATURATE, op.activation()));
   if (shape && axis < 0) axis += static_cast<int64_t>(shape->size());
   op.resolve("axis", axis);
   op.add_output(result);
@@ -111,9 +47,9 @@ Status infer_add_mul_add(Inference& op) {
 }
 
 std::unique_ptr<CpuKernel> configure_add_mul_add(const Configuration& call) {
-  return configured<CpuAddMulAddKernel>(
-      call.input(0), call.input(1), call.input(2), call.input(3), call.output(1), call.output(0),
-      ConvertPolicy::SATURATE, activation_of(call), static_cast<int>(call.integer("axis")));
+  return configured<CpuAddMulAddKernel>(call.input(0), call.input(1), call.input(2), call.input(3),
+                                        call.output(1), call.output(0), ConvertPolicy::SATURATE,
+                                        call.activation(), static_cast<int>(call.integer("axis")));
 }
 
 graph::LazyTensor lower_add_mul_add(const graph::LoweringContext& at, size_t axis,
@@ -140,7 +76,7 @@ graph::Operation fuse_add_mul_add(const Attributes& attributes,
                                   const TensorDesc& /*result*/) {
   if (graph::is_any_quantized(inputs)) return {};
   graph::Operation operation{
-      [axis = attributes.integer("axis"), activation = activation_of(attributes)](
+      [axis = attributes.integer("axis"), activation = attributes.activation()](
           const graph::LoweringContext& at) { return lower_add_mul_add(at, axis, activation); }};
   operation.ordering_inputs = 2;
   return operation;

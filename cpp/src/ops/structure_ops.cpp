@@ -28,15 +28,9 @@ CopyPiece::Side moved_along(const CopyPiece::Side& side, size_t axis, int64_t st
   return moved;
 }
 
-PerAxis<int64_t> required_integers(const Attributes& op, const char* name) {
-  const auto values = op.integers(name);
-  if (!values) op.refuse(name, "integers", ErrorCode::INVALID_VALUE);
-  return *values;
-}
-
 /// None is negative. There is one for each axis of a shape, if that is given.
 PerAxis<int64_t> counts_in(const Attributes& op, const char* name, ShapeIn one_for_each = nullptr) {
-  const PerAxis<int64_t> counts = required_integers(op, name);
+  const PerAxis<int64_t> counts = op.required_integers(name);
   if (std::any_of(counts.begin(), counts.end(), [](int64_t count) { return count < 0; }))
     op.refuse(name, "no negative integer", ErrorCode::INVALID_VALUE);
   if (one_for_each != nullptr && counts.size() != one_for_each->size())
@@ -76,8 +70,8 @@ const TensorDesc& like_inputs(const Inference& op) {
 /// Calls `visit(axis, first, count, step)` for each axis that is sliced, by Python's rule.
 template <class Visit>
 void for_each_slice(const Attributes& op, ShapeIn shape, Visit visit) {
-  const PerAxis<int64_t> starts = required_integers(op, "starts");
-  const PerAxis<int64_t> ends = required_integers(op, "ends");
+  const PerAxis<int64_t> starts = op.required_integers("starts");
+  const PerAxis<int64_t> ends = op.required_integers("ends");
   const PerAxis<int64_t> steps =
       op.integers("steps").value_or(PerAxis<int64_t>::filled(starts.size(), 1));
   const auto axes = op.integers("axes");

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise import _native
-from lanewise._fuse.handlers import assembly, elementwise, lanewise_functions, reductions
+from lanewise._fuse.handlers import assembly, elementwise, lanewise_functions, products, reductions
 from lanewise._fuse.handlers.indexing import assign_all
 from lanewise._fuse.instrument import INSTRUMENTED, instrument
 from lanewise._fuse.results import deliver
@@ -30,6 +30,7 @@ __all__ = [
     "elementwise",
     "instrument",
     "lanewise_functions",
+    "products",
     "reductions",
     "refusal",
     "trace",

@@ -92,9 +92,9 @@ def _add(rule: Rule, *functions: Any) -> None:
 
 
 _STEPS = """angle arange argpartition argsort block choose convolve corrcoef correlate cov cumprod
-    cumsum cumulative_prod cumulative_sum delete diag digitize ediff1d einsum eye gradient hanning
+    cumsum cumulative_prod cumulative_sum delete diag digitize ediff1d eye gradient hanning
     histogram i0 identity indices inner insert interp isin kron lexsort linspace nanargmax nanargmin
-    nancumprod nancumsum nanprod packbits partition prod resize searchsorted sinc sort tensordot
+    nancumprod nancumsum nanprod packbits partition prod resize searchsorted sinc sort
     trace trapezoid unpackbits unravel_index unwrap vander vdot lib.stride_tricks.as_strided
     linalg.cholesky linalg.cross linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.matmul
     linalg.matrix_norm linalg.matrix_power linalg.multi_dot linalg.pinv linalg.qr linalg.slogdet

@@ -2,6 +2,16 @@
 
 from lanewise.core._functions import NEAddMulAdd, NEReshapeLayer, NESelect
 from lanewise.core._kernels import CpuAddMulAddKernel, CpuReshapeKernel, CpuSelectKernel, schedule
+from lanewise.core._layers import (
+    NEActivationLayer,
+    NEArithmeticAddition,
+    NEConvolutionLayer,
+    NEFullyConnectedLayer,
+    NEMatMul,
+    NEPoolingLayer,
+    NEScale,
+    NESoftmaxLayer,
+)
 from lanewise.core._tensors import Tensor, TensorInfo, TensorPack
 from lanewise.core._window import Window
 
@@ -9,9 +19,17 @@ __all__ = [
     "CpuAddMulAddKernel",
     "CpuReshapeKernel",
     "CpuSelectKernel",
+    "NEActivationLayer",
     "NEAddMulAdd",
+    "NEArithmeticAddition",
+    "NEConvolutionLayer",
+    "NEFullyConnectedLayer",
+    "NEMatMul",
+    "NEPoolingLayer",
     "NEReshapeLayer",
+    "NEScale",
     "NESelect",
+    "NESoftmaxLayer",
     "Tensor",
     "TensorInfo",
     "TensorPack",

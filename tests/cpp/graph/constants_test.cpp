@@ -44,8 +44,7 @@ class Block {
   int run() {
     std::byte* const tensors[] = {reinterpret_cast<std::byte*>(x_.data()),
                                   reinterpret_cast<std::byte*>(y_.data())};
-    plan_->run(tensors, reinterpret_cast<std::byte*>(workspace_.buffer()), default_scheduler(),
-               nullptr);
+    plan_->run(tensors, reinterpret_cast<std::byte*>(workspace_.buffer()), default_scheduler());
     return std::equal(y_.begin() + 1, y_.end(), y_.begin()) ? int{y_[0]} : -1;
   }
 

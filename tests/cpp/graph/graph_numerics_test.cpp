@@ -46,8 +46,7 @@ class FloatGraph {
     for (const TensorInfo& info : plan.outputs())
       tensors.push_back(reinterpret_cast<std::byte*>(results.emplace_back(info).buffer()));
     const Array workspace(TensorInfo({static_cast<int64_t>(plan.workspace_bytes())}, DataType::U8));
-    plan.run(tensors.data(), reinterpret_cast<std::byte*>(workspace.buffer()), default_scheduler(),
-             nullptr);
+    plan.run(tensors.data(), reinterpret_cast<std::byte*>(workspace.buffer()), default_scheduler());
     std::vector<Numbers> numbers;
     for (const Array& result : results)
       numbers.push_back(numbers_of(result.elements(), result.info()->data_type()));

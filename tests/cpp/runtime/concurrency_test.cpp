@@ -166,7 +166,7 @@ TEST_SUITE("large") {
         return reinterpret_cast<std::byte*>(tensor.buffer());
       };
       std::byte* const tensors[] = {start(x), start(out)};
-      plan.run(tensors, start(workspace), default_scheduler(), nullptr);
+      plan.run(tensors, start(workspace), default_scheduler());
       return is_all(out, (1 << 20) + 2);
     }));
   }

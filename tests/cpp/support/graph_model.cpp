@@ -185,8 +185,7 @@ std::string GraphModel::check(const std::vector<Item>& outputs, const std::vecto
   tensors.insert(tensors.end(), written.begin(), written.end());
   Tensor workspace(TensorInfo({static_cast<int64_t>(plan.workspace_bytes())}, DataType::U8));
   workspace.allocate();
-  plan.run(tensors.data(), reinterpret_cast<std::byte*>(workspace.buffer()), default_scheduler(),
-           nullptr);
+  plan.run(tensors.data(), reinterpret_cast<std::byte*>(workspace.buffer()), default_scheduler());
 
   auto item = outputs.begin();
   for (const Array& result : results) {

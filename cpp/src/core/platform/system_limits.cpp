@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/no_destructor.h"
 #include "core/platform/affinity.h"
 #include "core/platform/environment.h"
 #include "core/platform/text_files.h"
 
 #if __has_include(<unistd.h>)
 #include <unistd.h>
+#include <cstdlib>
 #endif
 
 namespace lanewise {
@@ -136,6 +138,16 @@ unsigned usable_cpu_count(const CgroupLimits& limits) {
 
 uint64_t usable_memory_bytes(const CgroupLimits& limits) {
   return std::min(physical_memory_bytes(), limits.memory_bytes.value_or(UINT64_MAX));
+}
+
+int64_t level2_cache_bytes() {
+  static NoDestructor<int64_t> bytes;
+  return bytes.get([] {
+    const std::string text = read_file("/sys/devices/system/cpu/cpu0/cache/index2/size");
+    const int64_t kibibytes = text.empty() ? 512 : std::strtoll(text.c_str(), nullptr, 10);
+    // A larger one is shared by several cores, and larger blocks would outgrow the scratch memory.
+    return std::clamp<int64_t>(kibibytes, 256, 1280) * 1024;
+  });
 }
 
 }  // namespace lanewise

@@ -21,4 +21,7 @@ unsigned usable_cpu_count(const CgroupLimits& limits = read_cgroup_limits());
 /// Physical memory, or the cgroup's limit if that is lower.
 uint64_t usable_memory_bytes(const CgroupLimits& limits = read_cgroup_limits());
 
+/// Of one core, as far as kernels should count on it.
+int64_t level2_cache_bytes();
+
 }  // namespace lanewise

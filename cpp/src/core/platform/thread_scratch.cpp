@@ -58,9 +58,9 @@ bool give_to_this_thread(void* block) {
 }  // namespace
 
 struct ThreadScratch::Arena {
-  /// Enough for the hungriest kernel: a reduction whose parts other threads share. Only the pages
-  /// that a thread touches cost memory.
-  static constexpr size_t kBytes = size_t{768} * 1024;
+  /// Enough for the hungriest kernel: a convolution with its weights, its input and its sums. Only
+  /// the pages that a thread touches cost memory.
+  static constexpr size_t kBytes = size_t{4} << 20;
 
   std::byte* next;
   std::byte bytes[kBytes + kScratchAlignment];

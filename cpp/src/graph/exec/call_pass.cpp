@@ -4,6 +4,7 @@
 #include "core/errors.h"
 #include "graph/exec/borrowed.h"
 #include "graph/exec/pass.h"
+#include "kernels/elementwise/epilogue.h"
 #include "ops/common/built_in.h"
 #include "registry/call.h"
 #include "registry/fingerprint.h"
@@ -22,24 +23,44 @@ class SchedulerContext final : public IRuntimeContext {
   IScheduler& scheduler_;
 };
 
-/// Runs one operator, or one function of the host's, on whole tensors.
+/// Runs one operator on whole tensors.
 class CallPass final : public Pass {
  public:
   CallPass(const Schedule& schedule, const Step& step, const std::vector<Location>& locations)
-      : work_(std::get<CallWork>(step.work)), output_count_(step.write_count) {
+      : work_(std::get<CallWork>(step.work)), output_count_(work_.epilogue ? 1 : step.write_count) {
     std::vector<TensorInfo> infos;
-    for (size_t k = 0; k < step.accesses.size(); ++k) {
-      const TensorDesc& desc = work_.descs[k];
-      const Access& access = step.accesses[k];
+    const auto add_operand = [&](const Access& access, TensorInfo info) {
       const ConstantTensor* constant = schedule.buffers[access.buffer].constant.get();
-      infos.emplace_back(*desc.shape, desc.data_type, access.strides, desc.quantization)
-          .set_are_values_constant(constant != nullptr);
-      operands_.push_back({infos.back(), locations[access.buffer], access.offset, constant});
+      info.set_are_values_constant(constant != nullptr);
+      operands_.push_back({info, locations[access.buffer], access.offset, constant});
+    };
+    for (size_t k = 0; k < work_.descs.size(); ++k) {
+      const TensorDesc& desc = work_.descs[k];
+      const Access& access =
+          step.accesses[k < output_count_ ? k : k - output_count_ + step.write_count];
+      // With an epilogue, nothing is stored in the output.
+      add_operand(access, k == 0 && work_.epilogue ? desc.to_info()
+                                                   : TensorInfo(*desc.shape, desc.data_type,
+                                                                access.strides, desc.quantization));
+      infos.push_back(operands_.back().info);
     }
-    const Apply* apply = step.applied();
-    if (apply == nullptr || !apply->node.op().built_in) return;
-    kernel_ =
-        apply->node.op().built_in->configure({*apply->node.primitive(), infos, output_count_});
+    const auto& built_in = work_.callee.node.op().built_in;
+    if (!built_in) return;
+    Configuration configuration{*work_.callee.node.primitive(), infos, output_count_};
+    FusedProgram fused{work_.epilogue.get(), {}, work_.result_operand};
+    if (work_.epilogue) {
+      std::vector<Access> accesses = step.accesses;
+      const auto inputs = accesses.begin() + step.write_count;
+      accesses.erase(inputs, inputs + (infos.size() - 1));
+      // The kernel supplies this one.
+      accesses.insert(accesses.begin() + work_.result_operand, step.accesses[0]);
+      for (const Access& access : accesses) {
+        add_operand(access, infos[0]);
+        fused.operands.push_back({nullptr, access.type, access.strides});
+      }
+      configuration.epilogue = &fused;
+    }
+    kernel_ = built_in->configure(configuration);
     if (!kernel_->workspace().empty()) pack_constants();
   }
 
@@ -52,7 +73,7 @@ class CallPass final : public Pass {
       origins.push_back(is_empty ? &nothing
                                  : operand.location.address(run, nullptr) + operand.offset);
     }
-    if (!kernel_) return call_outside(run, origins.begin());
+    if (!kernel_) return call_custom(run, origins.begin());
     const SchedulerSplitter splitter(run.scheduler);
     kernel_->run_unchecked({origins.begin(), splitter.if_worth(kernel_->cost()), prepared_});
   }
@@ -60,8 +81,9 @@ class CallPass final : public Pass {
   Cost cost() const override { return kernel_ ? kernel_->cost() : Cost{HUGE_VAL}; }
 
   std::vector<std::string> describe() const override {
-    return {"whole tensors",
-            (std::holds_alternative<Apply>(work_.callee) ? "operator " : "call of ") + name()};
+    return {"whole tensors", kernel_ && (work_.callee.node.op().built_in->traits != 0)
+                                 ? kernel_->describe()
+                                 : "operator " + name()};
   }
 
   size_t memory_bytes() const override {
@@ -107,8 +129,7 @@ class CallPass final : public Pass {
     }));
   }
 
-  /// The host's function, or a user's operator.
-  void call_outside(const Run& run, std::byte* const* origins) const {
+  void call_custom(const Run& run, std::byte* const* origins) const {
     std::vector<Borrowed> tensors;
     tensors.reserve(operands_.size());
     std::vector<const ITensor*> inputs;
@@ -117,23 +138,14 @@ class CallPass final : public Pass {
       Borrowed& tensor = tensors.emplace_back(operands_[k].info, origins[k]);
       k < output_count_ ? outputs.push_back(&tensor) : inputs.push_back(&tensor);
     }
-    if (const auto* apply = std::get_if<Apply>(&work_.callee)) {
-      // A user's Kernel may keep what it saw of its tensors, so each run makes its own, as each
-      // eager call does.
-      SchedulerContext context(run.scheduler);
-      return Call(apply->node.clone(), constants_from(name(), inputs), &context, apply->inferred)
-          .run(outputs);
-    }
-    if (run.host == nullptr)
-      throw Error(invalid_value(name(), "expected a host to call, got none"));
-    run.host->call(std::get<HostCall>(work_.callee).function, inputs, outputs);
+    // A user's Kernel may keep what it saw of its tensors, so each run makes its own, as each
+    // eager call does.
+    SchedulerContext context(run.scheduler);
+    Call(work_.callee.node.clone(), constants_from(name(), inputs), &context, work_.callee.inferred)
+        .run(outputs);
   }
 
-  const std::string& name() const {
-    const auto* apply = std::get_if<Apply>(&work_.callee);
-    return apply != nullptr ? apply->node.primitive()->name()
-                            : std::get<HostCall>(work_.callee).name;
-  }
+  const std::string& name() const { return work_.callee.node.primitive()->name(); }
 
   CallWork work_;
   size_t output_count_;

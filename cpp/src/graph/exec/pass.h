@@ -19,7 +19,6 @@ struct Run {
   std::byte* const* tensors;
   std::byte* workspace;
   IScheduler& scheduler;
-  Host* host;
 };
 
 /// Where element (0, ..., 0) of a buffer lies during a run.

@@ -128,9 +128,8 @@ size_t Plan::memory_bytes() const {
   return bytes;
 }
 
-void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler,
-               Host* host) const {
-  const Run run{tensors, workspace, scheduler, host};
+void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler) const {
+  const Run run{tensors, workspace, scheduler};
   for (const auto& pass : compiled_->passes) pass->run(run);
 }
 

@@ -17,16 +17,6 @@ namespace lanewise::graph {
 
 struct Compiled;
 
-/// Does a graph's host calls, on the thread that runs the plan.
-class Host {
- public:
-  virtual ~Host() = default;
-
-  /// The tensors have any strides, and lie in the run's memory or in the plan's constants.
-  virtual void call(size_t function, const std::vector<const ITensor*>& inputs,
-                    const std::vector<ITensor*>& outputs) = 0;
-};
-
 /// Words for some origins of vertices, which are sorted and distinct.
 using SourceText = std::function<std::string(const std::vector<uint32_t>&)>;
 
@@ -54,9 +44,8 @@ class LANEWISE_INTERNAL Plan {
 
   /// `tensors` has the address of element (0, ..., 0) of each input and then of each output.
   /// Outputs share no bytes with each other, nor with inputs but for the overlaps given.
-  /// The workspace is aligned to 64 bytes. `host` may be null for a graph without host calls.
-  void run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler,
-           Host* host) const;
+  /// The workspace is aligned to 64 bytes.
+  void run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler) const;
 
   /// The passes, their steps and micro-kernels, and the temporaries, for people to read.
   /// The first line of each pass ends with what `sources` says of the operations that it computes.

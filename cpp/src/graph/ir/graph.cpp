@@ -148,13 +148,6 @@ std::vector<Id> Graph::assemble(const Node& node, const std::vector<Id>& inputs,
   return values;
 }
 
-std::vector<Id> Graph::host_call(size_t function, const std::string& name,
-                                 const std::vector<Id>& inputs,
-                                 const std::vector<TensorDesc>& outputs) {
-  for (const Id input : inputs) unquantized(desc(input));
-  return add_with_outputs({HostCall{function, name, outputs}, inputs, {}}, outputs);
-}
-
 Id Graph::view(Id base, const Selection& selection) {
   positions_of(selection, unquantized(desc(base)));
   return add({View{selection}, {base}, checked(desc(base).with_shape(selection.shape))});

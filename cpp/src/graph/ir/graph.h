@@ -43,13 +43,7 @@ struct Apply {
   Node node;
   InferredPtr inferred;
 };
-/// Work that the host program does, such as a matrix product.
-struct HostCall {
-  size_t function;
-  std::string name;
-  std::vector<TensorDesc> outputs;
-};
-/// A later output of the Apply or HostCall that is its input, which stands for the first.
+/// A later output of the Apply that is its input, which stands for the first.
 struct LaterOutput {
   size_t index;
 };
@@ -64,7 +58,7 @@ struct Update {
 struct Reinterpret {};
 
 struct Vertex {
-  std::variant<Input, Constant, Empty, Apply, HostCall, LaterOutput, View, Update, Reinterpret> op;
+  std::variant<Input, Constant, Empty, Apply, LaterOutput, View, Update, Reinterpret> op;
   std::vector<Id> inputs;
   TensorDesc desc;
   /// The host's number for the source line that made it, which only `Plan::explain` looks at.
@@ -98,9 +92,6 @@ class LANEWISE_INTERNAL Graph {
   /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values. A built-in that only moves
   /// elements becomes views and updates.
   std::vector<Id> apply(const Primitive& primitive, const std::vector<Id>& inputs);
-  /// `function` is the host's own number for it.
-  std::vector<Id> host_call(size_t function, const std::string& name, const std::vector<Id>& inputs,
-                            const std::vector<TensorDesc>& outputs);
   Id view(Id base, const Selection& selection);
   /// `value` has the type of `base` and the selection's shape. No element may be selected twice.
   Id update(Id base, Id value, const Selection& selection);

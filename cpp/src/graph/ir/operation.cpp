@@ -13,7 +13,12 @@ std::optional<double> scalar_in(const TensorDesc& desc) {
 Operation operation_of(const Graph& graph, const Vertex& vertex) {
   const auto* apply = std::get_if<Apply>(&vertex.op);
   const BuiltIn* built_in = apply != nullptr ? apply->node.op().built_in.get() : nullptr;
-  if (built_in == nullptr || !built_in->fuse) return {};
+  if (built_in == nullptr) return {};
+  if (!built_in->fuse) {
+    Operation call;
+    call.ordering_inputs = (built_in->traits & BuiltIn::kKeepsLayout) != 0 ? 1 : 0;
+    return call;
+  }
   return built_in->fuse(Attributes(*apply->node.primitive()), graph.descs_of(vertex.inputs),
                         vertex.desc);
 }

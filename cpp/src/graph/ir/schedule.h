@@ -64,8 +64,13 @@ struct KernelWork {
 
 /// Runs a vertex on whole tensors. Its accesses each have the shape of their own description.
 struct CallWork {
-  std::variant<Apply, HostCall> callee;
+  Apply callee;
   std::vector<TensorDesc> descs;
+  /// A program that takes the callee's one result, which then has no memory. The step's
+  /// accesses are the program's outputs, the callee's inputs, and the program's other inputs.
+  std::shared_ptr<const Program> epilogue = nullptr;
+
+  size_t result_operand = 0;
 };
 
 struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these does not throw.
@@ -73,7 +78,7 @@ struct Step {  // NOLINT(bugprone-exception-escape): moving a variant of these d
   /// Null unless it calls an operator.
   const Apply* applied() const {
     const auto* call = std::get_if<CallWork>(&work);
-    return call != nullptr ? std::get_if<Apply>(&call->callee) : nullptr;
+    return call != nullptr ? &call->callee : nullptr;
   }
   bool writes(size_t access) const { return access < write_count; }
   bool gathers_from(size_t access) const {

@@ -8,6 +8,7 @@
 #include "graph/ir/layouts.h"
 #include "graph/lower/channels.h"
 #include "graph/lower/copy_elision.h"
+#include "graph/lower/epilogues.h"
 #include "graph/lower/in_place.h"
 #include "graph/lower/map_steps.h"
 #include "graph/lower/short_rows.h"
@@ -346,6 +347,7 @@ Schedule Builder::finish() {
   std::reverse(live.begin(), live.end());
   schedule_.steps = std::move(live);
   elide_copies(schedule_);
+  fuse_epilogues(schedule_);
   postpone_early_writes(schedule_);
   return std::move(schedule_);
 }

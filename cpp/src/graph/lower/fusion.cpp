@@ -14,7 +14,8 @@ constexpr double kCostOfAStep = 4096;
 
 bool is_worth_keeping(const LoweringContext& at, const LazyTensor& value) {
   if (at.use_info.repeats == 0) return false;
-  // It will be stored anyway. Its views then share that memory, which BLAS needs for `y.T @ y`.
+  // It will be stored anyway. Its views then share that memory, so that `y.T @ y` is seen to be
+  // symmetric.
   if (at.use_info.is_passed_to_call) return true;
   const double wasted = (at.use_info.repeats - 1) * static_cast<double>(at.builder.cost_of(value));
   return wasted > (value.home ? 0 : kCostOfKeeping) &&
@@ -41,7 +42,7 @@ struct VertexVisitor {
     at.builder.keep_if_large(at.operand(1));
     return at.builder.update(at.operand(0), at.operand(1), update.selection);
   }
-  LazyTensor operator()(const HostCall& /*op*/) const { return at.call(); }
+
   LazyTensor operator()(const LaterOutput& later) const {
     return outputs[at.vertex.inputs[0]][later.index];
   }

@@ -47,7 +47,7 @@ std::optional<Hazard> hazard_between(const std::vector<Buffer>& buffers, const S
   const Access& from = reader.accesses[read];
   const Alias* alias = alias_between(buffers, to, from);
   if (alias == nullptr) return std::nullopt;
-  if (!alias->offset || reader.gathers_from(read)) return Hazard{};
+  if (!alias->offset || reader.gathers_from(read) || !reader.is_tiled()) return Hazard{};
   if (writer.shape == reader.shape && have_same_bytes(to, from, *alias))
     return Hazard{true, alias->offset};
   const int64_t distance =

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "graph/ir/layouts.h"
+
 namespace lanewise::graph {
 
 LazyTensor LoweringContext::vector_along(LazyTensor& vector, size_t axis) const {
@@ -28,14 +30,16 @@ LazyTensor LoweringContext::compute_needed(const Compute& compute) const {
 }
 
 LazyTensor LoweringContext::call() const {
-  const auto* host = std::get_if<HostCall>(&vertex.op);
-  const auto* apply = std::get_if<Apply>(&vertex.op);
-  CallWork work =
-      host != nullptr ? CallWork{*host, host->outputs} : CallWork{*apply, apply->inferred->outputs};
+  const auto& apply = std::get<Apply>(vertex.op);
+  CallWork work{apply, apply.inferred->outputs};
   std::vector<Access> accesses;
   for (const TensorDesc& output : work.descs) {
+    const Strides order =
+        operation.ordering_inputs > 0
+            ? order_following(*output.shape, {builder.keep(operand(0)).info_for(operand(0).shape)})
+            : Strides();
     accesses.push_back(builder.place_for(outputs.empty() ? use_info.home : std::nullopt,
-                                         *output.shape, storage_type(output.data_type)));
+                                         *output.shape, storage_type(output.data_type), order));
     outputs.push_back(builder.load(accesses.back(), *output.shape));
   }
   for (const Id input : vertex.inputs) {

@@ -30,8 +30,7 @@ struct LoweringContext {
   /// depend on.
   LazyTensor compute_needed(const Compute& compute) const;
 
-  /// Runs its operator, or its function of the host's, on whole tensors, and gives the first
-  /// output.
+  /// Runs its operator on whole tensors, and gives the first output.
   LazyTensor call() const;
 
   const Graph& graph;

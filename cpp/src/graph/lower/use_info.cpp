@@ -71,8 +71,7 @@ bool passes_to_call(const Vertex& vertex, const Operation& operation, const UseI
     return use_info.is_passed_to_call && count <= count_of(input) && count > count_of(input) / 2 &&
            selection.shape.size() == input.size() && axis_map_of(selection, input);
   }
-  return std::holds_alternative<HostCall>(vertex.op) ||
-         (std::holds_alternative<Apply>(vertex.op) && !operation.lower);
+  return std::holds_alternative<Apply>(vertex.op) && !operation.lower;
 }
 
 /// Adds what a vertex with these uses asks of one of its inputs.

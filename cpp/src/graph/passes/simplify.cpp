@@ -107,8 +107,7 @@ std::string identity_of(const Vertex& vertex) {
   if (const auto* later = std::get_if<LaterOutput>(&vertex.op)) key.add_number(later->index);
   if (const auto* view = std::get_if<View>(&vertex.op)) add_selection(view->selection);
   if (const auto* update = std::get_if<Update>(&vertex.op)) add_selection(update->selection);
-  const bool is_unique =
-      std::holds_alternative<Input>(vertex.op) || std::holds_alternative<HostCall>(vertex.op);
+  const bool is_unique = std::holds_alternative<Input>(vertex.op);
   return key.is_complete() && !is_unique ? key.bytes() : std::string();
 }
 

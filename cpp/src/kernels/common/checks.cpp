@@ -6,6 +6,7 @@
 #include "core/rules/elementwise_types.h"
 #include "core/tensor/overlap.h"
 #include "core/tensor/quantization.h"
+#include "core/tensor/result_order.h"
 #include "kernels/common/activation_bounds.h"
 
 namespace lanewise {
@@ -104,6 +105,14 @@ Status check_real(std::string_view op, std::string_view name, const ITensorInfo&
   if (!is_data_type_float(type) && !is_data_type_quantized(type))
     return invalid_type(op, "expected ", name, " of a float or quantized type, got ", type);
   return check_per_tensor(op, name, info, type);
+}
+
+void check_output_like(std::string_view op, ITensorInfo* output, const TensorShape& shape,
+                       DataType type, const ITensorInfo& x) {
+  check_output(op, "out", output, shape, TensorInfo({}, type)).throw_if_error();
+  const ITensorInfo* const model = &x;
+  if (!output->is_initialized())
+    output->init(shape, type, strides_following(shape, data_size_from_type(type), &model, 1));
 }
 
 void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorInfo& like) {

@@ -64,6 +64,11 @@ Status check_real(std::string_view op, std::string_view name, const ITensorInfo&
 Status check_activation(const char* op, const ActivationLayerInfo& activation,
                         DataType computed_in);
 
+/// Throws Error unless an output has this shape and numeric type. One that is not initialised gets
+/// them, and the memory order of `x`.
+void check_output_like(std::string_view op, ITensorInfo* output, const TensorShape& shape,
+                       DataType type, const ITensorInfo& x);
+
 /// Makes an output that is not initialised dense, with the element type of `like` and, unless it
 /// has its own, that quantization too.
 void fill_in_output(ITensorInfo& info, const TensorShape& shape, const ITensorInfo& like);

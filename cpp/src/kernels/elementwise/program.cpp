@@ -180,6 +180,16 @@ void Program::finish() {
   for (Output& output : outputs) output.term = moved_to[output.term];
 }
 
+void Program::append(const Program& other, size_t operand, Value value) {
+  Value moved_to[kMaxValues];
+  for (size_t index = 0; index < other.terms.size(); ++index) {
+    Term term = other.terms[index];
+    for (size_t i = 0; i < term.arity; ++i) term.inputs[i] = moved_to[term.inputs[i]];
+    moved_to[index] = term.kind == Kind::kInput && term.operand == operand ? value : add(term);
+  }
+  for (const Output& each : other.outputs) output(each.operand, moved_to[each.term]);
+}
+
 Program Program::with_constants(uint32_t operands, const std::byte* const* origins) const {
   Program bound = *this;
   bound.terms.clear();

@@ -99,7 +99,9 @@ class Program {
   /// Drops the terms that no output uses.
   void finish();
 
-  /// The same, with these input operands replaced by the elements at their addresses in `origins`.
+  /// Adds the terms and outputs of a finished program, with `value` for one of its input operands.
+  void append(const Program& other, size_t operand, Value value);
+  /// A copy, with these input operands replaced by the elements at their addresses in `origins`.
   Program with_constants(uint32_t operands, const std::byte* const* origins) const;
   /// Has the only output, of float32, summed instead of stored.
   void sum_output();

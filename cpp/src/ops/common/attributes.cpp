@@ -82,6 +82,12 @@ std::optional<PerAxis<int64_t>> Attributes::integers(const char* name) const {
   return result;
 }
 
+PerAxis<int64_t> Attributes::required_integers(const char* name) const {
+  const auto values = integers(name);
+  if (!values) refuse(name, "integers", ErrorCode::INVALID_VALUE);
+  return *values;
+}
+
 std::optional<TensorDesc> Attributes::quantized(const char* name,
                                                 const std::optional<TensorShape>& shape) const {
   const Value* value = find(name);

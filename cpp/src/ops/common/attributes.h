@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "lanewise/activation_layer_info.h"
 #include "lanewise/primitive.h"
 #include "lanewise/status.h"
 #include "lanewise/tensor_desc.h"
@@ -27,6 +28,10 @@ class Attributes {
   DataType data_type(const char* name, std::optional<DataType> fallback = {}) const;
   /// One integer, or a sequence or tensor of at most max_rank; nothing if absent.
   std::optional<PerAxis<int64_t>> integers(const char* name) const;
+  PerAxis<int64_t> required_integers(const char* name) const;
+  /// The attribute `activation`: a name, or a sequence of a name and its parameters, as ("clip",
+  /// -1, 1).
+  ActivationLayerInfo activation() const;
   /// A quantized type with its scales, for a tensor of this shape, from (scale, zero point, type of
   /// the codes) or (scales, zero points, type, axis). Nothing if absent.
   std::optional<TensorDesc> quantized(const char* name,

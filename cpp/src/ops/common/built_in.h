@@ -18,6 +18,8 @@
 
 namespace lanewise {
 
+struct FusedProgram;
+
 namespace graph {
 struct Operation;
 }  // namespace graph
@@ -32,8 +34,13 @@ class Inference : public Attributes {
 
   size_t input_count() const { return inputs_.size(); }
   const TensorDesc& input(size_t index) const { return inputs_[index]; }
-  /// As the rules in core/rules/shape_rules.h take it.
+  /// UNKNOWN for an optional input that is absent.
+  DataType type(size_t index) const {
+    return index < inputs_.size() ? inputs_[index].data_type : DataType::UNKNOWN;
+  }
+  /// As the rules in core/rules/shape_rules.h take it. Null too for an input that is absent.
   ShapeIn shape(size_t index) const {
+    if (index >= inputs_.size()) return nullptr;
     const ShapeOut& known = inputs_[index].shape;
     return known ? &*known : nullptr;
   }
@@ -46,6 +53,7 @@ class Inference : public Attributes {
     node_.AddAttr(name, MakeValue(value));
   }
   void add_output(TensorDesc output) { outputs_.push_back(std::move(output)); }
+  void add_output(DataType type, const ShapeOut& shape) { outputs_.emplace_back(shape, type); }
 
  private:
   Primitive& node_;
@@ -70,14 +78,9 @@ struct Configuration : Attributes {
   /// The outputs, and then the inputs: the order in which a kernel declares them.
   std::vector<TensorInfo>& operands;
   size_t output_count;
+  /// Only for an operator that takes one.
+  const FusedProgram* epilogue = nullptr;
 };
-
-template <class Kernel, class... Arguments>
-std::unique_ptr<CpuKernel> configured(const Arguments&... arguments) {
-  auto kernel = std::make_unique<Kernel>();
-  kernel->configure(arguments...);
-  return kernel;
-}
 
 struct BuiltIn {
   enum Role : unsigned {
@@ -85,6 +88,10 @@ struct BuiltIn {
     kConstant = 2,  ///< The rule sees its value, where that is known.
     kPromoted = 4,  ///< Promoted with the others that are, so a Python scalar is weak.
     kRepeated = 8,  ///< The last input, of which there may be more.
+  };
+  enum Trait : unsigned {
+    kTakesEpilogue = 1,  ///< Its kernel can hand its one result to a FusedProgram.
+    kKeepsLayout = 2,    ///< In a plan, its results follow the memory order of its first input.
   };
   struct Input {
     const char* name;
@@ -105,7 +112,13 @@ struct BuiltIn {
   /// For an operator that only moves elements. A graph makes views and updates of them, and without
   /// `configure` they are what its kernel copies.
   std::vector<CopyPiece> (*pieces)(const Configuration&) = nullptr;
+  unsigned traits = 0;
 };
+
+inline BuiltIn with_traits(unsigned traits, BuiltIn op) {
+  op.traits = traits;
+  return op;
+}
 
 Operator operator_from(BuiltIn built_in);
 

@@ -3,27 +3,14 @@
 #include <memory>
 #include <utility>
 
-#include "core/status_of.h"
 #include "kernels/common/checks.h"
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
 #include "lanewise/cpu_add_mul_add_kernel.h"
 #include "lanewise/cpu_reshape_kernel.h"
 #include "lanewise/cpu_select_kernel.h"
+#include "runtime/functions/try_out.h"
 
 namespace lanewise {
-namespace {
-
-/// What `configure` would say, on a kernel and an output of its own.
-template <class Configure>
-Status try_out(const ITensorInfo* output, Configure configure) {
-  TensorInfo copy = output != nullptr ? TensorInfo(*output) : TensorInfo();
-  return status_of([&] {
-    CpuElementwiseKernel kernel;
-    configure(kernel, output != nullptr ? &copy : nullptr);
-  });
-}
-
-}  // namespace
 
 void NEActivationLayer::configure(ITensor* input, ITensor* output,
                                   const ActivationLayerInfo& activation_info) {
@@ -40,8 +27,8 @@ void NEActivationLayer::configure(const ITensor* input, ITensor* output,
 
 Status NEActivationLayer::validate(const ITensorInfo* input, const ITensorInfo* output,
                                    const ActivationLayerInfo& act_info) {
-  return try_out(output != nullptr ? output : input, [&](auto& kernel, ITensorInfo* result) {
-    kernel.configure_activation(input, act_info, result);
+  return try_out(output != nullptr ? output : input, [&](ITensorInfo* result) {
+    CpuElementwiseKernel().configure_activation(input, act_info, result);
   });
 }
 
@@ -55,8 +42,8 @@ void NEArithmeticAddition::configure(const ITensor* input1, const ITensor* input
 Status NEArithmeticAddition::validate(const ITensorInfo* input1, const ITensorInfo* input2,
                                       const ITensorInfo* output, ConvertPolicy policy,
                                       const ActivationLayerInfo& act_info) {
-  return try_out(output, [&](auto& kernel, ITensorInfo* result) {
-    kernel.configure_addition(input1, input2, policy, act_info, result);
+  return try_out(output, [&](ITensorInfo* result) {
+    CpuElementwiseKernel().configure_addition(input1, input2, policy, act_info, result);
   });
 }
 

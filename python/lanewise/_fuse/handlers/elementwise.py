@@ -189,11 +189,3 @@ def _cross(a: Any, b: Any, *, axis: Any = None) -> Any:
     pairs = ((1, 2), (2, 0), (0, 1))
     parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in pairs]
     return copy(lift(np.stack(parts, axis)), "C")
-
-
-@traces(np.dot, work=Work.NONE, first_output=2)
-def _dot(a: Any, b: Any) -> Any:
-    left, right = lift(a), lift(b)
-    if left.ndim == 0 or right.ndim == 0:
-        return left * right
-    return left @ right if left.ndim <= 2 and right.ndim <= 2 else NotImplemented

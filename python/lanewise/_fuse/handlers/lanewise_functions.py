@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from lanewise import _native
+from lanewise._attributes import plain_options
 from lanewise._fuse.array import TracedArray
 from lanewise._fuse.dispatch import traces
 from lanewise._fuse.handlers import views
@@ -26,6 +27,7 @@ from lanewise._fuse.values import (
     deliver,
     holds_traced,
     lift,
+    map_nested,
     new_array,
     note_widening,
     operand,
@@ -201,6 +203,23 @@ def _take(table: Any, indices: Any, axis: Any, out: Any) -> Any:
     axis = normalize_axis_index(axis, array.ndim)
     index = checked(index, array.shape[axis])
     return deliver(scalar_if_0d(apply("Take", array, index, axis=axis)), out)
+
+
+@traces(_native.apply, first_output=6)
+def _apply(name: str, options: Any, x1: Any, x2: Any, x3: Any, x4: Any, out: Any) -> Any:
+    values = map_nested(lambda x: _hashable(x) if holds_traced(x) else x, options)
+    plain = plain_options(name, values)
+    primitive = _native.Primitive(name, "lanewise", True)
+    primitive.set_attrs(
+        {str(key): value for key, value in zip(plain[::2], plain[1::2], strict=True)}
+    )
+    inputs = [x1, x2, x3, x4]
+    while inputs[-1] is None:
+        inputs.pop()
+    results = _run(primitive, [lift(x) for x in inputs], [None] * len(inputs))
+    if len(results) > 1:
+        return tuple(results) if out is None else NotImplemented
+    return deliver(scalar_if_0d(results[0]), out)
 
 
 @_handles

@@ -14,7 +14,7 @@ from lanewise import _native
 from lanewise._fuse.array import Number, TracedArray, TracedScalar
 from lanewise._fuse.dispatch import HANDLERS, traces
 from lanewise._fuse.handlers.composed_ufuncs import COMPOSED
-from lanewise._fuse.recording import give_up, interruption, recording
+from lanewise._fuse.recording import give_up, interruption
 from lanewise._fuse.rules import Work, named
 from lanewise._fuse.storage import OperandStorage, is_bfloat16, numeric
 from lanewise._fuse.values import (
@@ -31,7 +31,6 @@ from lanewise._fuse.values import (
     is_float,
     is_half,
     lift,
-    new_array,
     note_widening,
     operand,
     scalar_if_0d,
@@ -108,14 +107,6 @@ def _bound_of(ufunc: np.ufunc, inputs: list[TracedArray]) -> int:
     return 0
 
 
-def _matmul(inputs: list[TracedArray], dtype: np.dtype[Any]) -> TracedArray:
-    a, b = (x.shape for x in inputs)
-    if not a or not b or a[-1] != b[-min(len(b), 2)] or is_bfloat16(dtype):
-        raise give_up()
-    shape = np.broadcast_shapes(a[:-2], b[:-2]) + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
-    return new_array(recording().graph.matmul([x.read() for x in inputs], shape, dtype))
-
-
 def _compute(ufunc: np.ufunc, given: Any, operands: list[Any], types: Any) -> list[TracedArray]:
     short_cut = ufunc is np.power and short_cut_for_power(given[0], given[1], types[-1])
     inputs = [_typed(ufunc, x, dtype) for x, dtype in zip(operands, types, strict=False)]
@@ -124,7 +115,9 @@ def _compute(ufunc: np.ufunc, given: Any, operands: list[Any], types: Any) -> li
     if name := _primitive_of(ufunc):
         return [bounded(cast(apply(name, *inputs), types[-1]), _bound_of(ufunc, inputs))]
     if ufunc is np.matmul:
-        return [_matmul(inputs, types[-1])]
+        if is_bfloat16(types[-1]):
+            raise give_up()
+        return [apply("MatMul", *inputs)]
     results = COMPOSED[ufunc](*(cast(x, FLOAT32) if is_half(x.dtype) else x for x in inputs))
     if results is NotImplemented:
         raise give_up()
@@ -182,8 +175,7 @@ def call_ufunc(
 HANDLERS[np.ufunc] = call_ufunc
 for _ufunc in (*_OPS, *COMPOSED):
     traces(_ufunc, first_output=_ufunc.nin)(call_ufunc)
-# NumPy multiplies the matrices either way, so real ones have no reason to wait.
-traces(np.matmul, work=Work.NONE, first_output=2)(call_ufunc)
+traces(np.matmul, first_output=2)(call_ufunc)
 
 
 @traces(np.ufunc.outer, work=Work.PRODUCT, first_output=3)
@@ -219,9 +211,9 @@ _OPERATORS = """add:add sub:subtract mul:multiply truediv:divide floordiv:floor_
     matmul:matmul lt:less le:less_equal eq:equal ne:not_equal gt:greater ge:greater_equal
     neg:negative pos:positive invert:invert abs:absolute"""
 for _name, _ufunc_name in (pair.split(":") for pair in _OPERATORS.split()):
-    _ufunc, _work = vars(np)[_ufunc_name], Work.NONE if _name == "matmul" else Work.BROADCAST
-    traces(getattr(operator, f"__{_name}__"), work=_work, first_output=2)(_operator(_ufunc, False))
-    traces(*named(operator, f"__i{_name}__"), work=_work, first_output=0)(_operator(_ufunc, True))
+    _ufunc = vars(np)[_ufunc_name]
+    traces(getattr(operator, f"__{_name}__"), first_output=2)(_operator(_ufunc, False))
+    traces(*named(operator, f"__i{_name}__"), first_output=0)(_operator(_ufunc, True))
 for _function, _ufunc in ((abs, np.absolute), (pow, np.power), (divmod, np.divmod)):
     traces(_function, first_output=2)(_operator(_ufunc, False))
 traces(np.ndarray.conj, np.ndarray.conjugate)(lambda a: a)

@@ -1,0 +1,1 @@
+"""Matmul, convolution, attention, pooling, resize and top_k, beside the real peers."""

@@ -1,0 +1,110 @@
+#include "kernels/elementwise/epilogue.h"
+
+#include <cmath>
+
+#include "core/tensor/view.h"
+#include "kernels/common/activation_bounds.h"
+#include "kernels/copy/strided_copy.h"
+#include "kernels/elementwise/lowering.h"
+#include "kernels/elementwise/program_loop.h"
+
+namespace lanewise {
+namespace {
+
+/// Blocks are large enough that planning each costs little. The plan is too large for a small
+/// stack.
+void run_in_cache(const Program& program, LoopPlan& plan, std::byte* const* origins) {
+  constexpr size_t kCached[Program::kMaxOperands] = {};
+  plan.finish();
+  const ThreadScratch memory(sizeof(ProgramLoop));
+  const auto destroy = [](const ProgramLoop* loop) { loop->~ProgramLoop(); };
+  const std::unique_ptr<const ProgramLoop, decltype(destroy)> loop(
+      new (memory.data()) ProgramLoop(program, plan, kCached), destroy);
+  loop->run({origins}, {});
+}
+
+[[gnu::noinline]] void cast(Isa isa, const TensorShape& shape, const Elements& from,
+                            const Elements& to) {
+  Program program(isa);
+  program.output(0, program.cast(program.input(1, from.type), to.type));
+  LoopPlan plan(shape, 2);
+  plan.add(to.size(), to.strides);
+  plan.add(from.size(), from.strides);
+  std::byte* const origins[] = {to.data, from.data};
+  run_in_cache(program, plan, origins);
+}
+
+}  // namespace
+
+Elements elements_of(const ITensorInfo& info, std::byte* origin, size_t rank) {
+  return {origin, info.data_type(), broadcast_strides(info, rank)};
+}
+
+void convert(Isa isa, const TensorShape& shape, const Elements& from, const Elements& to) {
+  if (from.type != to.type) return cast(isa, shape, from, to);
+  StridedCopier(isa, 0).copy(shape, {from.data, from.size(), from.strides},
+                             {to.data, to.size(), to.strides});
+}
+
+Epilogue::Epilogue(Isa isa, DataType sums, DataType result, const ActivationLayerInfo& activation,
+                   const FusedProgram* fused)
+    : program_(isa), low_(-HUGE_VAL), high_(HUGE_VAL) {
+  if (fused != nullptr) {
+    fused_ = fused->operands;
+    sums_operand_ = fused->result_operand;
+  }
+  const Program::Value given = program_.input(sums_operand_, sums);
+  Program::Value value = given;
+  if (const auto bounds = bounds_of(activation)) {
+    low_ = bounds->low;
+    high_ = bounds->high;
+    clamps_ = low_ > -HUGE_VAL || high_ < HUGE_VAL;
+  } else {
+    value = lower_activation(program_, activation, value);
+  }
+  if (is_data_type_float(sums) && is_integer(result)) value = program_.apply(Op::kRint, value);
+  value = program_.cast(value, result);
+  is_store_ = value == given && fused == nullptr;
+  fused != nullptr ? program_.append(*fused->program, sums_operand_, value)
+                   : program_.output(0, value);
+  program_.finish();
+}
+
+Targets Epilogue::targets(const KernelCall& call, const ITensorInfo& output,
+                          size_t own_count) const {
+  Targets all;
+  if (fused_.empty()) all.push_back(elements_of(output, call.origins[0], output.num_dimensions()));
+  for (size_t k = 0; k < fused_.size(); ++k)
+    all.emplace_back(call.origins[own_count + k], fused_[k].type, fused_[k].strides);
+  for (size_t axis = 0; call.window != nullptr && axis < output.num_dimensions(); ++axis) {
+    for (Elements& each : all) each.data += (*call.window)[axis].start() * each.strides[axis];
+  }
+  return all;
+}
+
+void Epilogue::run(const Coordinates& start, const TensorShape& shape, const Elements& sums,
+                   const Targets& targets) const {
+  if (is_store_)
+    return convert(program_.isa, shape, sums,
+                   {targets[0].address(start), sums.type, targets[0].strides});
+  const size_t count = std::max<size_t>(targets.size(), 2);
+  LoopPlan plan(shape, count);
+  std::byte* origins[Program::kMaxOperands];
+  for (size_t k = 0; k < count; ++k) {
+    const Elements& operand = k == sums_operand_ ? sums : targets[k];
+    plan.add(operand.size(), operand.strides);
+    origins[k] = k == sums_operand_ ? sums.data : operand.address(start);
+  }
+  run_in_cache(program_, plan, origins);
+}
+
+std::string Epilogue::describe() const {
+  std::string names;
+  for (const Program::Term& term : program_.terms) {
+    if (!fused_.empty() && term.arity > 0)
+      names += (names.empty() ? "" : ", ") + program_.name_of(term);
+  }
+  return names.empty() ? "" : ", epilogue(" + names + ")";
+}
+
+}  // namespace lanewise

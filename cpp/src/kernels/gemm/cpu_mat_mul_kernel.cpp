@@ -1,0 +1,242 @@
+#include "kernels/gemm/cpu_mat_mul_kernel.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/no_destructor.h"
+#include "core/platform/cpu_features.h"
+#include "core/rules/elementwise_types.h"
+#include "core/tensor/view.h"
+#include "kernels/common/checks.h"
+
+namespace lanewise {
+namespace {
+
+constexpr const char* kOp = "matmul";
+
+/// NumPy's kinds, in the order in which `same_kind` lets them be cast.
+int kind_of(DataType type) {
+  if (type == DataType::BOOL) return 0;
+  return is_data_type_float(type) ? 3 : is_signed_integer(type) ? 2 : 1;
+}
+
+DataType sum_type_for(DataType result, int64_t depth) {
+  if (is_data_type_float(result)) return compute_type_for(result);
+  // A count of true pairs must not wrap to zero.
+  const bool is_wide =
+      data_size_from_type(result) == 8 || (result == DataType::BOOL && depth > INT32_MAX);
+  return is_wide ? DataType::S64 : DataType::S32;
+}
+
+/// Puts a value before the last `after` of them.
+void insert_axis(PerAxis<int64_t>& values, size_t after, int64_t value) {
+  values.push_back(value);
+  std::rotate(values.end() - 1 - after, values.end() - 1, values.end());
+}
+
+}  // namespace
+
+const std::byte* prepared_in(const ITensorPack& tensors) {
+  const ITensor* memory = tensors.get_const_tensor(ACL_INT);
+  return memory != nullptr ? origin_of(*memory) : nullptr;
+}
+
+bool CpuMatMulKernel::Tile::is_selected(const DataTypeISASelectorData& selector) const {
+  return selector.dt == type && isa_includes(selector.isa, isa);
+}
+
+const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels() {
+  static NoDestructor<std::vector<Tile>> tiles;
+  return tiles.get([] {
+    std::vector<Tile> list;
+    for (const Isa isa : kAllIsas) {
+      const ukernels::GemmTable* table = ukernels::gemms_for(isa);
+      if (table == nullptr) continue;
+      list.insert(list.end(), {{DataType::F32, isa, &table->f32},
+                               {DataType::F64, isa, &table->f64},
+                               {DataType::S32, isa, &table->s32},
+                               {DataType::S64, isa, &table->s64}});
+    }
+    return list;
+  });
+}
+
+DataType CpuMatMulKernel::result_type(DataType a, DataType b, DataType wanted) {
+  check_numeric(kOp, "a", a).throw_if_error();
+  check_numeric(kOp, "b", b).throw_if_error();
+  if (wanted == DataType::UNKNOWN) return promote_types(a, b);
+  check_numeric(kOp, "a result", wanted).throw_if_error();
+  if (kind_of(wanted) < std::max(kind_of(a), kind_of(b)))
+    throw Error(invalid_type(kOp, "expected a dtype of a kind that holds ", a, " and ", b, ", got ",
+                             wanted));
+  return wanted;
+}
+
+ShapeOut CpuMatMulKernel::result_shape(ShapeIn a, ShapeIn b) {
+  for (const ShapeIn each : {a, b}) {
+    if (each != nullptr && each->empty())
+      throw Error(invalid_value(kOp, "expected inputs with at least one axis, got a scalar"));
+  }
+  if (a == nullptr || b == nullptr) return std::nullopt;
+  const int64_t depths[] = {a->end()[-1], b->end()[b->size() > 1 ? -2 : -1]};
+  if (depths[0] != depths[1] && depths[0] != kUnknownExtent && depths[1] != kUnknownExtent)
+    throw Error(
+        invalid_value(kOp, "expected as many columns in a as rows in b, got ", *a, " and ", *b));
+  const auto batch_of = [](const TensorShape& shape) {
+    return TensorShape(shape.begin(), std::max<size_t>(shape.size(), 2) - 2);
+  };
+  ShapeOut shape = batch_of(*a);
+  const TensorShape batch = batch_of(*b);
+  broadcast_shape(kOp, "the batch of b", &batch, shape).throw_if_error();
+  if (a->size() > 1) shape->push_back(a->end()[-2]);
+  if (b->size() > 1) shape->push_back(b->end()[-1]);
+  return shape;
+}
+
+TensorInfo CpuMatMulKernel::as_matrix(const ITensorInfo& info, size_t operand) const {
+  TensorShape shape = info.tensor_shape();
+  Strides strides = info.strides_in_bytes();
+  if (operand == kA && options_.flattens_a && info.num_elements() > 0) {
+    const TensorShape flat{shape[0], info.num_elements() / shape[0]};
+    const std::optional<Strides> even = reshaped_strides(shape, strides, flat);
+    if (!even)
+      throw Error(
+          invalid_value(kOp, "expected an input in C order to flatten, got strides ", strides));
+    return {flat, info.data_type(), *even};
+  }
+  if (shape.size() < 2 || !(operand == kA ? options_.transposes_a : options_.transposes_b))
+    return info;
+  std::swap(shape.end()[-2], shape.end()[-1]);
+  std::swap(strides.end()[-2], strides.end()[-1]);
+  return {shape, info.data_type(), strides};
+}
+
+void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, const ITensorInfo* bias,
+                                ITensorInfo* output, const MatMulOptions& options,
+                                const FusedProgram* fused) {
+  check_input(kOp, "a", a).throw_if_error();
+  check_input(kOp, "b", b).throw_if_error();
+  options_ = options;
+  const DataType type = result_type(a->data_type(), b->data_type(), options.type);
+  const TensorInfo left = as_matrix(*a, kA);
+  const TensorInfo right = as_matrix(*b, kB);
+  const TensorShape shape = *result_shape(&left.tensor_shape(), &right.tensor_shape());
+  if (bias != nullptr) {
+    check_input(kOp, "bias", bias).throw_if_error();
+    check_numeric(kOp, "bias", bias->data_type()).throw_if_error();
+    check_shape(kOp, "bias", *bias, {right.num_dimensions() > 1 ? shape.end()[-1] : 1})
+        .throw_if_error();
+  }
+  if ((bias != nullptr || options.activation.enabled()) && !is_data_type_float(type))
+    throw Error(invalid_type(kOp, "expected floats with a bias or an activation, got ", type));
+  const DataType sums = sum_type_for(type, left.tensor_shape().end()[-1]);
+  if (is_data_type_float(type)) check_activation(kOp, options.activation, sums).throw_if_error();
+  check_output(kOp, "out", output, shape, TensorInfo({}, type)).throw_if_error();
+  fill_in_output(*output, shape, TensorInfo({}, type));
+
+  start(kOp);
+  declare(Role::kOutput, ACL_DST, "out", *output);
+  declare(Role::kSeparateInput, ACL_SRC_0, "a", *a);
+  declare(Role::kSeparateInput, ACL_SRC_1, "b", *b);
+  if (bias != nullptr) declare(Role::kSeparateInput, ACL_SRC_2, "bias", *bias);
+  epilogue_.emplace(isa(), sums, type, options.activation, fused);
+  is_transposed_ = packs_ = false;
+  finish(Window::of(shape), output->strides_in_bytes(), {});
+  if (output->num_elements() == 0) return;
+
+  std::byte* const nowhere[kBias + 1 + Program::kMaxOperands] = {};
+  MatrixProduct product = product_of({nowhere});
+  const Strides& strides = product.targets[0].strides;
+  is_transposed_ =
+      product.shape.end()[-2] > 1 &&
+      (product.shape.end()[-1] == 1 || std::abs(strides.end()[-2]) < std::abs(strides.end()[-1]));
+  if (is_transposed_) product.transpose();
+  packs_ =
+      b->are_values_constant() && b->num_dimensions() == 2 && !is_transposed_ && product.depth > 0;
+  method_ = method_for(product, isa(), sums, packs_);
+
+  Cost cost = method_.cost(static_cast<double>(output->num_elements()) *
+                           static_cast<double>(product.depth));
+  cost += epilogue_->cost() * output->num_elements();
+  for (const ITensorInfo* input : {a, b})
+    cost += moving(input->element_size()) * input->num_elements();
+  // What it takes to start on each matrix.
+  constexpr size_t kMatrixBytes = 1024;
+  cost += moving(kMatrixBytes) *
+          (output->num_elements() / product.shape.end()[-2] / product.shape.end()[-1]);
+  finish(Window::of(shape), output->strides_in_bytes(), cost);
+}
+
+MatrixProduct CpuMatMulKernel::product_of(const KernelCall& call) const {
+  const TensorInfo a = as_matrix(info_in(call, kA), kA);
+  const TensorInfo b = as_matrix(info_in(call, kB), kB);
+  const Window& window = window_of(call);
+  MatrixProduct product;
+  product.shape = shape_of(window);
+  product.depth = a.tensor_shape().end()[-1];
+  product.targets = epilogue_->targets(call, info_in(call, kOut), operands().size());
+  Coordinates start;
+  for (size_t axis = 0; axis < window.num_dimensions(); ++axis)
+    start.push_back(window[axis].start());
+  // A vector is a matrix of one column, or of one row.
+  for (const size_t after : {0, 1}) {
+    if ((after == 0 ? b : a).num_dimensions() > 1) continue;
+    insert_axis(product.shape, after, 1);
+    insert_axis(start, after, 0);
+    for (Elements& target : product.targets) insert_axis(target.strides, after, 0);
+  }
+
+  const size_t rank = start.size();
+  product.a = elements_of(a, call.origins[kA], rank);
+  product.b = elements_of(b, call.origins[kB], rank);
+  product.a_step = std::exchange(product.a.strides[rank - 1], 0);
+  product.b_step =
+      std::exchange(product.b.strides[b.num_dimensions() > 1 ? rank - 2 : rank - 1], 0);
+  product.bias = operands().size() > kBias
+                     ? elements_of(info_in(call, kBias), call.origins[kBias], rank)
+                     : Elements{nullptr, {}, Strides::filled(rank, 0)};
+  if (packs_ && call.prepared != nullptr) {
+    product.packed = call.prepared;
+    product.packed_cols = b.tensor_shape()[1];
+    product.first_col = start[rank - 1];
+  }
+  for (Elements* input : {&product.a, &product.b, &product.bias})
+    input->data = input->address(start);
+  product.join_rows();
+  if (is_transposed_) product.transpose();
+  return product;
+}
+
+void CpuMatMulKernel::compute(const KernelCall& call) const {
+  product_of(call).run(method_, *epilogue_, call, cost());
+}
+
+MemoryRequirements CpuMatMulKernel::workspace() const {
+  if (!packs_) return {};
+  return {{ACL_INT, MemoryLifetime::Persistent,
+           method_.packed_bytes(configured(kOut).tensor_shape().end()[-1])}};
+}
+
+void CpuMatMulKernel::prepare(ITensorPack& tensors) const {
+  if (!packs_) return;
+  const ITensor& tensor = tensor_in(tensors, kB);
+  const TensorInfo b = as_matrix(*tensor.info(), kB);
+  const Strides& strides = b.strides_in_bytes();
+  method_.pack({origin_of(tensor), b.data_type(), strides[1], {{method_.depth, strides[0]}}},
+               b.tensor_shape()[1], origin_of(*tensors.get_tensor(ACL_INT)));
+}
+
+const std::byte* CpuMatMulKernel::check_other_slots(const ITensorPack& tensors) const {
+  return prepared_in(tensors);
+}
+
+std::string CpuMatMulKernel::packing() const {
+  return "panels of " + text_of(method_.type) + (options_.transposes_b ? ", transposed" : "");
+}
+
+std::string CpuMatMulKernel::describe() const {
+  return CpuKernel::describe() + epilogue_->describe();
+}
+
+}  // namespace lanewise

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/rules/shape_rules.h"
+#include "kernels/gemm/matrix_product.h"
+#include "lanewise/icpu_kernel.h"
+
+namespace lanewise {
+
+struct MatMulOptions {
+  /// Of the result. By default, that to which the inputs promote.
+  DataType type = DataType::UNKNOWN;
+  /// Whether the last two axes of an input change places.
+  bool transposes_a = false;
+  bool transposes_b = false;
+  /// Whether all the axes of `a` but its first count as one.
+  bool flattens_a = false;
+  ActivationLayerInfo activation = {};
+};
+
+/// `numpy.matmul`, and then optionally a bias for each column and an activation. Slots: ACL_SRC_0
+/// to 2, and ACL_DST. A constant `b` of two axes is packed once.
+class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
+ public:
+  struct Tile {
+    bool is_selected(const DataTypeISASelectorData& selector) const;
+
+    DataType type;
+    Isa isa;
+    const ukernels::GemmKernels* ukernel;
+  };
+  static const std::vector<Tile>& get_available_kernels();
+
+  /// These throw Error for what is certainly wrong.
+  static DataType result_type(DataType a, DataType b, DataType wanted);
+  static ShapeOut result_shape(ShapeIn a, ShapeIn b);
+
+  void configure(const ITensorInfo* a, const ITensorInfo* b, const ITensorInfo* bias,
+                 ITensorInfo* output, const MatMulOptions& options = {},
+                 const FusedProgram* fused = nullptr);
+
+  MemoryRequirements workspace() const override;
+  void prepare(ITensorPack& tensors) const override;
+  std::string packing() const override;
+  std::string describe() const override;
+  const char* name() const override { return "CpuMatMulKernel"; }
+
+ private:
+  enum { kOut, kA, kB, kBias };
+
+  TensorInfo as_matrix(const ITensorInfo& info, size_t operand) const;
+  MatrixProduct product_of(const KernelCall& call) const;
+  void compute(const KernelCall& call) const override;
+  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
+
+  MatMulOptions options_;
+  std::optional<Epilogue> epilogue_;
+  GemmMethod method_;
+  /// Whether it computes the transpose, since the output's columns are contiguous.
+  bool is_transposed_ = false;
+  bool packs_ = false;
+};
+
+/// The memory that `prepare` has filled for a kernel with one workspace, or null if it has none.
+const std::byte* prepared_in(const ITensorPack& tensors);
+
+}  // namespace lanewise

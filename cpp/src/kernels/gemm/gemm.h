@@ -1,0 +1,141 @@
+#pragma once
+
+// The blocked product that matmul, convolution and Winograd share.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/platform/thread_scratch.h"
+#include "kernels/elementwise/epilogue.h"
+#include "ukernels/gemm/gemm.h"
+
+namespace lanewise {
+
+/// The left operand, A.
+struct GemmLeft {
+  std::byte* data;
+  DataType type;
+  int64_t row_stride;
+  int64_t depth_stride;
+  /// If these are given, they replace the strides, and the type is that of the sums.
+  const int64_t* rows = nullptr;
+  const int64_t* offsets = nullptr;
+};
+
+/// The right operand, B.
+struct GemmRight {
+  struct Axis {
+    int64_t extent;
+    int64_t stride;
+  };
+
+  /// Lets k run over one more axis, outside those so far.
+  void add_outer_axis(int64_t extent, int64_t stride);
+
+  std::byte* data;
+  DataType type;
+  int64_t col_stride;
+  /// What k runs over, innermost first: a convolution's has its channels and its taps.
+  Axis axes[4] = {{1, 0}};
+  size_t axis_count = 1;
+  /// What `GemmMethod::pack` made of its `packed_cols` columns, or null.
+  const std::byte* packed = nullptr;
+  int64_t packed_cols = 0;
+};
+
+/// The most rows and columns that a Gemm is given at once.
+struct GemmBlocks {
+  int64_t rows;
+  int64_t cols;
+};
+
+/// All that decides the order of a product's sums, and so their bits. It follows from the whole
+/// product, never from a part of it, the threads or the caches.
+struct GemmMethod {
+  enum class Form {
+    kPanels,    ///< B is packed, unless it is small.
+    kStreamed,  ///< A has few rows, so B is read in place, a few of its long rows at a time.
+    kDots,      ///< One side is narrow, and both are read along k.
+  };
+
+  GemmMethod() = default;
+  /// `sums` is a type that has GemmKernels.
+  GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how = Form::kPanels);
+
+  /// Of the work of this many products of two numbers.
+  Cost cost(double products) const { return {0, products * static_cast<double>(size) / 3}; }
+  /// Blocks that suit the caches, and that divide evenly among the threads if there are `count`
+  /// products of this shape. `is_buffered` means that the sums go to scratch memory.
+  GemmBlocks blocks_for(int64_t rows, int64_t cols, int64_t count, int64_t threads, bool is_packed,
+                        bool is_buffered) const;
+
+  /// A constant is packed whole: for each block of k, each panel.
+  size_t packed_bytes(int64_t cols) const;
+  void pack(const GemmRight& b, int64_t cols, std::byte* to) const;
+  /// Only `rows` values of k from `k` on, of the columns from `first_col` on.
+  void pack_block(const GemmRight& b, int64_t k, int64_t rows, int64_t first_col, int64_t cols,
+                  std::byte* to) const;
+  int64_t panel_row_bytes() const { return kernels->tile_cols * size; }
+  /// Of packed memory, for this many columns.
+  int64_t row_bytes(int64_t cols) const;
+
+  Isa isa = Isa::SCALAR;
+  DataType type = DataType::UNKNOWN;
+  int64_t size = 0;
+  const ukernels::GemmKernels* kernels = nullptr;
+  Form form = Form::kPanels;
+  int64_t depth = 0;
+  /// Sums are made for this many values of k at a time, and then added to those before.
+  int64_t depth_block = 1;
+};
+
+/// One thread's memory for products by a method. It packs no block of B twice in a row.
+class Gemm {
+ public:
+  Gemm(const GemmMethod& method, const GemmBlocks& blocks);
+
+  /// `rows` of A times `cols` of B from `first_col` on. The bias of `out` may have any strides.
+  void multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t first_col,
+                int64_t cols, ukernels::GemmOutput out, DataType bias_type);
+
+ private:
+  /// A block of B. Its first panel starts `skipped` columns early.
+  struct Panels {
+    const std::byte* data;
+    int64_t row_stride;
+    int64_t panel_stride;
+    int64_t skipped;
+    /// The last panel, if that is in the scratch memory and the others are not.
+    const std::byte* last;
+  };
+  struct Offsets {
+    size_t right, left, bias, rows, offsets, end;
+  };
+
+  Offsets lay_out() const;
+  template <class T = std::byte>
+  T* memory(size_t offset) const {
+    return reinterpret_cast<T*>(scratch_.data() + offset);
+  }
+  ukernels::Matrix dense_bias(const ukernels::Matrix& bias, DataType type, int64_t rows,
+                              int64_t cols) const;
+  Panels panels_of(const GemmRight& b, int64_t k, int64_t depth, int64_t first_col, int64_t cols,
+                   int64_t rows);
+  GemmLeft rows_of(const GemmLeft& a, int64_t row, int64_t rows, int64_t k, int64_t depth,
+                   int64_t cols);
+  void multiply_panels(const GemmLeft& a, int64_t rows, const Panels& b, int64_t cols,
+                       int64_t depth, const ukernels::GemmOutput& out, bool is_last);
+
+  const GemmMethod& method_;
+  GemmBlocks blocks_;
+  /// These rows of A stay in L2 while each panel meets them.
+  int64_t row_step_;
+  Offsets offsets_;
+  ThreadScratch scratch_;
+  // What the scratch memory holds: the strides of the tables, and the block of B.
+  int64_t table_strides_[2] = {INT64_MIN, INT64_MIN};
+  const std::byte* held_ = nullptr;
+  int64_t held_box_[3] = {};
+};
+
+}  // namespace lanewise

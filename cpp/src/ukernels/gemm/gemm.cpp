@@ -1,0 +1,275 @@
+#include "ukernels/gemm/gemm.h"
+
+#include "simd/fold.h"
+#include "simd/row.h"
+#include "simd/simd.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+using namespace simd;
+
+#if defined(LANEWISE_TARGET_AVX512) || defined(LANEWISE_TARGET_NEON)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+// Three quarters of the registers hold sums. Six rows leave a general register for each pointer.
+// Integers are not worth as much code.
+template <class T>
+constexpr int kTileRows = std::is_floating_point_v<T> ? 6 : 3;
+template <class T>
+constexpr int kTileVectors = std::is_floating_point_v<T> ? kRegisters / 8 : 2;
+template <class T>
+constexpr int kDotRows = std::is_floating_point_v<T> ? 3 * kRegisters / 16 : 1;
+constexpr int kDotCols = 4;
+
+/// GCC for AArch64 would move every load of a step to its start, and so spill some sums.
+LANEWISE_INLINE void keep_order() {
+#if defined(LANEWISE_TARGET_NEON)
+  asm volatile("");
+#endif
+}
+
+template <class T>
+LANEWISE_INLINE Vec<T> add_product(Vec<T> sum, Vec<T> a, Vec<T> b) {
+  if constexpr (std::is_floating_point_v<T>) return mul_add(a, b, sum);
+  if constexpr (std::is_integral_v<T>) return sum + (a * b);
+}
+
+template <class T>
+LANEWISE_INLINE Vec<T> clamped(Vec<T> v, const GemmOutput& out) {
+  return at_most(at_least(v, Vec<T>(static_cast<T>(out.low))), Vec<T>(static_cast<T>(out.high)));
+}
+
+/// Writes sums that are in memory, in rows of `pitch`, from (`row`, `col`) of the output on.
+template <class T>
+[[gnu::noinline]] void write_sums(const GemmOutput& out, int64_t row, int64_t rows, int64_t col,
+                                  int64_t cols, const T* sums, int64_t pitch) {
+  for (int64_t i = row; i < row + rows; ++i, sums += pitch) {
+    std::byte* const to = out.data + (i * out.row_stride);
+    for (int64_t done = 0; done < cols; done += Vec<T>::kLanes) {
+      const Partial at{col + done, cols - done};
+      Vec<T> v = load<T>(sums + done);
+      if (out.accumulates) v = v + load<T>(to, at);
+      if (const std::byte* bias = out.bias.data) {
+        v = v + (out.bias.col_stride != 0 ? load<T>(bias, at)
+                                          : load_scalar<T>(bias + (i * out.bias.row_stride)));
+      }
+      store(to, at, out.clamps ? clamped(v, out) : v);
+    }
+  }
+}
+
+template <class T, int Rows, int Vectors>
+struct Tile {
+  using V = Vec<T>;
+
+  template <class Visit>
+  LANEWISE_INLINE void for_each(Visit visit) {
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
+      for (int j = 0; j < Vectors; ++j) visit(sums[i][j], i, j);
+    }
+  }
+
+  LANEWISE_INLINE void multiply(const GemmPanel& panel, int64_t row, int64_t fetched) {
+    for_each([](V& sum, int, int) LANEWISE_INLINE_LAMBDA { sum = V(0); });
+    const std::byte* a[Rows];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) a[i] = panel.a + panel.a_rows[row + i];
+    const bool fetches = fetched < panel.upcoming_bytes;
+    auto ahead = reinterpret_cast<uintptr_t>(fetches ? panel.upcoming + fetched : panel.b);
+    const int64_t ahead_step = fetches ? kCacheLineBytes : 0;
+    const std::byte* b = panel.b;
+    const int64_t b_stride = panel.b_stride;
+    const int64_t* const end = panel.a_offsets + panel.depth;
+    for (const int64_t* offset = panel.a_offsets; offset != end; ++offset, b += b_stride) {
+      V right[Vectors];
+#pragma GCC unroll 8
+      for (int j = 0; j < Vectors; ++j) right[j] = load<T>(b + (j * kVectorBytes));
+      const int64_t at = *offset;
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        const V left(load_scalar<T>(a[i] + at));
+#pragma GCC unroll 8
+        for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], left, right[j]);
+        if (i % 3 == 2) keep_order();
+      }
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
+      ahead += ahead_step;
+    }
+  }
+
+  LANEWISE_INLINE void write(const GemmOutput& out, int64_t row, int64_t cols) {
+    constexpr int64_t kLastCol = (Vectors - 1) * V::kLanes;
+    const bool is_ragged = cols < Vectors * V::kLanes;
+    std::byte* const corner = out.data + (row * out.row_stride);
+    const int64_t stride = out.row_stride;
+    const auto place = [=](int i, int j) LANEWISE_INLINE_LAMBDA {
+      return corner + (i * stride) + (j * kVectorBytes);
+    };
+    const auto for_whole = [&](auto visit) LANEWISE_INLINE_LAMBDA {
+      for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
+        if (j + 1 < Vectors || !is_ragged) visit(sum, i, j);
+      });
+    };
+    T ragged[Rows][V::kLanes];
+    if (is_ragged) {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) store(ragged[i], sums[i][Vectors - 1]);
+    }
+    if (out.accumulates)
+      for_whole([&](V& sum, int i, int j)
+                    LANEWISE_INLINE_LAMBDA { sum = sum + load<T>(place(i, j)); });
+    if constexpr (std::is_floating_point_v<T>) {
+      const Matrix& bias = out.bias;
+      if (bias.data != nullptr && bias.col_stride != 0) {
+        for_whole([&](V& sum, int, int j) LANEWISE_INLINE_LAMBDA {
+          sum = sum + load<T>(bias.data + (j * kVectorBytes));
+        });
+      } else if (bias.data != nullptr) {
+        for_each([&](V& sum, int i, int) LANEWISE_INLINE_LAMBDA {
+          sum = sum + load_scalar<T>(bias.data + ((row + i) * bias.row_stride));
+        });
+      }
+      if (out.clamps)
+        for_each([&](V& sum, int, int) LANEWISE_INLINE_LAMBDA { sum = clamped(sum, out); });
+    }
+    for_whole([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA { store(place(i, j), sum); });
+    if (is_ragged) write_sums(out, row, Rows, kLastCol, cols - kLastCol, ragged[0], V::kLanes);
+  }
+
+  V sums[Rows][Vectors];
+};
+
+template <class T, int Rows, int Vectors>
+[[gnu::noinline]] void multiply_rows(const GemmPanel& panel, int64_t row) {
+  for (; row + Rows <= panel.rows; row += Rows) {
+    Tile<T, Rows, Vectors> tile;
+    tile.for_each([&](Vec<T>&, int i, int j) LANEWISE_INLINE_LAMBDA {
+      prefetch(panel.out.data, ((row + i) * panel.out.row_stride) + (j * kVectorBytes));
+    });
+    tile.multiply(panel, row, row / kTileRows<T> * panel.depth * kCacheLineBytes);
+    tile.write(panel.out, row, panel.cols);
+  }
+}
+
+template <class T, int Vectors, int Rows = kTileRows<T> - 1>
+LANEWISE_INLINE void multiply_last_rows(const GemmPanel& panel, int64_t left) {
+  if (left == Rows) return multiply_rows<T, Rows, Vectors>(panel, panel.rows - left);
+  if constexpr (Rows > 1) multiply_last_rows<T, Vectors, Rows - 1>(panel, left);
+}
+
+template <class T, int Vectors = kTileVectors<T>>
+void multiply_panel(const GemmPanel& panel) {
+  if constexpr (Vectors > 1) {
+    if (panel.cols <= (Vectors - 1) * Vec<T>::kLanes) return multiply_panel<T, Vectors - 1>(panel);
+  }
+  if (panel.rows >= kTileRows<T>) multiply_rows<T, kTileRows<T>, Vectors>(panel, 0);
+  multiply_last_rows<T, Vectors>(panel, panel.rows % kTileRows<T>);
+}
+
+struct Sum {
+  template <class T>
+  static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
+    return a + b;
+  }
+};
+
+// The sums of this many columns are written together.
+constexpr int64_t kDotBatch = 32;
+
+/// Stores the sums of some rows with `kDotCols` columns. Those past the last repeat it.
+template <class T, int Rows = kDotRows<T>>
+[[gnu::noinline]] void dot_tile(const GemmDots& dots, int64_t row, int64_t col, T* sums) {
+  if constexpr (Rows > 1) {
+    if (dots.rows - row < Rows) return dot_tile<T, Rows - 1>(dots, row, col, sums);
+  }
+  using V = Vec<T>;
+  const std::byte* a[Rows];
+  const std::byte* b[kDotCols];
+  Tile<T, Rows, kDotCols> tile;
+  tile.for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
+    sum = V(0);
+    a[i] = dots.a + ((row + i) * dots.a_stride);
+    b[j] = dots.b + ((col + j < dots.cols ? col + j : dots.cols - 1) * dots.b_stride);
+  });
+  const int64_t ahead = kDotCols * dots.b_stride;
+  const auto step = [&](auto at) LANEWISE_INLINE_LAMBDA {
+    V left[Rows];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) left[i] = load<T>(a[i], at);
+#pragma GCC unroll 8
+    for (int j = 0; j < kDotCols; ++j) {
+      const V right = load<T>(b[j], at);
+      // Columns are often too short for the processor's prefetchers to pick up.
+      prefetch(b[j], (at.index * sizeof(T)) + ahead);
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) tile.sums[i][j] = add_product(tile.sums[i][j], left[i], right);
+      keep_order();
+    }
+  };
+  const int64_t whole = dots.depth - (dots.depth % V::kLanes);
+  for (int64_t k = 0; k < whole; k += V::kLanes) step(Whole{k});
+  if (whole < dots.depth) step(Partial{whole, dots.depth - whole});
+  tile.for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
+    sums[(i * kDotBatch) + j] = combine_lanes<Sum>(sum).raw[0];
+  });
+}
+
+template <class T>
+void multiply_dots(const GemmDots& dots) {
+  // These rows all meet some columns of B while those are in L1.
+  constexpr int64_t kRowsAtOnce = 18;
+  T sums[kRowsAtOnce * kDotBatch];
+  for (int64_t row = 0; row < dots.rows; row += kRowsAtOnce) {
+    const int64_t rows = dots.rows - row < kRowsAtOnce ? dots.rows - row : kRowsAtOnce;
+    for (int64_t col = 0; col < dots.cols; col += kDotBatch) {
+      const int64_t cols = dots.cols - col < kDotBatch ? dots.cols - col : kDotBatch;
+      for (int64_t j = 0; j < cols; j += kDotCols) {
+        for (int64_t i = 0; i < rows; i += kDotRows<T>)
+          dot_tile<T>(dots, row + i, col + j, sums + (i * kDotBatch) + j);
+      }
+      write_sums(dots.out, row, rows, col, cols, sums, kDotBatch);
+    }
+  }
+}
+
+template <class T>
+void pack(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std::byte* to,
+          int64_t panel_stride) {
+  constexpr int64_t kRowBytes = int64_t{kTileVectors<T>} * kVectorBytes;
+  const int64_t bytes = cols * sizeof(T);
+  // Far enough that a row has come from memory by its turn.
+  const int64_t ahead = 4 * stride;
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* const source = from + (row * stride);
+    std::byte* panel = to + (row * kRowBytes);
+    int64_t at = 0;
+    for (; at + kRowBytes <= bytes; at += kRowBytes, panel += panel_stride) {
+#pragma GCC unroll 8
+      for (int j = 0; j < kRowBytes; j += kVectorBytes) {
+        if (j % kCacheLineBytes == 0) prefetch(source, at + j + ahead);
+        store(panel + j, load<T>(source + at + j));
+      }
+    }
+    for (; at < bytes; at += kVectorBytes, panel += kVectorBytes)
+      store(panel,
+            load_partial<T>(source + at, bytes - at < kVectorBytes ? bytes - at : kVectorBytes));
+  }
+}
+
+template <class T>
+constexpr GemmKernels kKernels = {
+    Vec<T>::kLanes,    kTileRows<T>,     kTileVectors<T> * Vec<T>::kLanes,
+    multiply_panel<T>, multiply_dots<T>, pack<T>};
+
+}  // namespace
+
+constexpr GemmTable gemms = {kKernels<float>, kKernels<double>, kKernels<int32_t>,
+                             kKernels<int64_t>};
+
+}  // namespace lanewise::ukernels::LANEWISE_TARGET

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ukernels/table.h"
+
+namespace lanewise::ukernels {
+
+/// The neighbouring rows that one row of a result is made of. There is at least one.
+struct Footprint {
+  int64_t first;
+  int64_t count;
+};
+
+/// Makes each row a weighted sum of other rows. Rows are contiguous.
+struct BlendRows {
+  int64_t rows;
+  int64_t cols;
+  const Footprint* footprints;
+  /// A row of weights for each row, in the result's type.
+  const std::byte* weights;
+  int64_t weight_stride;
+  const std::byte* from;
+  int64_t from_stride;
+  std::byte* to;
+  int64_t to_stride;
+};
+
+struct ResizeTable {
+  using Blend = void (*)(const BlendRows&);
+
+  Blend u8_to_f32;
+  Blend f32;
+  Blend f64;
+};
+
+LANEWISE_DECLARE_TABLE(ResizeTable, resizes)
+
+}  // namespace lanewise::ukernels

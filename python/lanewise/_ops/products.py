@@ -1,0 +1,67 @@
+"""Matrix products, and attention."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lanewise import _native
+from lanewise._types import Array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+
+def matmul(
+    a: ArrayLike, b: ArrayLike, *, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Any:
+    """Multiply matrices, as `numpy.matmul` does.
+
+    Leading axes broadcast, and a vector is a row on the left or a column on the right. The half
+    types are summed in float32 and rounded once. Integers wrap, so pass ``dtype=np.int32`` for
+    those of 8 bits.
+
+    Examples
+    --------
+    >>> lw.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0])
+    array([21., 43.])
+    >>> lw.matmul(np.int8([[100, 100]]), np.int8([[2], [3]]), dtype=np.int32)
+    array([[500]], dtype=int32)
+    """
+    options = () if dtype is None else ("dtype", np.dtype(dtype))
+    return _native.apply("MatMul", options, a, b, None, None, out)
+
+
+def attention(
+    q: ArrayLike,
+    k: ArrayLike,
+    v: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    scale: float | None = None,
+    causal: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """Return ``softmax(q @ k.mT * scale + mask) @ v``, without ever storing all the scores.
+
+    Parameters
+    ----------
+    q, k, v
+        Floats of shape (..., heads, length, size). `k` and `v` may have fewer heads, each of which
+        then serves a group of neighbouring heads of `q`.
+    mask
+        Broadcasts to (..., heads, queries, keys). Bools keep the keys where they are true, and
+        floats are added. A query that keeps no key gives zeros.
+    scale
+        By default, one over the square root of the size of a query.
+    causal
+        Hide each query's later keys. The last query lines up with the last key, as decoding needs.
+
+    Examples
+    --------
+    >>> zeros, v = np.zeros((3, 4)), [[2.0], [4.0], [9.0]]
+    >>> lw.attention(zeros, zeros, v, causal=True).ravel()
+    array([2., 3., 5.])
+    """
+    return _native.apply("Attention", ("scale", scale, "causal", causal), q, k, v, mask, out)

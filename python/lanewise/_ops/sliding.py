@@ -1,0 +1,138 @@
+"""Convolution and pooling.
+
+Shapes are (N, C, *spatial), with one to three spatial axes and any strides. Results follow the
+layout of `x`, so a channels-last array gives another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from lanewise import _native
+from lanewise._types import Array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from lanewise._ops.activation import Activation
+
+#: One number for all the spatial axes, or one for each.
+PerAxis: TypeAlias = int | Sequence[int]
+#: The same, where an axis may also have (before, after).
+Padding: TypeAlias = int | Sequence[int | Sequence[int]]
+
+
+def conv(
+    x: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: PerAxis = 1,
+    padding: Padding | Literal["same", "same_lower", "valid"] = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    activation: str | Activation | None = None,
+    out: Array | None = None,
+) -> Any:
+    """Slide filters over `x`, as the convolutions of PyTorch and ONNX do: without flipping them.
+
+    Parameters
+    ----------
+    x
+        Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
+    weight
+        Of shape (filters, C // groups, *window). It and `x` promote to the result's float type.
+    bias
+        One for each filter.
+    padding
+        Zeros around `x`: a number, or for each axis a number or (before, after). "same" gives
+        ``ceil(extent / stride)`` outputs and puts an odd zero after; "same_lower" puts it before.
+    activation
+        A name or an `Activation`, applied last.
+
+    Examples
+    --------
+    >>> lw.conv([[[1.0, 2.0, 3.0, 4.0]]], [[[1.0, 10.0]]], padding="same")
+    array([[[21., 32., 43.,  4.]]])
+    """
+    options = ("stride", stride, "padding", padding, "dilation", dilation, "groups", groups)
+    return _native.apply("Conv", (*options, "activation", activation), x, weight, bias, None, out)
+
+
+def conv_transpose(
+    x: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    output_padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    out: Array | None = None,
+) -> Any:
+    """Add up a copy of the filters for each element of `x`, `stride` apart: the gradient of `conv`.
+
+    `weight` has shape (C, filters // groups, *window). `padding` is cut from the result, and
+    `output_padding` added at its end.
+
+    Examples
+    --------
+    >>> lw.conv_transpose([[[1.0, 2.0]]], [[[1.0, 10.0, 100.0]]], stride=2)
+    array([[[  1.,  10., 102.,  20., 200.]]])
+    """
+    options = ("stride", stride, "padding", padding, "dilation", dilation, "groups", groups)
+    return _native.apply(
+        "ConvTranspose", (*options, "output_padding", output_padding), x, weight, bias, None, out
+    )
+
+
+def max_pool(
+    x: ArrayLike,
+    size: PerAxis,
+    *,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    ceil_mode: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """Return the largest element of each window of an (N, C, *spatial) array, or NaN if it has one.
+
+    `stride` defaults to `size`. The padding is never the largest. With `ceil_mode`, a last window
+    may reach past it.
+
+    Examples
+    --------
+    >>> lw.max_pool(np.uint8([[[1, 5, 4, 2, 7]]]), 2, ceil_mode=True)
+    array([[[5, 4, 7]]], dtype=uint8)
+    """
+    options = ("size", size, "stride", stride, "padding", padding, "ceil_mode", ceil_mode)
+    return _native.apply("MaxPool", (*options, "dilation", dilation), x, None, None, None, out)
+
+
+def avg_pool(
+    x: ArrayLike,
+    size: PerAxis,
+    *,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    out: Array | None = None,
+) -> Any:
+    """Return the mean of each window of an (N, C, *spatial) array of floats.
+
+    The options are those of `max_pool`. The padding counts as zeros, or with
+    ``count_include_pad=False`` not at all.
+
+    Examples
+    --------
+    >>> lw.avg_pool([[[3.0, 6.0, 9.0, 12.0]]], 3, stride=2, padding=1, count_include_pad=False)
+    array([[[4.5, 9. ]]])
+    """
+    options = ("size", size, "stride", stride, "padding", padding, "ceil_mode", ceil_mode)
+    return _native.apply(
+        "AvgPool", (*options, "count_include_pad", count_include_pad), x, None, None, None, out
+    )

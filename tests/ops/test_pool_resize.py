@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lanewise as lw
+from support import FLOAT_TYPES, assert_same_bits, guarded, laid_out, random_bits, shapes, sliding
+from support.products import assert_close, check_everywhere, image_laid_out, normal
+
+
+def draw_pool(data, dtype, widest_dilation):
+    draw = data.draw
+    rank = draw(st.integers(1, 3))
+
+    def per_axis(low, high):
+        return tuple(draw(st.integers(low, high)) for _ in range(rank))
+
+    size, dilation = per_axis(1, 4), per_axis(1, widest_dilation)
+    padding = [(draw(st.integers(0, k - 1)), draw(st.integers(0, k - 1))) for k in size]
+    extents = np.maximum(per_axis(1, [0, 700, 50, 9][rank]), np.multiply(size, dilation))
+    shape = (draw(st.integers(1, 2)), draw(st.sampled_from([1, 3, 16, 37])), *extents)
+    x = random_bits(shape, dtype) if dtype.kind in "iu" else normal(shape, dtype)
+    options = {"stride": per_axis(1, 4), "padding": padding, "ceil_mode": draw(st.booleans())}
+    return image_laid_out(data, x), size, dilation, options
+
+
+@settings(max_examples=settings().max_examples * 2)
+@given(st.data(), st.sampled_from([*FLOAT_TYPES, *map(np.dtype, ("u1", "i2", "i4"))]))
+def test_max_pool(data, dtype):
+    x, size, dilation, options = draw_pool(data, dtype, 2)
+    expected = sliding.pool(x, size, dilation=dilation, **options).astype(dtype)
+    check_everywhere(
+        data,
+        lambda out: lw.max_pool(x, size, dilation=dilation, **options, out=out),
+        expected,
+        dtype,
+        assert_same_bits,
+    )
+
+
+@settings(max_examples=settings().max_examples * 2)
+@given(st.data(), st.sampled_from(FLOAT_TYPES), st.booleans())
+def test_avg_pool(data, dtype, counts_padding):
+    x, size, dilation, options = draw_pool(data, dtype, 1)
+    options["count_include_pad"] = counts_padding
+    expected = sliding.pool(x, size, dilation=dilation, **options)
+    check_everywhere(data, lambda out: lw.avg_pool(x, size, **options, out=out), expected, dtype)
+
+
+def test_a_last_window_past_the_padding(isa):
+    x, options = [[[3.0, 6, 9, 12]]], {"stride": 2, "padding": 1, "ceil_mode": True}
+    assert lw.avg_pool(x, 3, **options).tolist() == [[[3, 9, 6]]]
+    assert lw.avg_pool(x, 3, **options, count_include_pad=False).tolist() == [[[4.5, 9, 12]]]
+
+
+def test_max_pool_passes_nan_on(isa):
+    x = np.float32([[[np.nan, 1, 2, np.nan, -np.inf, -np.inf]]])
+    assert_same_bits(lw.max_pool(x, 2), np.float32([[[np.nan, np.nan, -np.inf]]]))
+
+
+def within_a_half(actual, expected, note):
+    limits = np.iinfo(actual.dtype)
+    error = np.abs(actual - expected.clip(limits.min, limits.max))
+    assert error.max(initial=0) <= 0.5 + 1e-6 * limits.max, note
+
+
+def assert_interpolated(actual, expected, note):
+    if actual.dtype != np.float64:
+        return assert_close(actual, expected, note)
+    # A position far along an axis has itself lost some bits.
+    return np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-11, err_msg=note)
+
+
+@settings(max_examples=settings().max_examples * 4)
+@given(
+    st.data(),
+    shapes(min_rank=1, max_rank=4, max_size=100_000, empty=False).filter(lambda s: max(s) < 2000),
+    st.sampled_from([*FLOAT_TYPES, *map(np.dtype, ("u1", "u1", "i2"))]),
+    st.sampled_from(["nearest", "linear", "cubic"]),
+)
+def test_resize(data, shape, dtype, mode):
+    draw = data.draw
+    axes = draw(st.lists(st.integers(0, len(shape) - 1), min_size=1, max_size=3, unique=True))
+    size = [draw(st.integers(1, 2 * shape[axis] + 3)) for axis in axes]
+    flags = {
+        name: mode != "nearest" and draw(st.booleans()) for name in ("antialias", "align_corners")
+    }
+    x = laid_out(data, random_bits(shape, dtype) if dtype.kind in "iu" else normal(shape, dtype))
+    expected = sliding.resize(x, size, axes, mode, **flags)
+    check_everywhere(
+        data,
+        lambda out: lw.resize(x, size, axes=axes, mode=mode, **flags, out=out),
+        expected,
+        dtype,
+        within_a_half if dtype.kind in "iu" else assert_interpolated,
+    )
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("size", [(97, 131), (700, 1500)])
+@pytest.mark.parametrize("side", ["start", "end"])
+def test_a_photograph_in_tiles(isa, mode, size, side):
+    x = guarded(random_bits((360, 1001, 3), "u1"), side)
+    out = guarded(np.zeros((*size, 3), "u1"), side)
+    lw.resize(x, size, axes=(0, 1), mode=mode, antialias=mode == "cubic", out=out)
+    within_a_half(out, sliding.resize(x, size, (0, 1), mode, mode == "cubic", False), mode)
+
+
+def test_nearest_breaks_ties_upward():
+    assert lw.resize(np.arange(14), 3, axes=0, mode="nearest").tolist() == [2, 7, 11]
+
+
+IMAGE = np.ones((1, 1, 4, 4))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda: lw.max_pool(IMAGE, 5), ValueError, "no larger"),
+        (lambda: lw.max_pool(IMAGE, 0), ValueError, "size from 1"),
+        (lambda: lw.max_pool(IMAGE, 2, padding=2), ValueError, "narrower than the window"),
+        (lambda: lw.max_pool(IMAGE, 2**20, padding=2**19), ValueError, "2\\^24"),
+        (lambda: lw.max_pool(IMAGE, 2.5), TypeError, "size"),
+        (lambda: lw.max_pool(IMAGE.astype("i8"), 2), TypeError, "32 bits"),
+        (lambda: lw.avg_pool(IMAGE.astype("u1"), 2), TypeError, "floats"),
+        (lambda: lw.resize(IMAGE, 0, axes=2), ValueError, "from 1"),
+        (lambda: lw.resize(IMAGE, (2, 2), axes=2), ValueError, "one size"),
+        (lambda: lw.resize(IMAGE, 2, axes=(3, -1)), ValueError, "twice"),
+        (lambda: lw.resize(IMAGE, 2, axes=4), ValueError, "axis"),
+        (lambda: lw.resize(IMAGE, 2, axes=2, mode="area"), ValueError, "cubic"),
+        (lambda: lw.resize(IMAGE, 2, axes=2, mode="nearest", antialias=True), ValueError, "linear"),
+        (lambda: lw.resize(IMAGE.astype("i8"), 2, axes=2), TypeError, "16 bits"),
+    ],
+)
+def test_bad_calls_name_their_cause(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call()
