@@ -1,4 +1,4 @@
-"""Prints a table of the heavy operators. Each library has a process of its own, and they take turns.
+"""Prints a table of the heavy operators. Each library has its own process, and they take turns.
 
 A process is stopped between its turns, so that its idle threads cannot spin meanwhile.
 """
@@ -71,7 +71,9 @@ def measure_peak() -> float:
         return float(subprocess.check_output(program))
 
 
-def measure(row: Row, threads: int, rounds: int, workers: dict[str, Worker]) -> tuple[dict[str, float], int]:
+def measure(
+    row: Row, threads: int, rounds: int, workers: dict[str, Worker]
+) -> tuple[dict[str, float], int]:
     """Return each library's median time, and the size of the result."""
     results = {name: worker.ask((row, threads)) for name, worker in workers.items()}
     for name, result in results.items():

@@ -18,7 +18,7 @@ def _channels_last(x: Any) -> Any:
 
 
 def lanewise(row: Row, threads: int) -> Call | None:
-    import lanewise as lw  # noqa: PLC0415
+    import lanewise as lw
 
     lw.set_num_threads(threads)
     x, options = row.arrays(), row.options
@@ -63,7 +63,9 @@ def pytorch(row: Row, threads: int) -> Call | None:
     if row.kind == "resize":
         image = x[0].permute(2, 0, 1)[None]
         mode, antialias = "bi" + options.get("mode", "linear"), options.get("antialias", False)
-        return lambda: f.interpolate(image, options["size"], mode=mode, antialias=antialias)[0].permute(1, 2, 0)
+        return lambda: f.interpolate(image, options["size"], mode=mode, antialias=antialias)[
+            0
+        ].permute(1, 2, 0)
     if "conv" in row.kind:
         function = getattr(f, f"{row.kind}{x[0].ndim - 2}d")
         return lambda: function(*x, **options)
@@ -71,8 +73,12 @@ def pytorch(row: Row, threads: int) -> Call | None:
         "matmul": lambda: x[0] @ x[1],
         "dense": lambda: f.gelu(torch.addmm(x[2], x[0], x[1])).add_(x[3]),
         "attention": lambda: f.scaled_dot_product_attention(*x, is_causal=options["causal"]),
-        "max_pool": lambda: f.max_pool2d(x[0], options["size"], options["stride"], options["padding"]),
-        "avg_pool": lambda: f.avg_pool2d(x[0], options["size"], options["stride"], options["padding"]),
+        "max_pool": lambda: f.max_pool2d(
+            x[0], options["size"], options["stride"], options["padding"]
+        ),
+        "avg_pool": lambda: f.avg_pool2d(
+            x[0], options["size"], options["stride"], options["padding"]
+        ),
         "top_k": lambda: torch.topk(x[0], options["k"]),
     }
     return calls[row.kind]
@@ -80,7 +86,10 @@ def pytorch(row: Row, threads: int) -> Call | None:
 
 def _nodes(row: Row, names: list[str], rank: int, make: Any) -> list[Any]:
     options = row.options
-    geometry = {"strides": [options.get("stride", 1)] * rank, "pads": [options.get("padding", 0)] * 2 * rank}
+    geometry = {
+        "strides": [options.get("stride", 1)] * rank,
+        "pads": [options.get("padding", 0)] * 2 * rank,
+    }
     if "conv" in row.kind:
         op = "Conv" if row.kind == "conv" else "ConvTranspose"
         return [make(op, names, ["y"], group=options.get("groups", 1), **geometry)]
@@ -89,11 +98,18 @@ def _nodes(row: Row, names: list[str], rank: int, make: Any) -> list[Any]:
         op = "AveragePool" if more else "MaxPool"
         return [make(op, names, ["y"], kernel_shape=[options["size"]] * rank, **geometry, **more)]
     if row.kind == "dense":
-        return [make("Gemm", names[:3], ["p"]), make("Gelu", ["p"], ["g"]), make("Add", ["g", names[3]], ["y"])]
+        return [
+            make("Gemm", names[:3], ["p"]),
+            make("Gelu", ["p"], ["g"]),
+            make("Add", ["g", names[3]], ["y"]),
+        ]
     if row.kind == "attention":
         return [make("Attention", names, ["y"], is_causal=int(options["causal"]))]
     if row.kind == "top_k":
-        return [make("Constant", [], ["k"], value_ints=[options["k"]]), make("TopK", [*names, "k"], ["y", "indices"])]
+        return [
+            make("Constant", [], ["k"], value_ints=[options["k"]]),
+            make("TopK", [*names, "k"], ["y", "indices"]),
+        ]
     return [make("MatMul", names, ["y"])]
 
 
@@ -110,7 +126,11 @@ def onnxruntime(row: Row, threads: int) -> Call | None:
         row.name,
         [helper.make_tensor_value_info(name, dtype, each.shape) for name, each in feeds.items()],
         [helper.make_tensor_value_info("y", dtype, None)],
-        [onnx.numpy_helper.from_array(a, n) for n, a in zip(names, x, strict=True) if n not in feeds],
+        [
+            onnx.numpy_helper.from_array(a, n)
+            for n, a in zip(names, x, strict=True)
+            if n not in feeds
+        ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=10)
     settings = runtime.SessionOptions()

@@ -1,4 +1,4 @@
-"""Products, convolution and their kin inside a fused function, and the epilogues that follow them."""
+"""Products, convolution and their kin in a fused function, and the epilogues that follow them."""
 
 import numpy as np
 import pytest

@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import lanewise as lw
 from support import assert_same_bits, each_isa, guarded
-from support.catalogue import CATALOGUE, NORMALIZATIONS, REDUCTIONS, function_name
+from support.catalogue import CATALOGUE, LAYERS, NORMALIZATIONS, REDUCTIONS, function_name
 
 SHAPE = (6, 70)
 THREADED = (301, 1001)
@@ -115,7 +115,7 @@ def sparse_memory():
 @each_entry
 def test_strides_past_32_bits(entry, sparse_memory):
     def spread(values, axis, offset):
-        strides = np.full(values.ndim, values.itemsize)
+        strides = np.array(values.take([0], axis).strides)
         strides[axis] = ((1 << 34) // (values.shape[axis] - 1)) & -4096
         view = np.ndarray(values.shape, values.dtype, sparse_memory, offset, tuple(strides))
         view[...] = values
@@ -180,7 +180,12 @@ def test_out_may_lie_anywhere_in_the_input(entry):
             assert_same_bits(entry.call(source, out=out), expected, isa)
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", LAYERS)
+def test_layers_take_an_empty_batch_however_long_its_rows(name):
+    assert LAYERS[name](np.empty((0, 2**30), np.float32)).size == 0
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if name not in LAYERS])
 def test_empty_arrays_however_long_their_other_axis(name):
     entry = CATALOGUE[name]
     like = entry.call(entry.sample(SHAPE))

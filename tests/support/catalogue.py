@@ -80,16 +80,17 @@ def _as_signals(x):
 
 
 def _top_k(x, out=None):
-    return lw.top_k(x, 2, out=None if out is None else (out, np.empty(np.shape(out), np.int64)))[0]
+    both = None if out is None else (out, np.empty(np.shape(out), np.int64))
+    return lw.top_k(x, min(x.shape[-1], 2), out=both)[0]
 
 
-_LAYERS = {
+LAYERS = {
     "matmul": lambda x, **out: lw.matmul(x, _ones(x.shape[-1], 5), **out),
     "conv": lambda x, **out: lw.conv(_as_signals(x), _ones(5, 1, 3), stride=5, padding=1, **out),
     "conv_transpose": lambda x, **out: lw.conv_transpose(_as_signals(x), _ones(1, 1, 3), **out),
-    "max_pool": lambda x, **out: lw.max_pool(_as_signals(x), 2, **out),
-    "avg_pool": lambda x, **out: lw.avg_pool(_as_signals(x), 2, **out),
-    "resize": lambda x, **out: lw.resize(x, x.shape[-1] // 2, axes=-1, **out),
+    "max_pool": lambda x, **out: lw.max_pool(_as_signals(x), 2, ceil_mode=True, **out),
+    "avg_pool": lambda x, **out: lw.avg_pool(_as_signals(x), 2, ceil_mode=True, **out),
+    "resize": lambda x, **out: lw.resize(x, x.shape[-1] // 2 + 1, axes=-1, **out),
     "attention": lambda x, **out: lw.attention(x, _ones(4, x.shape[-1]), _ones(4, 3), **out),
     "top_k": _top_k,
 }
@@ -125,7 +126,7 @@ CATALOGUE = {
         lambda x, **out: lw.dequantize(lw.QuantizedArray(x, _CODES), **out), np.int8
     ),
     "select": Entry(_select),
-    **{name: Entry(call, is_elementwise=False) for name, call in _LAYERS.items()},
+    **{name: Entry(call, is_elementwise=False) for name, call in LAYERS.items()},
     "where": Entry(lambda x, **out: lw.where(x, x, -np.inf, **out)),
     "reshape": Entry(_reshape, is_elementwise=False),
     "transpose": Entry(lw.transpose, is_elementwise=False),

@@ -22,6 +22,15 @@ def matmul(
     types are summed in float32 and rounded once. Integers wrap, so pass ``dtype=np.int32`` for
     those of 8 bits.
 
+    Parameters
+    ----------
+    a, b : array_like
+        Of any numeric types, with at least one axis each.
+    dtype : dtype, optional
+        Of the result. By default, that to which `a` and `b` promote.
+    out : ndarray, optional
+        Where to write the result.
+
     Examples
     --------
     >>> lw.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0])
@@ -47,16 +56,18 @@ def attention(
 
     Parameters
     ----------
-    q, k, v
+    q, k, v : array_like
         Floats of shape (..., heads, length, size). `k` and `v` may have fewer heads, each of which
         then serves a group of neighbouring heads of `q`.
-    mask
+    mask : array_like, optional
         Broadcasts to (..., heads, queries, keys). Bools keep the keys where they are true, and
         floats are added. A query that keeps no key gives zeros.
-    scale
+    scale : float, optional
         By default, one over the square root of the size of a query.
-    causal
+    causal : bool
         Hide each query's later keys. The last query lines up with the last key, as decoding needs.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------

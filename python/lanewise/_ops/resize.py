@@ -29,14 +29,18 @@ def resize(
 
     Parameters
     ----------
-    size
-        The new extent of each of `axes`, or one for all.
-    mode
+    x : array_like
+        Of any rank.
+    size, axes : int or sequence of int
+        The new extent of each of these axes, or one for all.
+    mode : {"nearest", "linear", "cubic"}
         "nearest" is PyTorch's "nearest-exact", and takes any numeric type.
-    antialias
+    antialias : bool
         Widen the filter when shrinking, so that every input counts, as Pillow does.
-    align_corners
+    align_corners : bool
         Put the first and last outputs on the first and last inputs.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------

@@ -39,17 +39,23 @@ def conv(
 
     Parameters
     ----------
-    x
+    x : array_like
         Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
-    weight
+    weight : array_like
         Of shape (filters, C // groups, *window). It and `x` promote to the result's float type.
-    bias
+    bias : array_like, optional
         One for each filter.
-    padding
+    stride, dilation : int or sequence of int
+        The step between windows, and between the elements of one.
+    padding : int, sequence or str
         Zeros around `x`: a number, or for each axis a number or (before, after). "same" gives
         ``ceil(extent / stride)`` outputs and puts an odd zero after; "same_lower" puts it before.
-    activation
-        A name or an `Activation`, applied last.
+    groups : int
+        The channels and the filters are cut into this many groups, and each filter sees its own.
+    activation : str or Activation, optional
+        Applied last.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -74,8 +80,24 @@ def conv_transpose(
 ) -> Any:
     """Add up a copy of the filters for each element of `x`, `stride` apart: the gradient of `conv`.
 
-    `weight` has shape (C, filters // groups, *window). `padding` is cut from the result, and
-    `output_padding` added at its end.
+    Parameters
+    ----------
+    x : array_like
+        Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
+    weight : array_like
+        Of shape (C, filters // groups, *window).
+    bias : array_like, optional
+        One for each filter.
+    stride, dilation : int or sequence of int
+        The step between windows, and between the elements of one.
+    padding : int or sequence
+        Cut from the result: a number, or for each axis a number or (before, after).
+    output_padding : int or sequence of int
+        Added at the end of each axis.
+    groups : int
+        The channels and the filters are cut into this many groups, and each filter sees its own.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -100,8 +122,20 @@ def max_pool(
 ) -> Any:
     """Return the largest element of each window of an (N, C, *spatial) array, or NaN if it has one.
 
-    `stride` defaults to `size`. The padding is never the largest. With `ceil_mode`, a last window
-    may reach past it.
+    Parameters
+    ----------
+    x : array_like
+        Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
+    size, stride : int or sequence of int
+        Of a window, and the step between two. That defaults to the size.
+    padding : int or sequence
+        As for `conv`, and narrower than the window.
+    ceil_mode : bool
+        Whether a last window may reach past the padding.
+    dilation : int or sequence of int
+        The step between the elements of a window.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------
@@ -124,8 +158,20 @@ def avg_pool(
 ) -> Any:
     """Return the mean of each window of an (N, C, *spatial) array of floats.
 
-    The options are those of `max_pool`. The padding counts as zeros, or with
-    ``count_include_pad=False`` not at all.
+    Parameters
+    ----------
+    x : array_like
+        Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
+    size, stride : int or sequence of int
+        Of a window, and the step between two. That defaults to the size.
+    padding : int or sequence
+        As for `conv`, and narrower than the window.
+    ceil_mode : bool
+        Whether a last window may reach past the padding.
+    count_include_pad : bool
+        Whether the padding counts as zeros, or not at all.
+    out : ndarray, optional
+        Where to write the result.
 
     Examples
     --------

@@ -18,6 +18,17 @@ def top_k(
 
     NaN counts as the largest, and of equal elements the one with the lower index comes first.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any numeric type.
+    k : int
+        At most the extent of the axis.
+    axis : int
+        The axis to search.
+    out : tuple of two ndarrays, optional
+        Where to write the values and the indices.
+
     Examples
     --------
     >>> lw.top_k([3, 9, 4, 9], 3)
