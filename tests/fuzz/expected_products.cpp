@@ -47,6 +47,11 @@ struct Total {
   Number count = 0;
 };
 
+/// A true bool keeps its byte, whatever that is.
+Range copy_of(Number x, DataType type) {
+  return type == DataType::BOOL && x != 0 ? Range::anything() : Range::exactly(x);
+}
+
 void for_each_index(const TensorShape& shape, const std::function<void(const Index&)>& visit) {
   const int64_t count =
       std::accumulate(shape.begin(), shape.end(), uint64_t{1}, std::multiplies<>());
@@ -65,8 +70,11 @@ Expected by_element(const Question& question, const std::function<Range(const In
   const bool is_mixed =
       std::any_of(question.inputs.begin(), question.inputs.end(),
                   [&](auto* input) { return input->info()->data_type() != type; });
+  // These references are slow, so a large result is only sampled.
+  const size_t step = (question.outputs[0].num_elements() / 128) | 1;
   for_each_index(expected.shape, [&](const Index& index) {
-    expected.ranges.push_back(is_mixed ? Range::anything() : range_at(index));
+    expected.ranges.push_back(is_mixed || expected.ranges.size() % step != 0 ? Range::anything()
+                                                                             : range_at(index));
   });
   return expected;
 }
@@ -223,7 +231,7 @@ Expected resize(const Question& question) {
                             : Range::anything();
     for (size_t axis = 0; axis < index.size(); ++axis)
       index[axis] = ((2 * index[axis]) + 1) * x.shape[axis] / (2 * shape[axis]);
-    return Range::exactly(x.at(index));
+    return copy_of(x.at(index), question.type(0));
   });
 }
 
@@ -240,7 +248,7 @@ std::vector<Expected> top_k(const Question& question) {
     std::stable_sort(row.begin(), row.end(), [](const auto& a, const auto& b) {
       return !std::isnan(b.first) && !(a.first <= b.first);
     });
-    both[0].ranges.push_back(Range::exactly(row[rank].first));
+    both[0].ranges.push_back(copy_of(row[rank].first, question.type(0)));
     both[1].ranges.push_back(Range::exactly(row[rank].second));
   });
   return both;

@@ -74,6 +74,8 @@ bool has_awkward_tiles(const LoopPlan& plan, size_t source) {
   const int64_t size = plan.element_size(source);
   if (plan.axis_count() <= 2 || plan.col_stride(source) == size) return false;
   if (plan.rows() * plan.cols() < kSmallTile) return true;
+  // Shuffles pick every second element of a row that fills a vector.
+  if (plan.col_stride(source) == 2 * size && plan.cols() * size >= kLongRow) return false;
   return plan.cols() > kMostChannels && plan.cols() < kLongRow &&
          std::abs(plan.col_stride(source)) > size && std::abs(plan.row_stride(source)) != size;
 }

@@ -55,11 +55,9 @@ GemmMethod::GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how)
       depth(whole_depth) {
   // A panel streams from L2, so it may be long, and the sums are then rarely stored.
   constexpr int64_t kLongestPanel = 768;
-  // As many rows as the processor's prefetchers follow at once.
-  constexpr int64_t kStreams = 16;
   constexpr int64_t kLongestDot = 4096;
   const int64_t most = form == Form::kPanels     ? kLongestPanel
-                       : form == Form::kStreamed ? kStreams
+                       : form == Form::kStreamed ? ukernels::kStreamedRows
                                                  : kLongestDot;
   depth_block = depth <= most ? std::max<int64_t>(depth, 1) : even_part(depth, most, 8);
 }
@@ -257,7 +255,15 @@ void Gemm::multiply_panels(const GemmLeft& a, int64_t rows, const Panels& b, int
     return kernels.dots({rows, cols, depth, a.data, a.row_stride, b.data, b.panel_stride, out});
   ukernels::GemmPanel panel{rows, 0, depth, a.data, a.rows, a.offsets, nullptr, b.row_stride, out};
   const std::byte* next = b.data;
-  for (int64_t col = 0, skipped = b.skipped; col < cols; col += panel.cols, skipped = 0) {
+  int64_t col = 0;
+  const bool is_in_place = b.panel_stride == method_.panel_row_bytes() && b.skipped == 0;
+  if (method_.form == Form::kStreamed && is_in_place && rows <= kernels.tile_rows &&
+      depth == ukernels::kStreamedRows && out.bias.data == nullptr && !out.clamps) {
+    col = panel.cols = cols - (cols % kernels.tile_cols);
+    panel.b = std::exchange(next, next + (col * method_.size));
+    kernels.stream(panel);
+  }
+  for (int64_t skipped = b.skipped; col < cols; col += panel.cols, skipped = 0) {
     panel.cols = std::min(kernels.tile_cols - skipped, cols - col);
     panel.b = next + (skipped * method_.size);
     next += b.panel_stride;

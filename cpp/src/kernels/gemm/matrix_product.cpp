@@ -83,7 +83,10 @@ class BlockedProduct {
       row_block = 0;
       if (++col_block < col_blocks_) continue;
       col_block = 0;
-      for (size_t axis = rank - 2; axis-- > 0 && ++at[axis] == product_.shape[axis];) at[axis] = 0;
+      for (size_t axis = rank - 2; axis-- > 0;) {
+        if (++at[axis] < product_.shape[axis]) break;
+        at[axis] = 0;
+      }
     }
   }
 
@@ -179,7 +182,8 @@ GemmMethod method_for(const MatrixProduct& product, Isa isa, DataType sums, bool
   const bool spares_lanes = 4 * cols <= lanes && product.depth >= 4 * lanes;
   if (spares_packing || spares_lanes) return {isa, sums, product.depth, Form::kDots};
   constexpr int64_t kLongRowBytes = 1024;
-  const bool has_long_rows = !b_has_columns && cols * panels.size >= kLongRowBytes;
+  const bool has_long_rows = product.b.type == sums && by_col(product.b) == panels.size &&
+                             cols * panels.size >= kLongRowBytes;
   return rows <= 2 * panels.kernels->tile_rows && has_long_rows
              ? GemmMethod(isa, sums, product.depth, Form::kStreamed)
              : panels;

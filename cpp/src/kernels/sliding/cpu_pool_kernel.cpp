@@ -31,7 +31,8 @@ TensorShape CpuPoolKernel::result_shape(const TensorShape& x, const PoolOptions&
   int64_t taps = 1;
   for (size_t axis = 0; axis < rank; ++axis) {
     const int64_t size = option_for(op, "size", options.size, axis, rank, 1);
-    if ((taps *= size) > kMostTaps)
+    taps *= size;
+    if (taps > kMostTaps)
       throw Error(
           invalid_value(op, "expected a window of at most 2^24 elements, got size ", options.size));
     if (x[axis + 2] == 0)

@@ -172,6 +172,33 @@ void multiply_panel(const GemmPanel& panel) {
   multiply_last_rows<T, Vectors>(panel, panel.rows % kTileRows<T>);
 }
 
+template <class T>
+void multiply_stream(const GemmPanel& given) {
+  using V = Vec<T>;
+  const GemmPanel panel = given;  // No store can change a copy.
+  constexpr int64_t kRowsAtOnce = 12;
+  for (int64_t row = 0; row < panel.rows; row += kRowsAtOnce) {
+    const int64_t rows = panel.rows - row < kRowsAtOnce ? panel.rows - row : kRowsAtOnce;
+    T a[kRowsAtOnce][kStreamedRows];
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int k = 0; k < kStreamedRows; ++k)
+        a[i][k] = load_scalar<T>(panel.a + panel.a_rows[row + i] + panel.a_offsets[k]);
+    }
+    for (int64_t at = 0; at < panel.cols * int64_t{sizeof(T)}; at += kVectorBytes) {
+      V b[kStreamedRows];
+#pragma GCC unroll 8
+      for (int k = 0; k < kStreamedRows; ++k) b[k] = load<T>(panel.b + (k * panel.b_stride) + at);
+      std::byte* out = panel.out.data + (row * panel.out.row_stride) + at;
+      for (int64_t i = 0; i < rows; ++i, out += panel.out.row_stride) {
+        V sum(0);
+#pragma GCC unroll 8
+        for (int k = 0; k < kStreamedRows; ++k) sum = add_product(sum, V(a[i][k]), b[k]);
+        store(out, panel.out.accumulates ? sum + load<T>(out) : sum);
+      }
+    }
+  }
+}
+
 struct Sum {
   template <class T>
   static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
@@ -263,9 +290,13 @@ void pack(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std
 }
 
 template <class T>
-constexpr GemmKernels kKernels = {
-    Vec<T>::kLanes,    kTileRows<T>,     kTileVectors<T> * Vec<T>::kLanes,
-    multiply_panel<T>, multiply_dots<T>, pack<T>};
+constexpr GemmKernels kKernels = {Vec<T>::kLanes,
+                                  kTileRows<T>,
+                                  kTileVectors<T> * Vec<T>::kLanes,
+                                  multiply_panel<T>,
+                                  multiply_stream<T>,
+                                  multiply_dots<T>,
+                                  pack<T>};
 
 }  // namespace
 

@@ -52,6 +52,9 @@ struct GemmDots {
   GemmOutput out;
 };
 
+/// As many rows as the processor's prefetchers follow well at once.
+constexpr int kStreamedRows = 8;
+
 /// For one type.
 struct GemmKernels {
   int lanes;
@@ -59,6 +62,9 @@ struct GemmKernels {
   int tile_rows;
   int tile_cols;
   void (*panel)(const GemmPanel&);
+  /// The same sums, for a depth of kStreamedRows and any whole vectors of columns, with no bias or
+  /// clamp. Each row of B has its own load, which the processor then sees to be sequential.
+  void (*stream)(const GemmPanel&);
   void (*dots)(const GemmDots&);
   /// Cuts contiguous rows into panels, whose rows are `tile_cols` apart. Zeros fill a last vector.
   void (*pack)(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std::byte* to,
