@@ -4,8 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lanewise as lw
-from support import FLOAT_TYPES, assert_same_bits, guarded, laid_out, random_bits, shapes, sliding
-from support.products import assert_close, check_everywhere, image_laid_out, normal
+from support import (
+    FLOAT_TYPES,
+    assert_same_bits,
+    each_isa,
+    guarded,
+    laid_out,
+    random_bits,
+    shapes,
+    sliding,
+)
+from support.products import assert_close, channels_last, check_everywhere, image_laid_out, normal
 
 
 def draw_pool(data, dtype, widest_dilation):
@@ -97,13 +106,37 @@ def test_resize(data, shape, dtype, mode):
 
 
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
-@pytest.mark.parametrize("size", [(97, 131), (700, 1500)])
+@pytest.mark.parametrize("size", [(97, 131), (50, 100), (700, 1500)])
 @pytest.mark.parametrize("side", ["start", "end"])
-def test_a_photograph_in_tiles(isa, mode, size, side):
+def test_a_photograph_in_tiles(mode, size, side):
     x = guarded(random_bits((360, 1001, 3), "u1"), side)
     out = guarded(np.zeros((*size, 3), "u1"), side)
-    lw.resize(x, size, axes=(0, 1), mode=mode, antialias=mode == "cubic", out=out)
-    within_a_half(out, sliding.resize(x, size, (0, 1), mode, mode == "cubic", False), mode)
+    expected = sliding.resize(x, size, (0, 1), mode, mode == "cubic", False)
+    for isa in each_isa():
+        out[:] = 0
+        lw.resize(x, size, axes=(0, 1), mode=mode, antialias=mode == "cubic", out=out)
+        within_a_half(out, expected, isa)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_thumbnails_have_the_bits_of_one_axis_after_the_other(isa, dtype, mode, channels):
+    x = guarded(random_bits((2, 40, 200, channels), "u1").astype(dtype))
+    options = {"mode": mode, "align_corners": True}
+    rows = lw.resize(x.astype("f4"), 7, axes=1, **options)
+    expected = lw.resize(rows, 20, axes=2, **options)
+    expected = expected.round().clip(0, 255).astype(dtype) if dtype == "u1" else expected
+    assert_same_bits(lw.resize(x, (7, 20), axes=(1, 2), **options), expected)
+
+
+@pytest.mark.parametrize("threads", [1, 7])
+@pytest.mark.parametrize("shape", [(1, 19, 120, 131), (70, 40, 30, 30), (1, 40, 9000)])
+def test_the_edges_of_large_images(isa, threads, shape):
+    lw.set_num_threads(threads)
+    x, rank = channels_last(normal(shape)), len(shape) - 2
+    expected = sliding.pool(x, [3] * rank, [1] * rank, [(1, 1)] * rank, [1] * rank, False, False)
+    assert_close(lw.avg_pool(x, 3, stride=1, padding=1, count_include_pad=False), expected)
 
 
 def test_nearest_breaks_ties_upward():

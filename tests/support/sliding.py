@@ -88,7 +88,7 @@ def resize(x, size, axes, mode, antialias, align_corners):
     for axis, new in zip(axes, size, strict=True):
         if new != x.shape[axis]:
             matrix = _resampling_matrix(x.shape[axis], new, mode, antialias, align_corners)
-            x = np.moveaxis(np.moveaxis(x, axis, -1) @ matrix.T, -1, axis)
+            x = np.moveaxis(np.tensordot(matrix, x, (1, axis)), 0, axis)
     return x
 
 

@@ -49,6 +49,7 @@ std::vector<Case> cases() {
        {{30, 21, 3}}},
       {Primitive("Resize", {{"size", {7, 50}}, {"axes", {0, 1}}, {"mode", "nearest"}}),
        {{30, 21, 3}}},
+      {Primitive("Resize", {{"size", {7, 9}}, {"axes", {0, 1}}}), {{30, 90, 3}}},
       {Primitive("TopK", {{"k", 9}}), {{5, 200}}},
   };
 }

@@ -72,7 +72,8 @@ GemmBlocks GemmMethod::blocks_for(int64_t rows, int64_t cols, int64_t count, int
   // B is packed again for each block of rows, if it does not fit at once.
   const bool repacks = !is_packed && depth > depth_block;
   const int64_t most_rows = std::min<int64_t>(rows, !repacks ? 192 : is_buffered ? 1024 : 16384);
-  int64_t most_cols = level2_cache_bytes() / 4 / size / depth_block;
+  // A tall A is read again for each block of B, which had then better be wide.
+  int64_t most_cols = level2_cache_bytes() / 4 * (rows > 512 ? 3 : 1) / size / depth_block;
   if (is_buffered || form == Form::kStreamed)
     most_cols = std::min(most_cols, level2_cache_bytes() / (repacks ? 1 : 4) / size / most_rows);
   most_cols = std::max(round_down(most_cols, tile_cols), tile_cols);

@@ -58,6 +58,10 @@ class BlendLoop {
     reads_in_place_ = is_readable && job.x.strides[order_[0]] == job.x.size() &&
                       !lengthen_rows(order, shape_before(0), job.passes[0].axis);
 
+    picks_pixels_ = reads_in_place_ && has_sparse_pixels();
+    for (size_t level = 3; level < order_.size() && picks_pixels_; ++level)
+      grid_.box[order_[level]] = 1;
+
     // The last pass needs rows along the other axes, and a transposition whole vectors of them.
     TensorShape least = TensorShape::filled(order_.size(), 1);
     const size_t last = job.passes.back().axis;
@@ -115,7 +119,18 @@ class BlendLoop {
         return Elements{current.data == first.data() ? second.data() : first.data(), type_,
                         dense_strides(source.shape, order, size_)};
       };
-      for (size_t i = 0; i < passes; ++i) {
+      if (picks_pixels_) {
+        const int64_t width = std::exchange(source.shape, box.shape)[last];
+        const Elements from = std::exchange(current, next());
+        ukernels::BlendPixels both{
+            job_for(table(0), memory.data(), box.shape, order_[2], from, current),
+            job_for(table(1), memory.data(), box.shape, last, from, current)};
+        both.rows.cols = width;
+        both.pixels.cols = box.shape[order_[0]];
+        const ukernels::ResizeTable& kernels = *ukernels::resizes_for(job_.isa);
+        (from.type == DataType::U8 ? kernels.u8_pixels : kernels.f32_pixels)(both);
+      }
+      for (size_t i = 0; i < passes && !picks_pixels_; ++i) {
         const size_t axis = job_.passes[i].axis;
         const bool is_ready = i == 0 && reads_in_place_;
         if (!is_ready && (lengthen_rows(order, source.shape, axis) || i == 0)) {
@@ -140,6 +155,16 @@ class BlendLoop {
     int64_t inputs = 0;
   };
 
+  /// Whether it shrinks an image of a few channels so far that most pixels of a row go unread.
+  bool has_sparse_pixels() const {
+    if (type_ != DataType::F32 || job_.passes.size() != 2 || order_.size() < 3) return false;
+    const auto& [axis, filter] = job_.passes[1];
+    const int64_t channels = job_.shape[order_[0]];
+    return job_.passes[0].axis == order_[2] && axis == order_[1] && channels >= 2 &&
+           channels <= 4 && job_.x.strides[axis] >= channels * job_.x.size() &&
+           filter.reach(job_.shape[axis]) > filter.reach(1) * job_.shape[axis];
+  }
+
   /// At most, for a box.
   TensorShape shape_before(size_t pass) const {
     TensorShape shape = grid_.box;
@@ -157,7 +182,7 @@ class BlendLoop {
       for (const int64_t extent : shape_before(pass)) count *= static_cast<double>(extent);
       most = std::max(most, count);
     }
-    return static_cast<int64_t>(std::min(most, 0x1p58)) * size_;
+    return (static_cast<int64_t>(std::min(most, 0x1p58)) * size_) + kCacheLineBytes;
   }
 
   void fill(Table& table, const Resampling::Pass& pass, const Box& box, std::byte* memory) const {
@@ -175,27 +200,28 @@ class BlendLoop {
     table.inputs = footprints[count - 1].first + footprints[count - 1].count;
   }
 
+  static ukernels::BlendRows job_for(const Table& table, const std::byte* memory,
+                                     const TensorShape& shape, size_t axis, const Elements& from,
+                                     const Elements& to) {
+    const auto* const footprints =
+        reinterpret_cast<const ukernels::Footprint*>(memory + table.offset);
+    const auto* const weights = reinterpret_cast<const std::byte*>(footprints + shape[axis]);
+    return {shape[axis],        1,       footprints,      weights, table.weight_stride, from.data,
+            from.strides[axis], to.data, to.strides[axis]};
+  }
+
   void blend(const Table& table, const std::byte* memory, TensorShape shape, size_t axis,
              const Elements& from, const Elements& to) const {
     const ukernels::ResizeTable& kernels = *ukernels::resizes_for(job_.isa);
     const auto kernel = from.type == DataType::U8 ? kernels.u8_to_f32
                         : size_ == 8              ? kernels.f64
                                                   : kernels.f32;
-    const int64_t rows = std::exchange(shape[axis], 1);
+    ukernels::BlendRows job = job_for(table, memory, shape, axis, from, to);
+    shape[axis] = 1;
     const LoopPlan plan(shape, {nullptr, to.size(), to.strides},
                         {nullptr, from.size(), from.strides});
-    const bool has_rows = plan.col_stride(0) == to.size() && plan.col_stride(1) == from.size();
-    const auto* const footprints =
-        reinterpret_cast<const ukernels::Footprint*>(memory + table.offset);
-    ukernels::BlendRows job{rows,
-                            has_rows ? plan.cols() : 1,
-                            footprints,
-                            reinterpret_cast<const std::byte*>(footprints + rows),
-                            table.weight_stride,
-                            nullptr,
-                            from.strides[axis],
-                            nullptr,
-                            to.strides[axis]};
+    if (plan.col_stride(0) == to.size() && plan.col_stride(1) == from.size())
+      job.cols = plan.cols();
     std::byte* const origins[] = {to.data, from.data};
     plan.for_each_tile(origins, [&](std::byte* const* corners) {
       for (int64_t row = 0; row < plan.rows(); ++row) {
@@ -215,6 +241,7 @@ class BlendLoop {
   Order order_;
   BoxGrid grid_;
   bool reads_in_place_;
+  bool picks_pixels_;
 };
 
 }  // namespace

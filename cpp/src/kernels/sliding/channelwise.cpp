@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "core/platform/system_limits.h"
 #include "core/platform/thread_scratch.h"
@@ -201,6 +203,18 @@ class ChannelwiseLoop {
   BoxGrid grid_;
 };
 
+/// The outputs along an axis whose windows lie inside the input, if the others are few.
+std::optional<std::pair<int64_t, int64_t>> inner_range(const Windows& windows, size_t axis) {
+  constexpr int64_t kInnerPerEdge = 12;
+  const SlidingAxis& each = windows.along(axis);
+  const int64_t count = windows.shape[axis];
+  const int64_t first = divide_up(std::max<int64_t>(each.before, 0), each.stride);
+  const int64_t end =
+      std::min(count, (each.input + each.before - each.span(1) + each.stride) / each.stride);
+  if (end - first < count - (count / kInnerPerEdge)) return std::nullopt;
+  return std::pair(first, end);
+}
+
 }  // namespace
 
 void Channelwise::run(const Windows& windows, const Epilogue& epilogue, const KernelCall& call,
@@ -210,28 +224,37 @@ void Channelwise::run(const Windows& windows, const Epilogue& epilogue, const Ke
     share_tasks(on, cost, loop.task_count(),
                 [&loop](int64_t begin, int64_t end) { loop.run(begin, end); });
   };
-  // A copy of the input takes about as long as the arithmetic. So thin edges that reach the padding
-  // go first, and the rest is then read in place.
-  constexpr int64_t kInnerPerEdge = 12;
-  Windows inner = windows;
   const bool is_readable =
       windows.x.type == type && windows.x.strides[kChannels] == windows.x.size();
-  for (size_t axis = kDepth; axis < kImageRank && is_readable; ++axis) {
-    const SlidingAxis& each = windows.along(axis);
-    const int64_t count = windows.shape[axis];
-    const int64_t first = divide_up(std::max<int64_t>(each.before, 0), each.stride);
-    const int64_t end =
-        std::min(count, (each.input + each.before - each.span(1) + each.stride) / each.stride);
-    if (end - first < count - (count / kInnerPerEdge)) break;
-    for (const auto& [start, stop] : {std::pair<int64_t, int64_t>{0, first}, {end, count}}) {
-      if (start == stop) continue;
-      Windows edge = inner;
-      edge.crop(axis, start, stop - start);
-      run_part(edge, {});
+  if (!is_readable || !inner_range(windows, kDepth) || !inner_range(windows, kHeight) ||
+      !inner_range(windows, kWidth))
+    return run_part(windows, call);
+
+  // A copy of the input takes about as long as the arithmetic. So thin edges that reach the padding
+  // run apart, and the rest is read in place.
+  const size_t shared = windows.shape[kImages] > windows.shape[kHeight] ? kImages
+                        : windows.shape[kHeight] > 1                    ? kHeight
+                                                                        : kWidth;
+  share_tasks(call, cost, windows.shape[shared], [&](int64_t begin, int64_t end) {
+    Windows inner = windows;
+    inner.crop(shared, begin, end - begin);
+    for (size_t axis = kDepth; axis < kImageRank; ++axis) {
+      const int64_t count = inner.shape[axis];
+      const int64_t skipped = axis == shared ? begin : 0;
+      const auto range = *inner_range(windows, axis);
+      const int64_t first = std::clamp<int64_t>(range.first - skipped, 0, count);
+      const int64_t last = std::clamp<int64_t>(range.second - skipped, 0, count);
+      for (const auto& [start, stop] : {std::pair<int64_t, int64_t>{0, first}, {last, count}}) {
+        if (start == stop) continue;
+        Windows edge = inner;
+        edge.crop(axis, start, stop - start);
+        run_part(edge, {});
+      }
+      if (first == last) return;
+      inner.crop(axis, first, last - first);
     }
-    inner.crop(axis, first, end - first);
-  }
-  run_part(inner, call);
+    run_part(inner, {});
+  });
 }
 
 }  // namespace lanewise

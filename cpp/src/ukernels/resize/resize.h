@@ -27,12 +27,24 @@ struct BlendRows {
   int64_t to_stride;
 };
 
+/// Blends rows and then pixels, with the same bits, but only where a result needs it. Pixels have
+/// two to four contiguous channels, and ascend. The result is dense, and needs room for one more
+/// pixel.
+struct BlendPixels {
+  /// Its columns count the pixels of a source row.
+  BlendRows rows;
+  /// Its columns count the channels, and it has no addresses.
+  BlendRows pixels;
+};
+
 struct ResizeTable {
   using Blend = void (*)(const BlendRows&);
 
   Blend u8_to_f32;
   Blend f32;
   Blend f64;
+  void (*u8_pixels)(const BlendPixels&);
+  void (*f32_pixels)(const BlendPixels&);
 };
 
 LANEWISE_DECLARE_TABLE(ResizeTable, resizes)
