@@ -99,7 +99,7 @@ def test_a_fused_convolution_keeps_the_layout():
     [
         lambda a, b, h: a @ b,
         lambda a, b, h: np.dot(h, h.mT),
-        lambda a, b, h: np.dot(h, h[0, 0, 0]),
+        lambda a, b, h: np.dot(h, h[0, 0].T),
         lambda a, b, h: np.tensordot(a, b, 1),
         lambda a, b, h: np.tensordot(h, h, ([0, 3], [0, -1])),
         lambda a, b, h: np.einsum("ij,jk", a, b),

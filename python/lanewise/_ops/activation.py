@@ -176,7 +176,7 @@ SPEC_BY_NAME: dict[str, ActivationSpec] = {
 }
 
 
-def activation_spec(activation: object) -> ActivationSpec:
+def activation_spec(activation: object, op: str = "add_mul_add") -> ActivationSpec:
     """Return (function, a, b) for a name, an `Activation` or None."""
     if activation is None:
         activation = "identity"
@@ -186,11 +186,11 @@ def activation_spec(activation: object) -> ActivationSpec:
         except KeyError:
             names = ", ".join(sorted(SPEC_BY_NAME))
             raise ValueError(
-                f"[add_mul_add] expected an activation among {names}, got {activation!r}"
+                f"[{op}] expected an activation among {names}, got {activation!r}"
             ) from None
     if isinstance(activation, Activation):
         return activation._spec
     raise TypeError(
-        "[add_mul_add] expected a name, an Activation or None for activation, "
+        f"[{op}] expected a name, an Activation or None for activation, "
         f"got {type(activation).__name__}"
     )

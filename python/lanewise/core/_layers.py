@@ -38,7 +38,7 @@ class NEActivationLayer(_Function):
     def configure(self, x: Tensor, out: Tensor, activation: str | Activation) -> None:
         """Bind the tensors, and keep them alive. An error changes nothing."""
         self._state = _native.ConfiguredFunction.activation(
-            self._arrays(x=x, out=out), activation_spec(activation)
+            self._arrays(x=x, out=out), activation_spec(activation, type(self).__name__)
         )
 
 
@@ -70,7 +70,7 @@ class NEArithmeticAddition(_Function):
         """Bind the tensors, and keep them alive. An error changes nothing."""
         arrays = self._arrays(x=x1, weight=x2, out=out)
         self._state = _native.ConfiguredFunction.addition(
-            arrays, saturate, activation_spec(activation)
+            arrays, saturate, activation_spec(activation, type(self).__name__)
         )
 
 
@@ -122,7 +122,10 @@ class NEMatMul(_Function):
         activation: str | Activation | None = None,
     ) -> None:
         """Bind the tensors, and keep them alive. An error changes nothing."""
-        arrays, spec = self._arrays(x=a, weight=b, out=out), activation_spec(activation)
+        arrays, spec = (
+            self._arrays(x=a, weight=b, out=out),
+            activation_spec(activation, type(self).__name__),
+        )
         self._state = _native.ConfiguredFunction.matmul(arrays, transpose_a, transpose_b, spec)
 
 
@@ -154,7 +157,7 @@ class NEFullyConnectedLayer(_Function):
         """Bind the tensors, and keep them alive. An error changes nothing."""
         arrays = self._arrays(x=x, weight=weight, out=out, **({"bias": bias} if bias else {}))
         self._state = _native.ConfiguredFunction.fully_connected(
-            arrays, activation_spec(activation)
+            arrays, activation_spec(activation, type(self).__name__)
         )
 
 
@@ -191,7 +194,13 @@ class NEConvolutionLayer(_Function):
         """Bind the tensors, and keep them alive. An error changes nothing."""
         arrays = self._arrays(x=x, weight=weight, out=out, **({"bias": bias} if bias else {}))
         self._state = _native.ConfiguredFunction.convolution(
-            arrays, stride, padding, dilation, groups, activation_spec(activation), fast_math
+            arrays,
+            stride,
+            padding,
+            dilation,
+            groups,
+            activation_spec(activation, type(self).__name__),
+            fast_math,
         )
 
 

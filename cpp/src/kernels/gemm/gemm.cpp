@@ -92,7 +92,8 @@ GemmBlocks GemmMethod::blocks_for(int64_t rows, int64_t cols, int64_t count, int
   const int64_t col_unit = std::min<int64_t>(2 * kernels->lanes, tile_cols);
   while (!is_even()) {
     const bool can_cut_rows = blocks.rows > 2 * kernels->tile_rows;
-    if (blocks.cols > tile_cols && (!can_cut_rows || (rows <= 2 * blocks.cols))) {
+    if (blocks.cols > tile_cols &&
+        (!can_cut_rows || rows <= 2 * blocks.cols || blocks.cols < cols)) {
       cut_again(blocks.cols, cols, col_unit);
     } else if (can_cut_rows) {
       cut_again(blocks.rows, rows, kernels->tile_rows);
@@ -207,9 +208,10 @@ Gemm::Panels Gemm::panels_of(const GemmRight& b, int64_t k, int64_t depth, int64
   const bool is_read_rarely = blocks_.rows <= 2 * method_.kernels->tile_rows ||
                               (rows <= row_step_ && depth * std::abs(stride) <= kSmallBytes);
   if (is_plain && b.col_stride == size && is_read_rarely) {
-    const bool is_ragged = cols % method_.kernels->lanes != 0;
+    // Both widths are powers of two, and a division takes as long as a tiny product.
+    const bool is_ragged = (cols & (method_.kernels->lanes - 1)) != 0;
     if (is_ragged)
-      method_.pack_block(b, k, depth, first_col + (cols / width * width), cols % width, own);
+      method_.pack_block(b, k, depth, first_col + (cols & -width), cols & (width - 1), own);
     held_ = nullptr;
     return {corner(), stride, pitch, 0, is_ragged ? own : nullptr};
   }

@@ -209,30 +209,31 @@ struct Sum {
 // The sums of this many columns are written together.
 constexpr int64_t kDotBatch = 32;
 
-/// Stores the sums of some rows with `kDotCols` columns. Those past the last repeat it.
-template <class T, int Rows = kDotRows<T>>
+/// Stores the sums of some rows with some columns. Those past the last repeat it.
+template <class T, int Cols, int Rows = kDotRows<T>>
 [[gnu::noinline]] void dot_tile(const GemmDots& dots, int64_t row, int64_t col, T* sums) {
   if constexpr (Rows > 1) {
-    if (dots.rows - row < Rows) return dot_tile<T, Rows - 1>(dots, row, col, sums);
+    if (dots.rows - row < Rows) return dot_tile<T, Cols, Rows - 1>(dots, row, col, sums);
   }
   using V = Vec<T>;
   const std::byte* a[Rows];
-  const std::byte* b[kDotCols];
-  Tile<T, Rows, kDotCols> tile;
+  const std::byte* b[Cols];
+  Tile<T, Rows, Cols> tile;
   tile.for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
     sum = V(0);
     a[i] = dots.a + ((row + i) * dots.a_stride);
     b[j] = dots.b + ((col + j < dots.cols ? col + j : dots.cols - 1) * dots.b_stride);
   });
-  const int64_t ahead = kDotCols * dots.b_stride;
+  // Columns of up to a page are too short for the processor's prefetchers to pick up.
+  const int64_t ahead = dots.depth * sizeof(T) <= 4096 ? Cols * dots.b_stride : 8 * kCacheLineBytes;
   const auto step = [&](auto at) LANEWISE_INLINE_LAMBDA {
     V left[Rows];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) left[i] = load<T>(a[i], at);
 #pragma GCC unroll 8
-    for (int j = 0; j < kDotCols; ++j) {
+    for (int j = 0; j < Cols; ++j) {
       const V right = load<T>(b[j], at);
-      // Columns are often too short for the processor's prefetchers to pick up.
+
       prefetch(b[j], (at.index * sizeof(T)) + ahead);
 #pragma GCC unroll 8
       for (int i = 0; i < Rows; ++i) tile.sums[i][j] = add_product(tile.sums[i][j], left[i], right);
@@ -257,8 +258,9 @@ void multiply_dots(const GemmDots& dots) {
     for (int64_t col = 0; col < dots.cols; col += kDotBatch) {
       const int64_t cols = dots.cols - col < kDotBatch ? dots.cols - col : kDotBatch;
       for (int64_t j = 0; j < cols; j += kDotCols) {
+        const auto tile = cols - j > 1 ? dot_tile<T, kDotCols> : dot_tile<T, 1>;
         for (int64_t i = 0; i < rows; i += kDotRows<T>)
-          dot_tile<T>(dots, row + i, col + j, sums + (i * kDotBatch) + j);
+          tile(dots, row + i, col + j, sums + (i * kDotBatch) + j);
       }
       write_sums(dots.out, row, rows, col, cols, sums, kDotBatch);
     }

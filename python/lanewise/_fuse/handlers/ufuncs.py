@@ -107,6 +107,15 @@ def _bound_of(ufunc: np.ufunc, inputs: list[TracedArray]) -> int:
     return 0
 
 
+def _matmul(a: TracedArray, b: TracedArray) -> TracedArray:
+    has_vector = 1 in (a.ndim, b.ndim) or (a.shape[-2:-1] == (1,) and a.ndim == b.ndim == 2)
+    # BLAS is as fast or faster with a long vector. NumPy has no product of bfloat16.
+    suits_blas = has_vector and a.shape[-1:] >= (256,) and a.dtype in (np.float32, np.float64)
+    if suits_blas or is_bfloat16(a.dtype):
+        raise give_up()
+    return apply("MatMul", a, b)
+
+
 def _compute(ufunc: np.ufunc, given: Any, operands: list[Any], types: Any) -> list[TracedArray]:
     short_cut = ufunc is np.power and short_cut_for_power(given[0], given[1], types[-1])
     inputs = [_typed(ufunc, x, dtype) for x, dtype in zip(operands, types, strict=False)]
@@ -115,9 +124,7 @@ def _compute(ufunc: np.ufunc, given: Any, operands: list[Any], types: Any) -> li
     if name := _primitive_of(ufunc):
         return [bounded(cast(apply(name, *inputs), types[-1]), _bound_of(ufunc, inputs))]
     if ufunc is np.matmul:
-        if is_bfloat16(types[-1]):
-            raise give_up()
-        return [apply("MatMul", *inputs)]
+        return [_matmul(*inputs)]
     results = COMPOSED[ufunc](*(cast(x, FLOAT32) if is_half(x.dtype) else x for x in inputs))
     if results is NotImplemented:
         raise give_up()
