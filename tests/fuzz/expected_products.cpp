@@ -171,7 +171,9 @@ Expected pool(const Question& question) {
       largest = std::max(largest, x.at(source));
     });
     if (total.count == 0 || !std::isfinite(total.size)) return Range::anything();
-    if (question.name() == "MaxPool") return Range::around(largest, 1e-300L);
+    // A float's margin admits a zero of either sign.
+    if (question.name() == "MaxPool")
+      return Range::around(largest, is_data_type_float(question.type(0)) ? 1e-300L : 0);
     const Range sum = total.range(question.type(0));
     return Range{sum.low / divisor, sum.high / divisor};
   });
