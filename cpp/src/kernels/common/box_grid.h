@@ -15,6 +15,19 @@ struct Box {
   TensorShape shape;
 };
 
+/// The first position of a window.
+inline Coordinates corner_of(const Window& window) {
+  Coordinates corner;
+  for (size_t axis = 0; axis < window.num_dimensions(); ++axis)
+    corner.push_back(window[axis].start());
+  return corner;
+}
+
+/// Whether threads that take equal numbers of tasks have about equal work.
+constexpr bool divides_evenly(int64_t tasks, int64_t threads) {
+  return tasks % threads == 0 || tasks >= 8 * threads;
+}
+
 /// A shape that is cut into boxes, of which the last along each axis may be shorter.
 struct BoxGrid {
   explicit BoxGrid(const TensorShape& all) : whole(all), box(all) {}
@@ -31,10 +44,7 @@ struct BoxGrid {
     return boxes;
   }
 
-  /// Whether threads that take equal numbers of boxes have about equal work.
-  bool is_even_for(int64_t threads) const {
-    return count() % threads == 0 || count() >= 8 * threads;
-  }
+  bool is_even_for(int64_t threads) const { return divides_evenly(count(), threads); }
 
   /// They are numbered in C order.
   Box operator[](int64_t index) const {

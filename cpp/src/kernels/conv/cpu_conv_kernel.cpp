@@ -283,11 +283,7 @@ bool CpuConvKernel::multiply_planes(const Windows& windows, const Filters& filte
 
 void CpuConvKernel::convolve_phases(const Windows& windows, const Filters& filters,
                                     const KernelCall& call) const {
-  const Window& window = window_of(call);
-  Coordinates start;
-  for (size_t axis = 0; axis < window.num_dimensions(); ++axis)
-    start.push_back(window[axis].start());
-  start = with_five_axes(start, 0);
+  const Coordinates start = with_five_axes(corner_of(window_of(call)), 0);
   BoxGrid phases({1, 1, 1});
   for (size_t axis = 0; axis < kMostSpatialAxes; ++axis)
     phases.whole[axis] = std::min(axes_[axis].stride, windows.shape[kDepth + axis]);

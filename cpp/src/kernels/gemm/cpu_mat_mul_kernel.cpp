@@ -8,6 +8,7 @@
 #include "core/platform/cpu_features.h"
 #include "core/rules/elementwise_types.h"
 #include "core/tensor/view.h"
+#include "kernels/common/box_grid.h"
 #include "kernels/common/checks.h"
 
 namespace lanewise {
@@ -176,9 +177,7 @@ MatrixProduct CpuMatMulKernel::product_of(const KernelCall& call) const {
   product.shape = shape_of(window);
   product.depth = a.tensor_shape().end()[-1];
   product.targets = epilogue_->targets(call, info_in(call, kOut), operands().size());
-  Coordinates start;
-  for (size_t axis = 0; axis < window.num_dimensions(); ++axis)
-    start.push_back(window[axis].start());
+  Coordinates start = corner_of(window);
   // A vector is a matrix of one column, or of one row.
   for (const size_t after : {0, 1}) {
     if ((after == 0 ? b : a).num_dimensions() > 1) continue;

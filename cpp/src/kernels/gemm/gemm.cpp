@@ -5,6 +5,7 @@
 
 #include "core/platform/system_limits.h"
 #include "kernels/common/block_sizes.h"
+#include "kernels/common/box_grid.h"
 #include "kernels/gemm/cpu_mat_mul_kernel.h"
 
 namespace lanewise {
@@ -82,7 +83,7 @@ GemmBlocks GemmMethod::blocks_for(int64_t rows, int64_t cols, int64_t count, int
 
   const auto is_even = [&] {
     const int64_t tasks = count * divide_up(rows, blocks.rows) * divide_up(cols, blocks.cols);
-    return tasks % threads == 0 || tasks >= 8 * threads;
+    return divides_evenly(tasks, threads);
   };
   const auto cut_again = [](int64_t& block, int64_t whole, int64_t unit) {
     block = std::min(even_part(whole, divide_up(whole, divide_up(whole, block) + 1), unit),
@@ -294,7 +295,7 @@ void Gemm::multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t
       const int64_t count = std::min(row_step_, rows - row);
       ukernels::GemmOutput part =
           k + depth == method_.depth ? out : ukernels::GemmOutput{out.data, out.row_stride};
-      part.accumulates = out.accumulates || k > 0;
+      part.accumulates = k > 0;
       part.data += row * part.row_stride;
       part.bias.data += row * part.bias.row_stride;
       multiply_panels(rows_of(a, row, count, k, depth, cols), count, panels, cols, depth, part,

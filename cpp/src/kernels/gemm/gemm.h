@@ -94,7 +94,8 @@ class Gemm {
  public:
   Gemm(const GemmMethod& method, const GemmBlocks& blocks);
 
-  /// `rows` of A times `cols` of B from `first_col` on. The bias of `out` may have any strides.
+  /// `rows` of A times `cols` of B from `first_col` on. It replaces what `out` holds, whose
+  /// bias may have any strides.
   void multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t first_col,
                 int64_t cols, ukernels::GemmOutput out, DataType bias_type);
 

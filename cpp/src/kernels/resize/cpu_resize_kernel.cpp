@@ -6,6 +6,7 @@
 #include "core/rules/elementwise_types.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/view.h"
+#include "kernels/common/box_grid.h"
 #include "kernels/common/checks.h"
 #include "kernels/copy/strided_copy.h"
 
@@ -92,11 +93,10 @@ void CpuResizeKernel::compute(const KernelCall& call) const {
   const size_t rank = window.num_dimensions();
   Resampling job{isa(),
                  passes_,
-                 {},
+                 corner_of(window),
                  shape_of(window),
                  elements_of(info_in(call, 1), call.origins[1], rank),
                  {elements_of(info_in(call, 0), view(0).data, rank)}};
-  for (size_t axis = 0; axis < rank; ++axis) job.start.push_back(window[axis].start());
   Coordinates kept = job.start;
   for (const Resampling::Pass& pass : passes_) kept[pass.axis] = 0;
   job.x.data = job.x.address(kept);

@@ -22,7 +22,6 @@ BorderSize halo_of(const SlidingAxes& axes);
 
 /// The windows of some box of an output. Every axis has at least one output.
 struct Windows {
-  Windows() = default;
   /// For a call's window of an output. `x` keeps all its channels.
   Windows(const SlidingAxes& whole, const ITensorInfo& input, std::byte* origin,
           const Window& window, const Targets& given);

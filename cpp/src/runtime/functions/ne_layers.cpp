@@ -55,6 +55,15 @@ auto fully_connected(const ITensorInfo* input, const ITensorInfo* weights,
   return configured<CpuMatMulKernel>(input, weights, biases, output, options);
 }
 
+auto convolution(const ITensorInfo* input, const ITensorInfo* weights, const ITensorInfo* biases,
+                 ITensorInfo* output, const PadStrideInfo& info, Size2D dilation,
+                 const ActivationLayerInfo& activation, bool allows_winograd, unsigned groups) {
+  shape_with_rank("conv", "x", input, 4);
+  return configured<CpuConvKernel>(
+      input, weights, biases, output,
+      ConvOptions{sliding_of(info, dilation), groups, activation, allows_winograd});
+}
+
 auto pooling(const ITensorInfo* input, ITensorInfo* output, const PoolingLayerInfo& info) {
   const TensorShape& shape = shape_with_rank("pool", "x", input, 4);
   const TensorShape size =
@@ -113,11 +122,8 @@ void NEConvolutionLayer::configure(const ITensor* input, const ITensor* weights,
                                    const WeightsInfo& /*weights_info*/, const Size2D& dilation,
                                    const ActivationLayerInfo& act_info, bool enable_fast_math,
                                    unsigned num_groups) {
-  const ConvOptions options{sliding_of(conv_info, dilation), num_groups, act_info,
-                            enable_fast_math};
-  shape_with_rank("conv", "x", info_of(input), 4);
-  bind(configured<CpuConvKernel>(info_of(input), info_of(weights), info_of(biases), info_of(output),
-                                 options),
+  bind(convolution(info_of(input), info_of(weights), info_of(biases), info_of(output), conv_info,
+                   dilation, act_info, enable_fast_math, num_groups),
        {{ACL_SRC_0, input}, {ACL_SRC_1, weights}, {ACL_SRC_2, biases}, {ACL_DST, output}});
 }
 
@@ -127,11 +133,9 @@ Status NEConvolutionLayer::validate(const ITensorInfo* input, const ITensorInfo*
                                     const WeightsInfo& /*weights_info*/, const Size2D& dilation,
                                     const ActivationLayerInfo& act_info, bool enable_fast_math,
                                     unsigned num_groups) {
-  const ConvOptions options{sliding_of(conv_info, dilation), num_groups, act_info,
-                            enable_fast_math};
   return try_out(output, [&](ITensorInfo* copy) {
-    shape_with_rank("conv", "x", input, 4);
-    configured<CpuConvKernel>(input, weights, biases, copy, options);
+    convolution(input, weights, biases, copy, conv_info, dilation, act_info, enable_fast_math,
+                num_groups);
   });
 }
 
