@@ -125,6 +125,7 @@ def test_the_main_stack_need_not_grow_while_no_memory_can_be_mapped():
 
         out = lw.softmax(x)
         out[:] = 0
+        bytearray(100_000)  # Leaves room in the heap for the kernel that the call configures.
         before = resource.getrlimit(resource.RLIMIT_AS)
         resource.setrlimit(resource.RLIMIT_AS, (0, before[1]))
         call_below(50)
