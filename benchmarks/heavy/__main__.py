@@ -60,6 +60,8 @@ class Worker:
         self._pipe.send(request)
         answer = self._pipe.recv()
         os.kill(self.process.pid, signal.SIGSTOP)
+        # Its other threads spin on until the one that takes the signal has been given a core.
+        os.waitpid(self.process.pid, os.WUNTRACED)
         return answer
 
 

@@ -79,7 +79,21 @@ void Affinity::apply_to(std::thread& thread) const {
   if (!is_inherited_) pthread_setaffinity_np(thread.native_handle(), kMaskBytes, mask_.sets);
 }
 
+void move_off_this_core(std::thread::native_handle_type thread, size_t taken) noexcept {
+  const int core = sched_getcpu();
+  Affinity::Mask allowed{};
+  if (core < 0 || pthread_getaffinity_np(thread, kMaskBytes, allowed.sets) != 0 ||
+      static_cast<size_t>(CPU_COUNT_S(kMaskBytes, allowed.sets)) <= taken)
+    return;
+  Affinity::Mask others = allowed;
+  CPU_CLR_S(core, kMaskBytes, others.sets);
+  if (pthread_setaffinity_np(thread, kMaskBytes, others.sets) == 0)
+    pthread_setaffinity_np(thread, kMaskBytes, allowed.sets);
+}
+
 #else
+
+void move_off_this_core(std::thread::native_handle_type /*thread*/, size_t /*taken*/) noexcept {}
 
 Affinity::Affinity() = default;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <thread>
 
 #ifdef __linux__
@@ -28,5 +29,9 @@ class Affinity {
   bool is_inherited_ = true;
 #endif
 };
+
+/// Moves a thread that waits for this thread's core to another, if it may use more than `taken`
+/// cores. It stays free to return.
+void move_off_this_core(std::thread::native_handle_type thread, size_t taken) noexcept;
 
 }  // namespace lanewise

@@ -61,13 +61,14 @@ void ThreadPool::Waiter::wait_until(Condition condition) {
   is_asleep_ = false;
 }
 
-void ThreadPool::Waiter::wake() {
-  if (!is_asleep_) return;
+bool ThreadPool::Waiter::wake() {
+  if (!is_asleep_) return false;
   // Once we have held the mutex, the sleeper has either seen the condition or begun to wait.
   {
     const std::lock_guard lock(mutex_);
   }
   signal_.notify_one();
+  return true;
 }
 
 /// Share s is the indices s, s + shares, and so on.
@@ -104,13 +105,14 @@ void ThreadPool::run(size_t count, size_t threads, const Task& task) {
   for (size_t i = 0; i < helpers; ++i) {
     workers_[i]->task_address.store(reinterpret_cast<uintptr_t>(&task), std::memory_order_relaxed);
     workers_[i]->offer = &job;
-    workers_[i]->waiter.wake();
+    if (workers_[i]->waiter.wake()) workers_[i]->prompted = std::chrono::steady_clock::now();
   }
 
   job.run_share(0);
   // Never wait for a worker that has yet to wake.
   for (size_t i = 0; i < helpers; ++i) {
     if (workers_[i]->offer.exchange(nullptr) == nullptr) continue;
+    move_if_late(i);
     job.run_share(i + 1);
     --unfinished_;
   }
@@ -130,12 +132,24 @@ void ThreadPool::start_workers(size_t count) {
       std::thread thread(
           [this, self = worker.get(), share = workers_.size() + 1] { serve(*self, share); });
       affinity.apply_to(thread);
+      worker->thread = thread.native_handle();
       thread.detach();
       workers_.push_back(std::move(worker));
     }
   } catch (const std::exception&) {
     refused_count_ = count;  // Carry on with the threads that there are.
   }
+}
+
+/// Linux may queue a woken worker behind its caller while another core idles, and leave it there
+/// for many milliseconds.
+void ThreadPool::move_if_late(size_t index) {
+  Worker& worker = *workers_[index];
+  const auto now = std::chrono::steady_clock::now();
+  // A move takes three system calls, so the worker first gets time to arrive by itself.
+  if (now - worker.prompted < kSpinTime) return;
+  worker.prompted = now;
+  move_off_this_core(worker.thread, index + 1);
 }
 
 void ThreadPool::serve(Worker& worker, size_t share) {

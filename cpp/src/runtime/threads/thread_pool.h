@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 namespace lanewise {
@@ -27,8 +29,8 @@ class ThreadPool {
    public:
     template <class Condition>
     void wait_until(Condition condition);
-    /// Call after making the condition true.
-    void wake();
+    /// Call after making the condition true. Tells whether the thread was asleep.
+    bool wake();
 
    private:
     std::atomic<bool> is_asleep_{false};
@@ -43,9 +45,13 @@ class ThreadPool {
     std::atomic<Job*> offer{nullptr};
     std::atomic<uintptr_t> task_address{0};  ///< Only to be prefetched.
     Waiter waiter;
+    std::thread::native_handle_type thread{};
+    /// When it was last woken or moved.
+    std::chrono::steady_clock::time_point prompted;
   };
 
   void start_workers(size_t count);
+  void move_if_late(size_t index);
   [[noreturn]] void serve(Worker& worker, size_t share);
 
   std::atomic<bool> is_busy_{false};
