@@ -119,6 +119,19 @@ def test_a_photograph_in_tiles(mode, size, side):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("size", [(1, 1), (7, 9), (10, 70), (31, 203)])
+@pytest.mark.parametrize("side", ["start", "end"])
+def test_an_image_of_pixels_has_the_bits_of_its_planes(isa, dtype, channels, size, side):
+    x = guarded(random_bits((13, 100, channels), "u1").astype(dtype), side)
+    planes = lw.resize(np.moveaxis(x, 2, 0).copy(), size, axes=(1, 2), mode="cubic")
+    dense = guarded(np.zeros((*size, channels), dtype), side)
+    for out in (dense, np.asfortranarray(dense)):
+        lw.resize(x, size, axes=(0, 1), mode="cubic", out=out)
+        np.testing.assert_array_equal(out, np.moveaxis(planes, 0, 2))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
 @pytest.mark.parametrize("channels", [2, 3, 4])
 def test_thumbnails_have_the_bits_of_one_axis_after_the_other(isa, dtype, mode, channels):

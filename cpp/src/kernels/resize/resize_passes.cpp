@@ -58,8 +58,8 @@ class BlendLoop {
     reads_in_place_ = is_readable && job.x.strides[order_[0]] == job.x.size() &&
                       !lengthen_rows(order, shape_before(0), job.passes[0].axis);
 
-    picks_pixels_ = reads_in_place_ && has_sparse_pixels();
-    for (size_t level = 3; level < order_.size() && picks_pixels_; ++level)
+    has_pixels_ = reads_in_place_ && suits_pixels();
+    for (size_t level = 3; level < order_.size() && has_pixels_; ++level)
       grid_.box[order_[level]] = 1;
 
     // The last pass needs rows along the other axes, and a transposition whole vectors of them.
@@ -119,18 +119,11 @@ class BlendLoop {
         return Elements{current.data == first.data() ? second.data() : first.data(), type_,
                         dense_strides(source.shape, order, size_)};
       };
-      if (picks_pixels_) {
-        const int64_t width = std::exchange(source.shape, box.shape)[last];
-        const Elements from = std::exchange(current, next());
-        ukernels::BlendPixels both{
-            job_for(table(0), memory.data(), box.shape, order_[2], from, current),
-            job_for(table(1), memory.data(), box.shape, last, from, current)};
-        both.rows.cols = width;
-        both.pixels.cols = box.shape[order_[0]];
-        const ukernels::ResizeTable& kernels = *ukernels::resizes_for(job_.isa);
-        (from.type == DataType::U8 ? kernels.u8_pixels : kernels.f32_pixels)(both);
+      if (has_pixels_) {
+        blend_pixels(table(0), table(1), memory.data(), box, current, first.data());
+        continue;
       }
-      for (size_t i = 0; i < passes && !picks_pixels_; ++i) {
+      for (size_t i = 0; i < passes; ++i) {
         const size_t axis = job_.passes[i].axis;
         const bool is_ready = i == 0 && reads_in_place_;
         if (!is_ready && (lengthen_rows(order, source.shape, axis) || i == 0)) {
@@ -155,14 +148,19 @@ class BlendLoop {
     int64_t inputs = 0;
   };
 
-  /// Whether it shrinks an image of a few channels so far that most pixels of a row go unread.
-  bool has_sparse_pixels() const {
+  /// Whether the last pass shrinks so far that most of its inputs go unread.
+  bool is_sparse() const {
+    const auto& [axis, filter] = job_.passes.back();
+    return filter.reach(job_.shape[axis]) > filter.reach(1) * job_.shape[axis];
+  }
+
+  /// Whether it resamples the rows and the pixels of an image of a few channels.
+  bool suits_pixels() const {
     if (type_ != DataType::F32 || job_.passes.size() != 2 || order_.size() < 3) return false;
-    const auto& [axis, filter] = job_.passes[1];
     const int64_t channels = job_.shape[order_[0]];
-    return job_.passes[0].axis == order_[2] && axis == order_[1] && channels >= 2 &&
-           channels <= 4 && job_.x.strides[axis] >= channels * job_.x.size() &&
-           filter.reach(job_.shape[axis]) > filter.reach(1) * job_.shape[axis];
+    const int64_t gap = job_.x.strides[order_[1]] - (channels * job_.x.size());
+    return job_.passes[0].axis == order_[2] && job_.passes[1].axis == order_[1] && channels >= 2 &&
+           channels <= 4 && (gap == 0 || (gap > 0 && is_sparse()));
   }
 
   /// At most, for a box.
@@ -210,6 +208,38 @@ class BlendLoop {
             from.strides[axis], to.data, to.strides[axis]};
   }
 
+  void blend_pixels(const Table& down, const Table& across, const std::byte* memory, const Box& box,
+                    const Elements& from, std::byte* buffer) const {
+    using ukernels::BlendPixels;
+    const Elements& target = job_.targets[0];
+    const Elements out{target.address(box.start), target.type, target.strides};
+    const int64_t channels = box.shape[order_[0]];
+    const bool is_dense =
+        out.strides[order_[0]] == out.size() && out.strides[order_[1]] == channels * out.size();
+    const Elements to =
+        is_dense ? out : Elements{buffer, out.type, dense_strides(box.shape, order_, out.size())};
+    // An odd number of cache lines, so that rows do not share a set of L1.
+    const auto pitch_for = [&](int64_t pixels) {
+      return round_up((pixels + 1) * channels * size_, kCacheLineBytes) | kCacheLineBytes;
+    };
+    const int64_t pitch = is_sparse() ? 0 : pitch_for(across.inputs);
+    const int64_t result_pitch = pitch_for(box.shape[order_[1]]);
+    const ThreadScratch halfway(BlendPixels::kScratchRows * pitch);
+    const ThreadScratch results(BlendPixels::kScratchRows * result_pitch);
+    BlendPixels both{job_for(down, memory, box.shape, order_[2], from, to),
+                     job_for(across, memory, box.shape, order_[1], from, to),
+                     results.data(),
+                     result_pitch,
+                     halfway.data(),
+                     pitch};
+    both.rows.cols = across.inputs;
+    both.pixels.cols = channels;
+    both.pixels.to_stride = channels * size_;
+    const ukernels::ResizeTable& kernels = *ukernels::resizes_for(job_.isa);
+    (from.type == DataType::U8 ? kernels.u8_pixels : kernels.f32_pixels)(both);
+    if (!is_dense) convert(job_.isa, box.shape, to, out);
+  }
+
   void blend(const Table& table, const std::byte* memory, TensorShape shape, size_t axis,
              const Elements& from, const Elements& to) const {
     const ukernels::ResizeTable& kernels = *ukernels::resizes_for(job_.isa);
@@ -241,7 +271,7 @@ class BlendLoop {
   Order order_;
   BoxGrid grid_;
   bool reads_in_place_;
-  bool picks_pixels_;
+  bool has_pixels_;
 };
 
 }  // namespace

@@ -27,14 +27,22 @@ struct BlendRows {
   int64_t to_stride;
 };
 
-/// Blends rows and then pixels, with the same bits, but only where a result needs it. Pixels have
-/// two to four contiguous channels, and ascend. The result is dense, and needs room for one more
-/// pixel.
+/// Blends rows and then pixels, with the same bits, and gives results of the source's type. Pixels
+/// have two to four contiguous channels, and ascend. Rows of results are dense.
 struct BlendPixels {
+  /// The rows that it works on at once, at most, and so those of its scratch memory.
+  static constexpr int64_t kScratchRows = 4;
+
   /// Its columns count the pixels of a source row.
   BlendRows rows;
-  /// Its columns count the channels, and it has no addresses.
+  /// Its columns count the channels, its results are floats, and it has no addresses.
   BlendRows pixels;
+  /// Scratch rows of floats, each with room for one more pixel: for results, and for rows that are
+  /// blended whole. Those must be dense in the source. If null, only what is read is blended.
+  std::byte* results;
+  int64_t result_pitch;
+  std::byte* halfway;
+  int64_t halfway_pitch;
 };
 
 struct ResizeTable {
