@@ -42,6 +42,16 @@ def test_attention(data, queries, keys, size, value_size, dtype, causal):
     )
 
 
+@pytest.mark.parametrize(
+    ("heads", "k_heads", "v_heads"), [(9, 3, 3), (12, 2, 3), (70, 1, 1), (4, 4, 1)]
+)
+def test_one_query_of_grouped_heads_has_the_bits_of_the_last_of_many(isa, heads, k_heads, v_heads):
+    q, mask = normal((2, heads, 2, 8)), normal((heads, 2, 150), seed=3)
+    k, v = normal((2, k_heads, 150, 8), seed=1), normal((2, v_heads, 150, 5), seed=2)
+    alone = lw.attention(q[:, :, 1:], k, v, mask[:, 1:], causal=True)
+    assert_same_bytes(alone, lw.attention(q, k, v, mask, causal=True)[:, :, 1:])
+
+
 def test_a_query_with_every_key_masked_gives_zeros(isa):
     q, k, v = np.zeros((2, 1)), np.zeros((3, 1)), np.array([[2.0], [4], [9]])
     mask = np.array([[True, True, False], [False, False, False]])

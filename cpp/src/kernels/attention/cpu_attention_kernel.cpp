@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/errors.h"
 #include "core/tensor/view.h"
@@ -21,8 +22,8 @@ bool may_be_equal(int64_t a, int64_t b) {
 
 int64_t heads_in(const TensorShape& shape) { return shape.size() > 2 ? shape.end()[-3] : 1; }
 
-ukernels::Matrix matrix_of(const Elements& tensor, std::byte* data = nullptr) {
-  return {data, tensor.strides.end()[-2], tensor.strides.end()[-1]};
+ukernels::Matrix matrix_of(const Elements& tensor, size_t row_axis, std::byte* data = nullptr) {
+  return {data, tensor.strides[row_axis], tensor.strides.end()[-1]};
 }
 
 }  // namespace
@@ -102,14 +103,23 @@ void CpuAttentionKernel::configure(const ITensorInfo* q, const ITensorInfo* k, c
     options_.scale = 1 / std::sqrt(static_cast<double>(std::max<int64_t>(size, 1)));
   method_ = GemmMethod(isa(), compute_type_for(type), size);
   epilogue_.emplace(isa(), method_.type, type, ActivationLayerInfo(), fused);
+  lane_axis_ = shape.size() - 2;
+  tile_ = method_.kernels->tile_cols;
+  // A lone query, as in decoding, shares its tile with those of the heads that have its keys.
+  if (shape.size() > 2 && shape[lane_axis_] == 1 && output->num_elements() > 0) {
+    const int64_t heads = shape[--lane_axis_];
+    const int64_t group =
+        std::gcd(heads / heads_in(k->tensor_shape()), heads / heads_in(v->tensor_shape()));
+    tile_ = group <= tile_ ? group : std::gcd(group, tile_);
+  }
 
   Cost cost = epilogue_->cost() * output->num_elements();
   if (output->num_elements() > 0) {
     // A score's exponential takes as long as this many products.
     constexpr double kSoftmaxCost = 16;
     const int64_t queries = output->num_elements() / shape.end()[-1];
-    const double lanes =
-        std::max(1.0, method_.kernels->lanes / static_cast<double>(shape.end()[-2]));
+    const double lanes = std::max(
+        1.0, method_.kernels->lanes / static_cast<double>(std::min(tile_, shape[lane_axis_])));
     cost += method_.cost(
         lanes * static_cast<double>(queries) * static_cast<double>(k->tensor_shape().end()[-2]) *
         (kSoftmaxCost + static_cast<double>(size) + static_cast<double>(shape.end()[-1])));
@@ -132,7 +142,8 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
   const Elements mask = input(kMask);
   const Targets targets = epilogue_->targets(call, info_in(call, kOut), operands().size());
   const TensorShape shape = shape_of(window);
-  const HeadLayout layout{{matrix_of(q), matrix_of(k), matrix_of(v), matrix_of(mask)},
+  const HeadLayout layout{{matrix_of(q, lane_axis_), matrix_of(k, rank - 2), matrix_of(v, rank - 2),
+                           matrix_of(mask, lane_axis_)},
                           q.type,
                           k.type,
                           v.type,
@@ -142,13 +153,14 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
                           *options_.scale};
 
   // Tiles lie on one grid over all the queries, so that no window changes which keys one takes.
-  const int64_t tile = method_.kernels->tile_cols;
-  const int64_t first_query = window[rank - 2].start();
-  const int64_t skipped = first_query % tile;
+  const int64_t first_query = window[lane_axis_].start();
+  const int64_t skipped = first_query % tile_;
   BoxGrid grid(shape);
-  grid.whole[rank - 2] += skipped;
-  std::fill(grid.box.begin(), grid.box.end() - 2, 1);
-  grid.box[rank - 2] = std::min(tile, grid.whole[rank - 2]);
+  grid.whole[lane_axis_] += skipped;
+  std::fill(grid.box.begin(), grid.box.end() - 1, 1);
+  grid.box[lane_axis_] = std::min(tile_, grid.whole[lane_axis_]);
+  // A lone query is the last, and so sees every key.
+  const bool is_causal = options_.is_causal && whole[rank - 2] > 1;
   const int64_t keys = configured(kK).tensor_shape().end()[-2];
   const int64_t past = keys - whole[rank - 2];
 
@@ -156,8 +168,8 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
     QueryTile queries(method_, layout);
     for (int64_t task = begin; task < end; ++task) {
       Box box = grid[task];
-      const int64_t tile_end = first_query - skipped + box.start[rank - 2] + tile;
-      (box.start[rank - 2] == 0 ? box.shape : box.start)[rank - 2] -= skipped;
+      const int64_t tile_end = first_query - skipped + box.start[lane_axis_] + tile_;
+      (box.start[lane_axis_] == 0 ? box.shape : box.start)[lane_axis_] -= skipped;
       Coordinates at(box.start.begin(), rank - 1);
       for (size_t axis = 0; axis < at.size(); ++axis) at[axis] += window[axis].start();
       const auto head_of = [&](const Elements& tensor, size_t index, int64_t feature) {
@@ -165,16 +177,17 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
         own[rank - 2] = 0;
         own.push_back(feature);
         if (rank > 2) own[rank - 3] /= whole[rank - 3] / heads_in(configured(index).tensor_shape());
-        return matrix_of(tensor, tensor.address(own));
+        return matrix_of(tensor, rank - 2, tensor.address(own));
       };
-      const Head head{matrix_of(q, q.address(at)), head_of(k, kK, 0),
-                      head_of(v, kV, window[rank - 1].start()), matrix_of(mask, mask.address(at))};
+      const Head head{matrix_of(q, lane_axis_, q.address(at)), head_of(k, kK, 0),
+                      head_of(v, kV, window[rank - 1].start()),
+                      matrix_of(mask, lane_axis_, mask.address(at))};
       const ukernels::Matrix results =
-          options_.is_causal ? queries.attend(head, box.shape[rank - 2],
-                                              std::min(keys, tile_end + past), at[rank - 2] + past)
-                             : queries.attend(head, box.shape[rank - 2], keys, keys);
+          is_causal ? queries.attend(head, box.shape[lane_axis_], std::min(keys, tile_end + past),
+                                     at[rank - 2] + past)
+                    : queries.attend(head, box.shape[lane_axis_], keys, keys);
       Elements sums{results.data, method_.type, Strides::filled(rank, results.col_stride)};
-      sums.strides[rank - 2] = results.row_stride;
+      sums.strides[lane_axis_] = results.row_stride;
       epilogue_->run(box.start, box.shape, sums, targets);
     }
   });

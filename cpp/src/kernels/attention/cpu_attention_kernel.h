@@ -39,6 +39,9 @@ class CpuAttentionKernel final : public CpuKernel {
 
   AttentionOptions options_;
   GemmMethod method_;
+  /// The axis of the output along which a tile lies, and the most queries that it takes.
+  size_t lane_axis_ = 0;
+  int64_t tile_ = 0;
   std::optional<Epilogue> epilogue_;
 };
 
