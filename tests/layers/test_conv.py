@@ -125,6 +125,33 @@ def test_constant_weights_in_groups(isa):
     assert_close(run_layer(x, weight, bias, 1, groups=3), reference(x, weight, bias, 1, 3))
 
 
+@pytest.mark.parametrize(("channels", "multiplier"), [(37, 1), (18, 3)])
+def test_constant_depthwise_weights(isa, channels, multiplier):
+    x = channels_last(normal((2, channels, 9, 11)))
+    weight, bias = normal((channels * multiplier, 1, 3, 3), seed=1), normal(channels * multiplier)
+    result = run_layer(x, weight, bias, 1, groups=channels)
+    assert_close(result, reference(x, weight, bias, 1, channels))
+
+
+@pytest.mark.parametrize("side", ["start", "end"])
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (2, 2), (1, 2)])
+@pytest.mark.parametrize("padding", [0, 1, 3])
+def test_depthwise_padding_is_not_read_and_layout_changes_no_bit(
+    isa, side, stride, dilation, padding
+):
+    x, weight, bias = normal((1, 21, 7, 45)), normal((21, 1, 3, 3), seed=1), normal(21)
+    weight[0, 0, 0, 0] = np.inf  # Times the padding, it is NaN.
+    pixels = np.moveaxis(guarded(np.moveaxis(x, 1, -1).copy(), side), -1, 1)
+    options = {"stride": stride, "dilation": dilation, "padding": padding, "groups": 21}
+    result = lw.conv(pixels, weight, bias, **options)
+    with np.errstate(invalid="ignore"):
+        expected = sliding.conv(
+            x, weight, bias, [stride] * 2, [(padding,) * 2] * 2, [dilation] * 2, 21
+        )
+    assert_close(result, expected)
+    np.testing.assert_array_equal(result, lw.conv(guarded(x, side), weight, bias, **options))
+
+
 @pytest.mark.parametrize("fast_math", [False, True])
 def test_last_tiles(isa, fast_math):
     for width in range(3, 31):

@@ -78,6 +78,12 @@ def test_nothing_outside_a_buffer_is_touched(isa, side):
             assert_close(lw.matmul(guarded(a, side), right, out=out), a.astype("f8") @ b)
 
 
+@pytest.mark.parametrize(("depth", "cols"), [(1, 3), (3, 5), (16, 1), (8, 8), (2, 67)])
+def test_a_batch_of_small_matrices_is_not_read_past_its_end(isa, depth, cols):
+    a, b = normal((2, 3, 4, depth)), guarded(normal((2, 3, depth, cols), seed=1), "end")
+    assert_close(lw.matmul(a, b), a.astype("f8") @ b)
+
+
 @pytest.mark.parametrize("rows", [1, 5])
 def test_pairs_of_bytes_do_not_saturate(isa, rows):
     columns = np.tile(np.int8([120, -120]), (64, 1))

@@ -37,14 +37,23 @@ std::vector<Case> cases() {
       {Primitive("Conv", {{"padding", 2}, {"groups", 9}}),
        {{1, 9, 5, 19}, {18, 1, 3, 3}, {18}},
        "depthwise"},
+      {Primitive("Conv", {{"padding", 1}, {"groups", 37}}), {{1, 37, 6, 9}, {37, 1, 3, 3}, {37}}},
+      {Primitive("Conv", {{"padding", 1}, {"stride", 2}, {"groups", 37}}),
+       {{1, 37, 7, 8}, {37, 1, 3, 3}, {37}}},
+      {fast, {{1, 32, 9, 9}, {150, 32, 3, 3}}, "Winograd"},
       {fast, {{1, 32, 15, 16}, {35, 32, 3, 3}, {35}}, "Winograd"},
       {fast, {{1, 48, 6, 6}, {48, 48, 3, 3}}},
       {Primitive("ConvTranspose", {{"stride", {3, 2}}, {"dilation", 2}}),
        {{1, 3, 4, 5}, {3, 6, 2, 3}, {6}}},
+      {Primitive("ConvTranspose", {{"stride", {2, 3}}, {"groups", 2}}),
+       {{1, 6, 4, 5}, {6, 7, 5, 4}}},
+      {Primitive("ConvTranspose", {{"stride", 2}, {"groups", 17}}), {{1, 17, 4, 5}, {17, 2, 3, 4}}},
       {Primitive("MaxPool", {{"size", 3}, {"stride", 2}, {"padding", 1}}), {{1, 17, 27, 26}}},
       {Primitive("AvgPool", {{"size", 3}, {"padding", 1}, {"ceil_mode", true}}), {{2, 3, 8, 41}}},
       {Primitive("Attention", {{"causal", true}}),
        {{2, 70, 4}, {1, 140, 4}, {1, 140, 7}, {70, 140}}},
+      {Primitive("Attention", {{"causal", true}}),
+       {{9, 1, 4}, {3, 140, 4}, {3, 140, 7}, {9, 1, 140}}},
       {Primitive("Resize", {{"size", {7, 50}}, {"axes", {0, 1}}, {"antialias", true}}),
        {{30, 21, 3}}},
       {Primitive("Resize", {{"size", {7, 50}}, {"axes", {0, 1}}, {"mode", "nearest"}}),
@@ -92,6 +101,16 @@ void check_partition(const Case& each, Random& random, bool has_constants) {
   default_scheduler().schedule_op(kernel.get(), {}, kernel->window(), pack);
   const Bytes whole = result.storage();
   REQUIRE(whole != blank);
+
+  if (has_constants && kernel->describe().find("Winograd") == std::string::npos) {
+    // Packing changes no bit.
+    ITensorPack fresh;
+    size_t k = 0;
+    for (Array& array : arrays) fresh.add_tensor(kernel->operands()[k++].slot, &array);
+    result.restore(blank);
+    kernel->run_op(fresh, kernel->window(), {});
+    REQUIRE(result.storage() == whole);
+  }
 
   result.restore(blank);
   Bytes expected = blank;

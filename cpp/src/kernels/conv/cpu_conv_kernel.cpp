@@ -1,13 +1,13 @@
 #include "kernels/conv/cpu_conv_kernel.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/errors.h"
 #include "core/rules/elementwise_types.h"
 #include "core/tensor/view.h"
 #include "kernels/common/checks.h"
 #include "kernels/conv/direct_conv.h"
+#include "kernels/conv/phase.h"
 #include "kernels/gemm/cpu_mat_mul_kernel.h"
 #include "kernels/sliding/channelwise.h"
 
@@ -36,31 +36,6 @@ int64_t checked_channels(const TensorShape& x, const TensorShape& weight,
                               " in ", groups, " group(s), got shape ", x));
   return options.is_transposed ? all : weight[0];
 }
-
-/// The outputs of a transposed convolution that are a stride apart along an axis are a plain
-/// convolution, by some of the taps. This is that of the outputs from `first` on.
-struct Phase {
-  Phase(const SlidingAxis& whole, int64_t first) : axis(whole) {
-    const int64_t position = first + whole.before;
-    step = whole.stride / std::gcd(whole.stride, whole.dilation);
-    int64_t tap = 0;
-    while (tap < std::min(step, whole.taps) &&
-           (position - (tap * whole.dilation)) % whole.stride != 0)
-      ++tap;
-    has_taps = tap < std::min(step, whole.taps);
-    axis.taps = has_taps ? divide_up(whole.taps - tap, step) : 1;
-    // The last tap reads the earliest input.
-    last_tap = has_taps ? tap + ((axis.taps - 1) * step) : 0;
-    axis.before = ((last_tap * whole.dilation) - position) / whole.stride;
-    axis.dilation = whole.dilation / (whole.stride / step);
-    axis.stride = 1;
-  }
-
-  SlidingAxis axis;
-  bool has_taps;
-  int64_t last_tap;
-  int64_t step;
-};
 
 }  // namespace
 
@@ -166,15 +141,14 @@ void CpuConvKernel::choose_form() {
              !options_.is_transposed) {
     form_ = Form::kPlanes;
   }
-  packs_ = form_ == Form::kDirect && weight.are_values_constant() && !options_.is_transposed &&
-           method_.depth > 0;
+  packs_ = form_ != Form::kPlanes && weight.are_values_constant() && method_.depth > 0;
   // Weights that are packed at each run are read in their own order, and others in that of x.
   const Strides& order = packs_ ? x : filters.weights.strides;
   depth_axes_ = {kWidth, kHeight, kDepth, kChannels};
   if (options_.is_transposed || std::abs(order[kChannels]) < std::abs(order[kWidth]))
     depth_axes_ = {kChannels, kWidth, kHeight, kDepth};
-  if (packs_ && options_.allows_winograd && options_.groups == 1 &&
-      configured(kOut).data_type() == DataType::F32)
+  if (packs_ && form_ == Form::kDirect && options_.allows_winograd && !options_.is_transposed &&
+      options_.groups == 1 && configured(kOut).data_type() == DataType::F32)
     winograd_ = WinogradConv::choose(isa(), axes_, configured(kOut).tensor_shape()[kImages],
                                      filters.group_inputs, filters.group_outputs);
 }
@@ -195,6 +169,14 @@ Filters CpuConvKernel::filters_of(const ITensorInfo& weight, std::byte* origin) 
   return filters;
 }
 
+Filters CpuConvKernel::packed_by_tap(Filters filters, std::byte* memory) const {
+  const int64_t tap = options_.groups * method_.size;
+  const int64_t row = axes_[2].taps * tap;
+  filters.weights = {memory, method_.type, {method_.depth * tap, 0, axes_[1].taps * row, row, tap}};
+  filters.group_stride = method_.size;
+  return filters;
+}
+
 void CpuConvKernel::compute(const KernelCall& call) const {
   const Window& window = window_of(call);
   Filters filters = filters_of(info_in(call, kWeight), call.origins[kWeight]);
@@ -202,6 +184,8 @@ void CpuConvKernel::compute(const KernelCall& call) const {
     filters.bias = elements_of(info_in(call, kBias), call.origins[kBias], 1);
   filters.first_channel = window[kChannels].start();
   filters.packed = packs_ ? call.prepared : nullptr;
+  if (form_ == Form::kDepthwise && filters.packed != nullptr)
+    filters = packed_by_tap(filters, const_cast<std::byte*>(filters.packed));  // Only read.
   const Windows windows(axes_, info_in(call, kX), call.origins[kX], window,
                         epilogue_->targets(call, info_in(call, kOut), operands().size()));
   if (options_.is_transposed) return convolve_phases(windows, filters, call);
@@ -294,31 +278,35 @@ void CpuConvKernel::convolve_phases(const Windows& windows, const Filters& filte
   for (int64_t index = 0; index < phases.count(); ++index) {
     const Coordinates offsets = phases[index].start;
     Windows part = windows;
-    Filters taps = filters;
-    bool has_taps = true;
+    Phases own{filters};
     for (size_t axis = kDepth; axis < kImageRank; ++axis) {
       const SlidingAxis& whole = axes_[axis - kDepth];
       const int64_t offset = offsets[axis - kDepth];
-      const Phase phase(whole, start[axis] + offset);
+      own.add(whole, Phase::from_output(whole, start[axis] + offset), axis);
       part.crop(axis, offset, divide_up(windows.shape[axis] - offset, whole.stride), whole.stride);
-      part.axes[axis - kDepth] = phase.axis;
-      taps.weights.data += phase.last_tap * taps.weights.strides[axis];
-      taps.weights.strides[axis] *= phase.axis.taps > 1 ? -phase.step : 0;
-      has_taps &= phase.has_taps;
     }
-    convolve(
-        part, taps,
-        GemmMethod(isa(), method_.type, has_taps ? filters.group_inputs * part.tap_count() : 0),
-        each, share);
+    part.axes = own.axes;
+    const bool is_packed = filters.packed != nullptr && form_ == Form::kDirect && own.taps > 0;
+    own.filters.packed = is_packed ? filters.packed + (own.earlier_taps * tap_bytes()) : nullptr;
+    convolve(part, own.filters, GemmMethod(isa(), method_.type, filters.group_inputs * own.taps),
+             each, share);
   }
+}
+
+int64_t CpuConvKernel::tap_bytes() const {
+  const Filters filters = filters_of(configured(kWeight), nullptr);
+  const GemmMethod one_tap(isa(), method_.type, filters.group_inputs);
+  return options_.groups * static_cast<int64_t>(one_tap.packed_bytes(filters.group_outputs));
 }
 
 MemoryRequirements CpuConvKernel::workspace() const {
   if (!packs_) return {};
   const int64_t filters = configured(kOut).tensor_shape()[kChannels] / options_.groups;
-  return {
-      {ACL_INT, MemoryLifetime::Persistent,
-       winograd_ ? winograd_->packed_bytes() : options_.groups * method_.packed_bytes(filters)}};
+  size_t bytes = options_.groups * method_.packed_bytes(filters);
+  if (options_.is_transposed) bytes = axes_[0].taps * axes_[1].taps * axes_[2].taps * tap_bytes();
+  if (form_ == Form::kDepthwise) bytes = configured(kWeight).num_elements() * method_.size;
+  if (winograd_) bytes = winograd_->packed_bytes();
+  return {{ACL_INT, MemoryLifetime::Persistent, bytes}};
 }
 
 void CpuConvKernel::prepare(ITensorPack& tensors) const {
@@ -327,9 +315,35 @@ void CpuConvKernel::prepare(ITensorPack& tensors) const {
   const Filters filters = filters_of(*weight.info(), origin_of(weight));
   std::byte* const to = origin_of(*tensors.get_tensor(ACL_INT));
   if (winograd_) return winograd_->pack(filters, to);
+  if (form_ == Form::kDepthwise) {
+    // The groups stand in for the one input channel.
+    const auto by_group = [](Filters each) {
+      each.weights.strides[kChannels] = each.group_stride;
+      return each.weights;
+    };
+    return convert(
+        isa(),
+        {filters.group_outputs, options_.groups, axes_[0].taps, axes_[1].taps, axes_[2].taps},
+        by_group(filters), by_group(packed_by_tap(filters, to)));
+  }
+  if (!options_.is_transposed) return pack_groups(filters, axes_, method_, to);
+  BoxGrid phases({1, 1, 1});
+  for (size_t axis = 0; axis < kMostSpatialAxes; ++axis)
+    phases.whole[axis] = Phase::count_of(axes_[axis]);
+  for (int64_t index = 0; index < phases.count(); ++index) {
+    Phases own{filters};
+    for (size_t axis = 0; axis < kMostSpatialAxes; ++axis)
+      own.add(axes_[axis], {axes_[axis], phases[index].start[axis]}, kDepth + axis);
+    pack_groups(own.filters, own.axes, {isa(), method_.type, filters.group_inputs * own.taps},
+                to + (own.earlier_taps * tap_bytes()));
+  }
+}
+
+void CpuConvKernel::pack_groups(const Filters& filters, const SlidingAxes& axes,
+                                const GemmMethod& method, std::byte* to) const {
   for (int64_t group = 0; group < options_.groups; ++group)
-    method_.pack(filters.matrix_of(group, axes_), filters.group_outputs,
-                 to + (group * method_.packed_bytes(filters.group_outputs)));
+    method.pack(filters.matrix_of(group, axes), filters.group_outputs,
+                to + (group * method.packed_bytes(filters.group_outputs)));
 }
 
 const std::byte* CpuConvKernel::check_other_slots(const ITensorPack& tensors) const {
@@ -338,8 +352,12 @@ const std::byte* CpuConvKernel::check_other_slots(const ITensorPack& tensors) co
 
 std::string CpuConvKernel::packing() const {
   if (winograd_) return "Winograd " + text_of(winograd_->side());
-  return text_of(options_.groups) + " groups of " + text_of(method_.type) + " filters from axis " +
-         text_of(depth_axes_[0]);
+  std::string order = form_ == Form::kDepthwise ? "by tap" : "from axis " + text_of(depth_axes_[0]);
+  if (options_.is_transposed) {
+    order += ", in phases of";
+    for (const SlidingAxis& axis : axes_) order += " " + text_of(Phase::step_of(axis));
+  }
+  return text_of(options_.groups) + " groups of " + text_of(method_.type) + " filters " + order;
 }
 
 std::string CpuConvKernel::describe() const {

@@ -49,7 +49,10 @@ class CpuConvKernel final : public CpuKernel {
 
   void choose_form();
   Filters filters_of(const ITensorInfo& weight, std::byte* origin) const;
+  /// Depthwise filters as they are packed: for each filter of a group and each tap, all the groups.
+  Filters packed_by_tap(Filters filters, std::byte* memory) const;
   void compute(const KernelCall& call) const override;
+  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
   void convolve(const Windows& windows, const Filters& filters, const GemmMethod& method,
                 const KernelCall& call, const Cost& share) const;
   void convolve_depthwise(const Windows& windows, const Filters& filters, const KernelCall& call,
@@ -58,7 +61,10 @@ class CpuConvKernel final : public CpuKernel {
                        const KernelCall& call) const;
   void convolve_phases(const Windows& windows, const Filters& filters,
                        const KernelCall& call) const;
-  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
+  /// The room that each tap of a transposed convolution has among the packed weights.
+  int64_t tap_bytes() const;
+  void pack_groups(const Filters& filters, const SlidingAxes& axes, const GemmMethod& method,
+                   std::byte* to) const;
 
   ConvOptions options_;
   SlidingAxes axes_;

@@ -75,7 +75,7 @@ std::optional<WinogradConv> WinogradConv::choose(Isa isa, const SlidingAxes& axe
 
 void WinogradConv::pack(const Filters& filters, std::byte* to) const {
   const int64_t width = method_.kernels->tile_cols;
-  const auto point_stride = static_cast<int64_t>(method_.packed_bytes(outputs_)) / kSize;
+  const int64_t point_stride = point_bytes() / kSize;
   const Elements& weights = filters.weights;
   std::vector<float> taps(method_.depth_block * 9 * kWidestVector);
   for (int64_t k = 0; k < method_.depth; k += method_.depth_block) {
@@ -88,8 +88,7 @@ void WinogradConv::pack(const Filters& filters, std::byte* to) const {
               {reinterpret_cast<std::byte*>(taps.data()),
                DataType::F32,
                {kSize, 9 * kRow, 0, 3 * kRow, kRow}});
-      auto* const panel =
-          reinterpret_cast<float*>(to + (k * method_.row_bytes(outputs_))) + (col * depth);
+      auto* const panel = reinterpret_cast<float*>(to + offset_of(col, 0)) + (k * width);
       for (int64_t row = 0; row < depth; ++row)
         (side_ == 4 ? transform_filters<4> : transform_filters<2>)(&taps[row * 9 * kWidestVector],
                                                                    width, panel + (row * width),
@@ -98,7 +97,7 @@ void WinogradConv::pack(const Filters& filters, std::byte* to) const {
   }
 }
 
-/// Its tasks are, for each box of tiles, the blocks of filters.
+/// Its tasks are, for each box of tiles, the panels of filters.
 class WinogradConv::Loop {
  public:
   Loop(const WinogradConv& conv, const Windows& windows, const Coordinates& corner,
@@ -124,24 +123,27 @@ class WinogradConv::Loop {
     tiles_.shape[kChannels] = conv.method_.depth;
     grid_ = BoxGrid(tiles_.shape);
     const int64_t channels = windows.shape[kChannels];
-    cols_ = std::min(channels, 2 * kWidestVector);
+    const int64_t width = conv.method_.kernels->tile_cols;
+    cols_ = std::min(channels, width);
+    skipped_[kChannels] = filters.first_channel % width;
+    col_blocks_ = divide_up(skipped_[kChannels] + channels, width);
     // Fewer tiles than this would wait for the weights, however well their own points fit L2.
     constexpr int64_t kFewTiles = 64;
     const int64_t most =
         std::max(kFewTiles,
                  level2_cache_bytes() / 2 / (conv.points() * (conv.method_.depth + cols_) * kSize));
-    const bool can_share_filters = divide_up(channels, cols_) % threads == 0;
+    const bool can_share_filters = col_blocks_ % threads == 0;
     const auto fits = [&] {
       return tile_count(grid_.box) <= most && (can_share_filters || grid_.is_even_for(threads));
     };
     for (const size_t axis : {kImages, kHeight, kWidth}) grid_.shrink(axis, 1, fits);
-    col_blocks_ = divide_up(channels, cols_);
   }
 
   int64_t task_count() const { return grid_.count() * col_blocks_; }
 
   void run(int64_t begin, int64_t end) const {
     const GemmMethod& method = conv_.method_;
+    const int64_t width = method.kernels->tile_cols;
     const int64_t most = tile_count(grid_.box);
     const Band band(method.isa, tiles_, grid_.box,
                     {DataType::F32, Band::Layout::kPixels, method.kernels->lanes, 0, true});
@@ -155,14 +157,15 @@ class WinogradConv::Loop {
       const Box box = grid_[task / col_blocks_];
       if (task == begin || task % col_blocks_ == 0)
         transform_inputs(band, band.stage(box, pixels.data()), box.shape, inputs);
-      const int64_t col = task % col_blocks_ * cols_;
-      const int64_t cols = std::min(cols_, windows_.shape[kChannels] - col);
+      const int64_t start = (task % col_blocks_ * width) - skipped_[kChannels];
+      const int64_t col = std::max<int64_t>(start, 0);
+      const int64_t cols = std::min(start + width, windows_.shape[kChannels]) - col;
       GemmRight weights{nullptr, DataType::F32, 0};
-      weights.packed_cols = conv_.outputs_;
+      weights.packed_cols = width;
       for (int64_t point = 0; point < conv_.points(); ++point) {
-        weights.packed = filters_.packed + (point * method.packed_bytes(conv_.outputs_));
+        weights.packed = filters_.packed + conv_.offset_of(filters_.first_channel + col, point);
         gemm.multiply({inputs.at(point, 0), DataType::F32, inputs.tile_stride, kSize},
-                      tile_count(box.shape), weights, filters_.first_channel + col, cols,
+                      tile_count(box.shape), weights, col - start, cols,
                       {sums.at(point, 0), sums.tile_stride}, DataType::F32);
       }
       transform_outputs(box, col, cols, sums, pixels.data());
@@ -296,7 +299,7 @@ class WinogradConv::Loop {
   const GemmMethod& direct_;
   const Epilogue& epilogue_;
   const ukernels::WinogradKernels& kernels_;
-  /// The outputs of the first tiles that come before the windows.
+  /// The outputs of the first tiles and the first panel that come before the windows.
   Coordinates skipped_;
   Windows tiles_;
   BoxGrid grid_;

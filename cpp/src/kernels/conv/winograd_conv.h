@@ -17,7 +17,9 @@ class WinogradConv {
 
   /// The outputs along each side of a tile.
   int64_t side() const { return side_; }
-  size_t packed_bytes() const { return points() * method_.packed_bytes(outputs_); }
+  size_t packed_bytes() const {
+    return points() * method_.depth * method_.row_bytes(outputs_) + kCacheLineBytes;
+  }
   void pack(const Filters& filters, std::byte* to) const;
 
   /// `corner` is the row and column of the whole output at which the windows start.
@@ -29,6 +31,11 @@ class WinogradConv {
   class Loop;
 
   int64_t points() const { return (side_ + 2) * (side_ + 2); }
+  int64_t point_bytes() const { return method_.depth * method_.panel_row_bytes(); }
+  /// Of the panel that holds a filter. Weights lie as they are read: for each panel, each point.
+  int64_t offset_of(int64_t filter, int64_t point) const {
+    return ((filter / method_.kernels->tile_cols * points()) + point) * point_bytes();
+  }
 
   /// For one point of every tile.
   GemmMethod method_;

@@ -142,12 +142,13 @@ void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, cons
   declare(Role::kSeparateInput, ACL_SRC_1, "b", *b);
   if (bias != nullptr) declare(Role::kSeparateInput, ACL_SRC_2, "bias", *bias);
   epilogue_.emplace(isa(), sums, type, options.activation, fused);
+  is_fused_ = fused != nullptr;
   is_transposed_ = packs_ = false;
   finish(Window::of(shape), output->strides_in_bytes(), {});
   if (output->num_elements() == 0) return;
 
   std::byte* const nowhere[kBias + 1 + Program::kMaxOperands] = {};
-  MatrixProduct product = product_of({nowhere});
+  MatrixProduct& product = planned_ = product_of({nowhere});
   const Strides& strides = product.targets[0].strides;
   is_transposed_ =
       product.shape.end()[-2] > 1 &&
@@ -195,9 +196,9 @@ MatrixProduct CpuMatMulKernel::product_of(const KernelCall& call) const {
   product.bias = operands().size() > kBias
                      ? elements_of(info_in(call, kBias), call.origins[kBias], rank)
                      : Elements{nullptr, {}, Strides::filled(rank, 0)};
+  product.packed_cols = b.tensor_shape().end()[-1];
   if (packs_ && call.prepared != nullptr) {
     product.packed = call.prepared;
-    product.packed_cols = b.tensor_shape()[1];
     product.first_col = start[rank - 1];
   }
   for (Elements* input : {&product.a, &product.b, &product.bias})
@@ -208,7 +209,15 @@ MatrixProduct CpuMatMulKernel::product_of(const KernelCall& call) const {
 }
 
 void CpuMatMulKernel::compute(const KernelCall& call) const {
-  product_of(call).run(method_, *epilogue_, call, cost());
+  if (!call.is_as_configured()) return product_of(call).run(method_, *epilogue_, call, cost());
+  MatrixProduct product = planned_;
+  (is_transposed_ ? product.b : product.a).data = call.origins[kA];
+  (is_transposed_ ? product.a : product.b).data = call.origins[kB];
+  if (operands().size() > kBias) product.bias.data = call.origins[kBias];
+  for (size_t k = 0; k < product.targets.size(); ++k)
+    product.targets[k].data = call.origins[is_fused_ ? operands().size() + k : size_t{kOut}];
+  if (packs_) product.packed = call.prepared;
+  product.run(method_, *epilogue_, call, cost());
 }
 
 MemoryRequirements CpuMatMulKernel::workspace() const {

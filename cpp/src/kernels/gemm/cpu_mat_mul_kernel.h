@@ -57,7 +57,10 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
 
   MatMulOptions options_;
   std::optional<Epilogue> epilogue_;
+  /// That of a call as configured, without its addresses.
+  MatrixProduct planned_;
   GemmMethod method_;
+  bool is_fused_ = false;
   /// Whether it computes the transpose, since the output's columns are contiguous.
   bool is_transposed_ = false;
   bool packs_ = false;

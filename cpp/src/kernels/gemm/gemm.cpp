@@ -167,9 +167,7 @@ Gemm::Offsets Gemm::lay_out() const {
 ukernels::Matrix Gemm::dense_bias(const ukernels::Matrix& bias, DataType type, int64_t rows,
                                   int64_t cols) const {
   const int64_t size = method_.size;
-  if (bias.data == nullptr ||
-      (type == method_.type && (bias.col_stride == 0 || bias.col_stride == size)))
-    return bias;
+  if (type == method_.type && (bias.col_stride == 0 || bias.col_stride == size)) return bias;
   const bool by_col = bias.col_stride != 0;
   convert(method_.isa, {by_col ? cols : rows},
           {bias.data, type, {by_col ? bias.col_stride : bias.row_stride}},
@@ -210,7 +208,7 @@ Gemm::Panels Gemm::panels_of(const GemmRight& b, int64_t k, int64_t depth, int64
                               (rows <= row_step_ && depth * std::abs(stride) <= kSmallBytes);
   if (is_plain && b.col_stride == size && is_read_rarely) {
     // Both widths are powers of two, and a division takes as long as a tiny product.
-    const bool is_ragged = (cols & (method_.kernels->lanes - 1)) != 0;
+    const bool is_ragged = !b.has_slack && (cols & (method_.kernels->lanes - 1)) != 0;
     if (is_ragged)
       method_.pack_block(b, k, depth, first_col + (cols & -width), cols & (width - 1), own);
     held_ = nullptr;
@@ -252,54 +250,83 @@ GemmLeft Gemm::rows_of(const GemmLeft& a, int64_t row, int64_t rows, int64_t k, 
   return block;
 }
 
-void Gemm::multiply_panels(const GemmLeft& a, int64_t rows, const Panels& b, int64_t cols,
-                           int64_t depth, const ukernels::GemmOutput& out, bool is_last) {
+/// For the rows that `panel_` has, from their first column on.
+void Gemm::multiply_panels(const Panels& b, int64_t cols, Fetch fetch) {
+  ukernels::GemmPanel& panel = panel_;
+  std::byte* const out = panel.out.data;
+  std::byte* const bias = panel.out.bias.data;
   const ukernels::GemmKernels& kernels = *method_.kernels;
-  if (method_.form == Form::kDots)
-    return kernels.dots({rows, cols, depth, a.data, a.row_stride, b.data, b.panel_stride, out});
-  ukernels::GemmPanel panel{rows, 0, depth, a.data, a.rows, a.offsets, nullptr, b.row_stride, out};
-  const std::byte* next = b.data;
+  const int64_t pitch = method_.panel_row_bytes();
   int64_t col = 0;
-  const bool is_in_place = b.panel_stride == method_.panel_row_bytes() && b.skipped == 0;
-  if (method_.form == Form::kStreamed && is_in_place && rows <= kernels.tile_rows &&
-      depth == ukernels::kStreamedRows && out.bias.data == nullptr && !out.clamps) {
+  if (method_.form == Form::kStreamed && b.panel_stride == pitch && b.skipped == 0 &&
+      panel.rows <= kernels.tile_rows && panel.depth == ukernels::kStreamedRows &&
+      panel.out.bias.data == nullptr && !panel.out.clamps) {
     col = panel.cols = cols - (cols % kernels.tile_cols);
-    panel.b = std::exchange(next, next + (col * method_.size));
+    panel.b = b.data;
     kernels.stream(panel);
   }
+  const std::byte* next = b.data + (col * method_.size);
   for (int64_t skipped = b.skipped; col < cols; col += panel.cols, skipped = 0) {
+    panel.out.data = out + (col * method_.size);
+    panel.out.bias.data = bias + (col * panel.out.bias.col_stride);
     panel.cols = std::min(kernels.tile_cols - skipped, cols - col);
-    panel.b = next + (skipped * method_.size);
-    next += b.panel_stride;
     const bool ends = col + panel.cols == cols;
-    if (b.last != nullptr && ends) {
-      panel.b = b.last;
-      panel.b_stride = method_.panel_row_bytes();
-    }
+    const bool is_apart = ends && b.last != nullptr;
+    panel.b = is_apart ? b.last : next + (skipped * method_.size);
+    panel.b_stride = is_apart ? pitch : b.row_stride;
+    next += b.panel_stride;
     // Past a constant's last panel lies its next block.
-    panel.upcoming = ends && !is_last ? b.data : next;
-    panel.upcoming_bytes = b.row_stride == method_.panel_row_bytes() ? b.panel_stride : 0;
-    panel.out.data = out.data + (col * method_.size);
-    panel.out.bias.data = out.bias.data + (col * out.bias.col_stride);
+    panel.upcoming = next;
+    panel.upcoming_bytes = b.row_stride == pitch ? b.panel_stride : 0;
+    if (ends && fetch == Fetch::kFirstPanel) panel.upcoming = b.data;
+    if (ends && fetch == Fetch::kNextRows) {
+      const int64_t last_row = panel.a_rows[panel.rows - 1];
+      panel.upcoming = panel.a + last_row + panel.a_offsets[panel.depth - 1];
+      panel.upcoming_bytes = last_row - panel.a_rows[0];
+    }
     kernels.panel(panel);
   }
 }
 
 void Gemm::multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t first_col,
-                    int64_t cols, ukernels::GemmOutput out, DataType bias_type) {
-  out.bias = dense_bias(out.bias, bias_type, rows, cols);
+                    int64_t cols, const ukernels::GemmOutput& out, DataType bias_type) {
+  ukernels::GemmPanel& panel = panel_;
+  ukernels::GemmOutput& part = panel.out;
+  part.row_stride = out.row_stride;
+  part.low = out.low;
+  part.high = out.high;
   for (int64_t k = 0; k == 0 || k < method_.depth; k += method_.depth_block) {
-    const int64_t depth = std::min(method_.depth_block, method_.depth - k);
+    const int64_t depth = panel.depth = std::min(method_.depth_block, method_.depth - k);
     const Panels panels = panels_of(b, k, depth, first_col, cols, rows);
+    const bool is_repeated = std::exchange(last_panels_, panels.data) == panels.data;
+    const bool finishes = k + depth == method_.depth;
+    part.accumulates = k > 0;
+    part.clamps = finishes && out.clamps;
+    part.bias = finishes && out.bias.data != nullptr ? dense_bias(out.bias, bias_type, rows, cols)
+                                                     : ukernels::Matrix{};
+    std::byte* const bias = part.bias.data;
     for (int64_t row = 0; row < rows; row += row_step_) {
-      const int64_t count = std::min(row_step_, rows - row);
-      ukernels::GemmOutput part =
-          k + depth == method_.depth ? out : ukernels::GemmOutput{out.data, out.row_stride};
-      part.accumulates = k > 0;
-      part.data += row * part.row_stride;
-      part.bias.data += row * part.bias.row_stride;
-      multiply_panels(rows_of(a, row, count, k, depth, cols), count, panels, cols, depth, part,
-                      row + count == rows);
+      const int64_t count = panel.rows = std::min(row_step_, rows - row);
+      const GemmLeft left = rows_of(a, row, count, k, depth, cols);
+      part.data = out.data + (row * out.row_stride);
+      part.bias.data = bias + (row * part.bias.row_stride);
+      if (method_.form == Form::kDots) {
+        method_.kernels->dots({count, cols, depth, left.data, left.row_stride, panels.data,
+                               panels.panel_stride, part});
+        continue;
+      }
+      panel.a = left.data;
+      panel.a_rows = left.rows;
+      panel.a_offsets = left.offsets;
+      panel.b_stride = panels.row_stride;
+      Fetch fetch = Fetch::kNextPanel;
+      if (row > 0 || is_repeated) {
+        const int64_t span = left.rows[count - 1] - left.rows[0];
+        if (row + count < rows) fetch = Fetch::kFirstPanel;
+        // Rows with wide gaps would be fetched mostly in vain.
+        if (span > 0 && span <= 2 * count * depth * method_.size) fetch = Fetch::kNextRows;
+      }
+      multiply_panels(panels, cols, fetch);
     }
   }
 }

@@ -41,6 +41,8 @@ struct GemmRight {
   /// What `GemmMethod::pack` made of its `packed_cols` columns, or null.
   const std::byte* packed = nullptr;
   int64_t packed_cols = 0;
+  /// Whether a vector may be read from any of its elements on.
+  bool has_slack = false;
 };
 
 /// The most rows and columns that a Gemm is given at once.
@@ -97,7 +99,7 @@ class Gemm {
   /// `rows` of A times `cols` of B from `first_col` on. It replaces what `out` holds, whose
   /// bias may have any strides.
   void multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t first_col,
-                int64_t cols, ukernels::GemmOutput out, DataType bias_type);
+                int64_t cols, const ukernels::GemmOutput& out, DataType bias_type);
 
  private:
   /// A block of B. Its first panel starts `skipped` columns early.
@@ -109,6 +111,8 @@ class Gemm {
     /// The last panel, if that is in the scratch memory and the others are not.
     const std::byte* last;
   };
+  /// What a block's last panel fetches: what follows it in B, unless B is in L2 already.
+  enum class Fetch { kNextPanel, kFirstPanel, kNextRows };
   struct Offsets {
     size_t right, left, bias, rows, offsets, end;
   };
@@ -124,8 +128,7 @@ class Gemm {
                    int64_t rows);
   GemmLeft rows_of(const GemmLeft& a, int64_t row, int64_t rows, int64_t k, int64_t depth,
                    int64_t cols);
-  void multiply_panels(const GemmLeft& a, int64_t rows, const Panels& b, int64_t cols,
-                       int64_t depth, const ukernels::GemmOutput& out, bool is_last);
+  void multiply_panels(const Panels& b, int64_t cols, Fetch fetch);
 
   const GemmMethod& method_;
   GemmBlocks blocks_;
@@ -137,6 +140,10 @@ class Gemm {
   int64_t table_strides_[2] = {INT64_MIN, INT64_MIN};
   const std::byte* held_ = nullptr;
   int64_t held_box_[3] = {};
+  /// The block of B that was used last, and so is in L2.
+  const std::byte* last_panels_ = nullptr;
+  /// Changed field by field, since copying it would take as long as a tiny product.
+  ukernels::GemmPanel panel_{};
 };
 
 }  // namespace lanewise

@@ -54,6 +54,11 @@ class BlockedProduct {
 
     const size_t rank = product_.shape.size();
     Coordinates at = product_.shape;
+    // In a dense batch, the next matrix follows each but the last.
+    const int64_t matrix_bytes = product_.depth * cols_ * b.col_stride;
+    const bool is_dense = rank > 2 && product_.b_step == cols_ * b.col_stride &&
+                          product_.b.strides[rank - 3] == matrix_bytes &&
+                          matrix_bytes >= kCacheLineBytes;
     int64_t row_block = begin % row_blocks_;
     int64_t col_block = begin / row_blocks_ % col_blocks_;
     int64_t matrix = begin / row_blocks_ / col_blocks_;
@@ -67,6 +72,7 @@ class BlockedProduct {
       if (rows > 0) {
         a.data = product_.a.address(at);
         b.data = product_.b.address(at) - (col * b.col_stride);
+        b.has_slack = is_dense && at[rank - 3] + 1 < product_.shape[rank - 3];
         if (product_.bias.data != nullptr)
           out.bias = {product_.bias.address(at), by_row(product_.bias), by_col(product_.bias)};
         if (!is_buffered_) out.data = product_.targets[0].address(at);

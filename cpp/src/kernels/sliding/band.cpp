@@ -83,7 +83,10 @@ bool Band::can_read_in_place(const TensorShape& box) const {
   if (x.type != options_.type) return false;
   for (size_t axis = kDepth; axis < kImageRank; ++axis) {
     const SlidingAxis& each = windows_.along(axis);
-    if (each.before > 0 || each.span(windows_.shape[axis]) - each.before > each.input) return false;
+    // Offsets into any wider padding could overflow.
+    const int64_t margin = options_.may_omit_padding ? each.input : 0;
+    if (each.before > margin || each.span(windows_.shape[axis]) - each.before > each.input + margin)
+      return false;
   }
   if (options_.lanes == 0) return true;
   const bool has_planes = options_.layout == Layout::kPlanes;
@@ -127,16 +130,6 @@ int64_t Band::tap_offset(size_t axis, int64_t tap) const {
                                : (distance % runs.count * runs.length) + (distance / runs.count));
 }
 
-void Band::list_taps(int64_t* offsets) const {
-  for (int64_t d = 0; d < windows_.along(kDepth).taps; ++d) {
-    for (int64_t h = 0; h < windows_.along(kHeight).taps; ++h) {
-      const int64_t row = tap_offset(kDepth, d) + tap_offset(kHeight, h);
-      for (int64_t w = 0; w < windows_.along(kWidth).taps; ++w)
-        *offsets++ = row + tap_offset(kWidth, w);
-    }
-  }
-}
-
 std::byte* Band::stage(const Box& box, std::byte* memory) const {
   if (bytes_ == 0) {
     Coordinates first = box.start;
@@ -171,11 +164,8 @@ void Band::stage_run(const Box& box, const int64_t* run, std::byte* memory) cons
     const int64_t length = shape[axis];
     const int64_t first =
         (box.start[axis] * each.stride) - each.before + (run[axis - kDepth] * runs.spacing);
-    const auto count_below = [&](int64_t bound) {
-      return std::min(divide_up(std::max<int64_t>(bound - first, 0), runs.step), length);
-    };
-    const int64_t begin = count_below(0);
-    const int64_t end = count_below(each.input);
+    const int64_t begin = count_below(0, first, runs.step, length);
+    const int64_t end = count_below(each.input, first, runs.step, length);
     for (const auto& [start, stop] : {std::pair<int64_t, int64_t>{0, begin}, {end, length}}) {
       shape[axis] = stop - start;
       if (stop > start)

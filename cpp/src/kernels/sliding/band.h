@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -19,6 +20,11 @@ PerAxis<int64_t> with_five_axes(const PerAxis<int64_t>& values, int64_t filler);
 
 /// How far windows reach past the input, on the last two axes.
 BorderSize halo_of(const SlidingAxes& axes);
+
+/// How many of `count` positions, `step` apart from `first` on, are below a bound.
+inline int64_t count_below(int64_t bound, int64_t first, int64_t step, int64_t count) {
+  return std::min(divide_up(std::max<int64_t>(bound - first, 0), step), count);
+}
 
 /// The windows of some box of an output. Every axis has at least one output.
 struct Windows {
@@ -54,6 +60,8 @@ class Band {
     double padding = 0;
     /// Whether a run that fills a vector is also read past its end.
     bool overreads = false;
+    /// Whether its reader can do without padding in memory.
+    bool may_omit_padding = false;
   };
 
   /// For boxes of at most this shape, whose channels are the input's.
@@ -67,8 +75,6 @@ class Band {
   }
   /// From an output's first tap to another, along a spatial axis.
   int64_t tap_offset(size_t axis, int64_t tap) const;
-  /// All of those, in C order.
-  void list_taps(int64_t* offsets) const;
 
   /// Gives the first tap of the box's first output.
   std::byte* stage(const Box& box, std::byte* memory) const;

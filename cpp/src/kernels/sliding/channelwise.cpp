@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <optional>
 #include <utility>
 
 #include "core/platform/system_limits.h"
@@ -35,6 +34,7 @@ class ChannelwiseLoop {
                                             : x_has_planes && 4 * width >= 3 * kernels_.lanes;
     options_ = {job.type, has_planes_ ? Layout::kPlanes : Layout::kPixels, kernels_.lanes,
                 job.op == Channelwise::Op::kMaximum ? -HUGE_VAL : 0};
+    options_.may_omit_padding = !has_planes_;
     const size_t inner = has_planes_ ? kWidth : kChannels;
     is_buffered_ = !epilogue.is_store() ||
                    (windows.shape[inner] > 1 && windows.targets[0].strides[inner] != size_);
@@ -48,7 +48,7 @@ class ChannelwiseLoop {
     grid_.shrink(kImages, 1, fits);
     if (x_has_planes) grid_.shrink(kChannels, has_planes_ ? 1 : kernels_.lanes, fits);
     grid_.shrink(kDepth, 1, fits);
-    grid_.shrink(kHeight, kFewRows, fits);
+    grid_.shrink(kHeight, 1, [&] { return grid_.box[kHeight] < 2 * kFewRows || fits(); });
     if (!has_planes_) grid_.shrink(kChannels, kWidestVector, fits);
     grid_.shrink(kWidth, has_planes_ ? kRowWorthACall : 2 * kFewRows, fits);
   }
@@ -60,8 +60,11 @@ class ChannelwiseLoop {
     const Band band(job_.isa, windows_, largest, options_);
     const ThreadScratch input(band.bytes());
     const int64_t taps = windows_.tap_count();
-    const ThreadScratch offsets(taps * sizeof(int64_t));
-    band.list_taps(offsets.as<int64_t>());
+    const int64_t width = windows_.along(kWidth).taps;
+    const ThreadScratch lines(taps / width * sizeof(int64_t));
+    const ThreadScratch offsets(width * sizeof(int64_t));
+    for (int64_t tap = 0; tap < width; ++tap)
+      offsets.as<int64_t>()[tap] = band.tap_offset(kWidth, tap);
     const int64_t pixels = largest[kDepth] * largest[kHeight] * largest[kWidth];
     const ThreadScratch sums(is_buffered_ ? largest[kImages] * largest[kChannels] * pixels * size_
                                           : 0);
@@ -72,7 +75,12 @@ class ChannelwiseLoop {
                                                : 0) +
                                 kCacheLineBytes);
 
-    ukernels::SlidingBlock block{0, 0, taps, nullptr, 0, offsets.as<int64_t>(), nullptr, 0};
+    ukernels::SlidingBlock block{};
+    block.lines = taps / width;
+    block.taps = width;
+    block.line_offsets = lines.as<int64_t>();
+    block.tap_offsets = offsets.as<int64_t>();
+    list_lines(band, lines.as<int64_t>());
     epilogue_.set_clamp(block);
     Coordinates held = Coordinates::filled(kImageRank, -1);
     for (int64_t task = begin; task < end; ++task) {
@@ -86,7 +94,8 @@ class ChannelwiseLoop {
       const Elements out = is_buffered_
                                ? Elements{sums.data(), job_.type, dense_strides(box.shape)}
                                : Elements{first.address(box.start), job_.type, first.strides};
-      run_box(box.shape, band, band.stage(box, input.data()), factors.data(), out, block);
+      run_box(box, band, band.stage(box, input.data()), factors.data(), lines.as<int64_t>(), out,
+              block);
       if (is_buffered_) epilogue_.run(box.start, box.shape, out, windows_.targets);
     }
   }
@@ -141,12 +150,10 @@ class ChannelwiseLoop {
     const auto taps_at = [&](size_t axis, int64_t index) {
       const SlidingAxis& each = windows_.along(axis);
       const int64_t* counted = job_.counted_padding[axis - kDepth];
-      const int64_t first = ((box.start[axis] + index) * each.stride) - each.before;
+      const int64_t first = each.position(box.start[axis] + index, 0);
       if (first >= 0 && first + each.span(1) <= each.input) return each.taps;
-      const auto count_below = [&](int64_t bound) {
-        return std::min(divide_up(std::max<int64_t>(bound - first, 0), each.dilation), each.taps);
-      };
-      return count_below(each.input + counted[1]) - count_below(-counted[0]);
+      return count_below(each.input + counted[1], first, each.dilation, each.taps) -
+             count_below(-counted[0], first, each.dilation, each.taps);
     };
     for (int64_t d = 0; d < box.shape[kDepth]; ++d) {
       for (int64_t h = 0; h < box.shape[kHeight]; ++h) {
@@ -157,8 +164,28 @@ class ChannelwiseLoop {
     }
   }
 
-  void run_box(const TensorShape& shape, const Band& band, const std::byte* x, std::byte* factors,
-               const Elements& out, ukernels::SlidingBlock& block) const {
+  /// The offsets of a window's lines. If its output is given, those outside the input are marked.
+  void list_lines(const Band& band, int64_t* lines, const int64_t* output = nullptr) const {
+    const auto is_inside = [&](size_t axis, int64_t tap) {
+      if (output == nullptr) return true;
+      const int64_t position = windows_.along(axis).position(output[axis - kDepth], tap);
+      return position >= 0 && position < windows_.along(axis).input;
+    };
+    for (int64_t d = 0; d < windows_.along(kDepth).taps; ++d) {
+      for (int64_t h = 0; h < windows_.along(kHeight).taps; ++h)
+        *lines++ = is_inside(kDepth, d) && is_inside(kHeight, h)
+                       ? band.tap_offset(kDepth, d) + band.tap_offset(kHeight, h)
+                       : ukernels::kPaddingLine;
+    }
+  }
+
+  void run_box(const Box& box, const Band& band, const std::byte* x, std::byte* factors,
+               int64_t* lines, const Elements& out, ukernels::SlidingBlock& block) const {
+    const TensorShape& shape = box.shape;
+    const bool omits_padding = options_.may_omit_padding && band.bytes() == 0;
+    if (const SlidingAxis& width = windows_.along(kWidth); omits_padding)
+      block.bounds = {width.position(box.start[kWidth], 0), width.stride, width.dilation,
+                      width.input};
     const bool is_mean = job_.op == Channelwise::Op::kMean;
     const auto kernel = is_mean                                ? kernels_.mean
                         : job_.op == Channelwise::Op::kMaximum ? kernels_.maximum
@@ -178,6 +205,8 @@ class ChannelwiseLoop {
               x + (n * band.stride(kImages)) + (d * band.stride(kDepth)) + (i * band.stride(third));
           block.out = out.data + (n * out.strides[kImages]) + (d * out.strides[kDepth]) +
                       (i * out.strides[third]);
+          const int64_t output[] = {box.start[kDepth] + d, box.start[kHeight] + i};
+          if (omits_padding) list_lines(band, lines, output);
           if (is_mean) {
             std::byte* const plane = factors + (d * shape[kHeight] * row_bytes);
             block.factors = has_planes_ ? ukernels::Matrix{plane, row_bytes, size_}
@@ -203,58 +232,13 @@ class ChannelwiseLoop {
   BoxGrid grid_;
 };
 
-/// The outputs along an axis whose windows lie inside the input, if the others are few.
-std::optional<std::pair<int64_t, int64_t>> inner_range(const Windows& windows, size_t axis) {
-  constexpr int64_t kInnerPerEdge = 12;
-  const SlidingAxis& each = windows.along(axis);
-  const int64_t count = windows.shape[axis];
-  const int64_t first = divide_up(std::max<int64_t>(each.before, 0), each.stride);
-  const int64_t end =
-      std::min(count, (each.input + each.before - each.span(1) + each.stride) / each.stride);
-  if (end - first < count - (count / kInnerPerEdge)) return std::nullopt;
-  return std::pair(first, end);
-}
-
 }  // namespace
 
 void Channelwise::run(const Windows& windows, const Epilogue& epilogue, const KernelCall& call,
                       const Cost& cost) const {
-  const auto run_part = [&](const Windows& part, const KernelCall& on) {
-    const ChannelwiseLoop loop(*this, part, epilogue, threads_for(on, cost));
-    share_tasks(on, cost, loop.task_count(),
-                [&loop](int64_t begin, int64_t end) { loop.run(begin, end); });
-  };
-  const bool is_readable =
-      windows.x.type == type && windows.x.strides[kChannels] == windows.x.size();
-  if (!is_readable || !inner_range(windows, kDepth) || !inner_range(windows, kHeight) ||
-      !inner_range(windows, kWidth))
-    return run_part(windows, call);
-
-  // A copy of the input takes about as long as the arithmetic. So thin edges that reach the padding
-  // run apart, and the rest is read in place.
-  const size_t shared = windows.shape[kImages] > windows.shape[kHeight] ? kImages
-                        : windows.shape[kHeight] > 1                    ? kHeight
-                                                                        : kWidth;
-  share_tasks(call, cost, windows.shape[shared], [&](int64_t begin, int64_t end) {
-    Windows inner = windows;
-    inner.crop(shared, begin, end - begin);
-    for (size_t axis = kDepth; axis < kImageRank; ++axis) {
-      const int64_t count = inner.shape[axis];
-      const int64_t skipped = axis == shared ? begin : 0;
-      const auto range = *inner_range(windows, axis);
-      const int64_t first = std::clamp<int64_t>(range.first - skipped, 0, count);
-      const int64_t last = std::clamp<int64_t>(range.second - skipped, 0, count);
-      for (const auto& [start, stop] : {std::pair<int64_t, int64_t>{0, first}, {last, count}}) {
-        if (start == stop) continue;
-        Windows edge = inner;
-        edge.crop(axis, start, stop - start);
-        run_part(edge, {});
-      }
-      if (first == last) return;
-      inner.crop(axis, first, last - first);
-    }
-    run_part(inner, {});
-  });
+  const ChannelwiseLoop loop(*this, windows, epilogue, threads_for(call, cost));
+  share_tasks(call, cost, loop.task_count(),
+              [&loop](int64_t begin, int64_t end) { loop.run(begin, end); });
 }
 
 }  // namespace lanewise

@@ -28,6 +28,9 @@ struct SlidingOptions {
 
 /// One spatial axis: tap t of output o reads the input at `o * stride + t * dilation - before`.
 struct SlidingAxis {
+  int64_t position(int64_t index, int64_t tap) const {
+    return (index * stride) + (tap * dilation) - before;
+  }
   /// Of the input that `count` outputs read.
   int64_t span(int64_t count) const { return ((count - 1) * stride) + ((taps - 1) * dilation) + 1; }
 

@@ -30,6 +30,11 @@ void copy_pixels(const CopyTile& tile) {  // NOLINT(misc-no-recursion): one leve
   }
 }
 
+/// Every second element of two vectors that overlap by one, so that none is read past the last.
+struct EvenThenOdd {
+  static constexpr int source(int lane, int lanes) { return (2 * lane) + (2 * lane / lanes); }
+};
+
 /// The destination's rows are contiguous, and the source's are not.
 template <class T>
 void gather(CopyTile tile) {  // NOLINT(misc-no-recursion)
@@ -69,6 +74,14 @@ void gather(CopyTile tile) {  // NOLINT(misc-no-recursion)
       if (step == 4 * kSize) deinterleave<T, 4>(part);
     }
     return;
+  }
+  if (kSize >= 4 && step == 2 * kSize) {
+    return fill_rows<T>(tile, [](const std::byte* from) {
+      return [from](int64_t index) {
+        const std::byte* const first = from + (2 * index * kSize);
+        return shuffle<EvenThenOdd>(load<T>(first), load<T>(first + kVectorBytes - kSize));
+      };
+    });
   }
   if (transposes && tile.rows >= kTransposeRows<T>) return transpose<T>(tile);
   if constexpr (kSize < 4) {

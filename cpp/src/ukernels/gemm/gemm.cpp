@@ -15,6 +15,9 @@ constexpr int kRegisters = 32;
 constexpr int kRegisters = 16;
 #endif
 
+// Whether part of a vector is stored by one instruction.
+constexpr bool kMasksStores = kVectorBytes == 64;
+
 // Three quarters of the registers hold sums. Six rows leave a general register for each pointer.
 // Integers are not worth as much code.
 template <class T>
@@ -30,6 +33,10 @@ LANEWISE_INLINE void keep_order() {
 #if defined(LANEWISE_TARGET_NEON)
   asm volatile("");
 #endif
+}
+
+LANEWISE_INLINE void fetch_to_level2(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
 }
 
 template <class T>
@@ -75,14 +82,15 @@ struct Tile {
     }
   }
 
-  LANEWISE_INLINE void multiply(const GemmPanel& panel, int64_t row, int64_t fetched) {
+  LANEWISE_INLINE void multiply(const GemmPanel& panel, int64_t row, int64_t pace) {
     for_each([](V& sum, int, int) LANEWISE_INLINE_LAMBDA { sum = V(0); });
     const std::byte* a[Rows];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) a[i] = panel.a + panel.a_rows[row + i];
-    const bool fetches = fetched < panel.upcoming_bytes;
+    const int64_t fetched = row / kTileRows<T> * panel.depth * pace;
+    const bool fetches = pace > 0 && fetched < panel.upcoming_bytes;
     auto ahead = reinterpret_cast<uintptr_t>(fetches ? panel.upcoming + fetched : panel.b);
-    const int64_t ahead_step = fetches ? kCacheLineBytes : 0;
+    const int64_t ahead_step = fetches ? pace : 0;
     const std::byte* b = panel.b;
     const int64_t b_stride = panel.b_stride;
     const int64_t* const end = panel.a_offsets + panel.depth;
@@ -98,7 +106,9 @@ struct Tile {
         for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], left, right[j]);
         if (i % 3 == 2) keep_order();
       }
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
+      fetch_to_level2(ahead);
+      if (Vectors == kTileVectors<T> && ahead_step > kCacheLineBytes)
+        fetch_to_level2(ahead + kCacheLineBytes);
       ahead += ahead_step;
     }
   }
@@ -111,6 +121,12 @@ struct Tile {
     const auto place = [=](int i, int j) LANEWISE_INLINE_LAMBDA {
       return corner + (i * stride) + (j * kVectorBytes);
     };
+    if (kMasksStores && is_ragged && !out.accumulates && out.bias.data == nullptr && !out.clamps) {
+      return for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
+        j + 1 < Vectors ? store(place(i, j), sum)
+                        : store_partial(place(i, j), sum, (cols - kLastCol) * sizeof(T));
+      });
+    }
     const auto for_whole = [&](auto visit) LANEWISE_INLINE_LAMBDA {
       for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
         if (j + 1 < Vectors || !is_ragged) visit(sum, i, j);
@@ -146,21 +162,32 @@ struct Tile {
 };
 
 template <class T, int Rows, int Vectors>
-[[gnu::noinline]] void multiply_rows(const GemmPanel& panel, int64_t row) {
+[[gnu::noinline]] void multiply_rows(const GemmPanel& panel, int64_t row, int64_t pace) {
   for (; row + Rows <= panel.rows; row += Rows) {
     Tile<T, Rows, Vectors> tile;
     tile.for_each([&](Vec<T>&, int i, int j) LANEWISE_INLINE_LAMBDA {
       prefetch(panel.out.data, ((row + i) * panel.out.row_stride) + (j * kVectorBytes));
     });
-    tile.multiply(panel, row, row / kTileRows<T> * panel.depth * kCacheLineBytes);
+    tile.multiply(panel, row, pace);
     tile.write(panel.out, row, panel.cols);
   }
 }
 
 template <class T, int Vectors, int Rows = kTileRows<T> - 1>
-LANEWISE_INLINE void multiply_last_rows(const GemmPanel& panel, int64_t left) {
-  if (left == Rows) return multiply_rows<T, Rows, Vectors>(panel, panel.rows - left);
-  if constexpr (Rows > 1) multiply_last_rows<T, Vectors, Rows - 1>(panel, left);
+LANEWISE_INLINE void multiply_last_rows(const GemmPanel& panel, int64_t left, int64_t pace) {
+  if (left == Rows) return multiply_rows<T, Rows, Vectors>(panel, panel.rows - left, pace);
+  if constexpr (Rows > 1) multiply_last_rows<T, Vectors, Rows - 1>(panel, left, pace);
+}
+
+/// The bytes to fetch at each step of k, so that they arrive evenly during so many tiles.
+LANEWISE_INLINE int64_t pace_of(const GemmPanel& panel, int64_t tiles) {
+  // A lone tile streams its own panel as fast as memory goes.
+  if (tiles < 2) return 0;
+  constexpr int64_t kUnit = kCacheLineBytes / 4;
+  int64_t pace = kUnit;
+  while (pace < 2 * kCacheLineBytes && pace * tiles * panel.depth < panel.upcoming_bytes)
+    pace += kUnit;
+  return pace;
 }
 
 template <class T, int Vectors = kTileVectors<T>>
@@ -168,8 +195,9 @@ void multiply_panel(const GemmPanel& panel) {
   if constexpr (Vectors > 1) {
     if (panel.cols <= (Vectors - 1) * Vec<T>::kLanes) return multiply_panel<T, Vectors - 1>(panel);
   }
-  if (panel.rows >= kTileRows<T>) multiply_rows<T, kTileRows<T>, Vectors>(panel, 0);
-  multiply_last_rows<T, Vectors>(panel, panel.rows % kTileRows<T>);
+  const int64_t pace = pace_of(panel, (panel.rows + 1) / kTileRows<T>);
+  if (panel.rows >= kTileRows<T>) multiply_rows<T, kTileRows<T>, Vectors>(panel, 0, pace);
+  multiply_last_rows<T, Vectors>(panel, panel.rows % kTileRows<T>, pace);
 }
 
 template <class T>
@@ -184,18 +212,23 @@ void multiply_stream(const GemmPanel& given) {
       for (int k = 0; k < kStreamedRows; ++k)
         a[i][k] = load_scalar<T>(panel.a + panel.a_rows[row + i] + panel.a_offsets[k]);
     }
-    for (int64_t at = 0; at < panel.cols * int64_t{sizeof(T)}; at += kVectorBytes) {
+    const auto step = [&](auto at) LANEWISE_INLINE_LAMBDA {
       V b[kStreamedRows];
 #pragma GCC unroll 8
-      for (int k = 0; k < kStreamedRows; ++k) b[k] = load<T>(panel.b + (k * panel.b_stride) + at);
-      std::byte* out = panel.out.data + (row * panel.out.row_stride) + at;
+      for (int k = 0; k < kStreamedRows; ++k) b[k] = load<T>(panel.b + (k * panel.b_stride), at);
+      std::byte* out = panel.out.data + (row * panel.out.row_stride);
       for (int64_t i = 0; i < rows; ++i, out += panel.out.row_stride) {
         V sum(0);
 #pragma GCC unroll 8
         for (int k = 0; k < kStreamedRows; ++k) sum = add_product(sum, V(a[i][k]), b[k]);
-        store(out, panel.out.accumulates ? sum + load<T>(out) : sum);
+        store(out, at, panel.out.accumulates ? sum + load<T>(out, at) : sum);
       }
-    }
+    };
+    // Loads that straddle cache lines stream more slowly.
+    int64_t col = -reinterpret_cast<uintptr_t>(panel.b) % kVectorBytes / sizeof(T);
+    if (col > 0) step(Partial{0, col < panel.cols ? col : panel.cols});
+    for (; col + V::kLanes <= panel.cols; col += V::kLanes) step(Whole{col});
+    if (col < panel.cols) step(Partial{col, panel.cols - col});
   }
 }
 

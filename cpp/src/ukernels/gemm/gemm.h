@@ -35,7 +35,7 @@ struct GemmPanel {
   const std::byte* b;
   int64_t b_stride;
   GemmOutput out;
-  /// What to fetch meanwhile, a cache line for each step of k.
+  /// What to fetch meanwhile, at most two cache lines for each step of k.
   const std::byte* upcoming = nullptr;
   int64_t upcoming_bytes = 0;
 };
@@ -62,7 +62,7 @@ struct GemmKernels {
   int tile_rows;
   int tile_cols;
   void (*panel)(const GemmPanel&);
-  /// The same sums, for a depth of kStreamedRows and any whole vectors of columns, with no bias or
+  /// The same sums, for a depth of kStreamedRows and any number of columns, with no bias or
   /// clamp. Each row of B has its own load, which the processor then sees to be sequential.
   void (*stream)(const GemmPanel&);
   void (*dots)(const GemmDots&);
