@@ -12,13 +12,15 @@ namespace lanewise {
 
 /// Keeps what was used last, up to a limit in bytes. Thread-safe.
 ///
-/// No value dies under its lock. So nothing there calls Python, and `os.fork` never finds it held.
+/// No value dies under its lock, so nothing there calls Python. If only threads with the GIL use it,
+/// `os.fork` never finds that held. Any other cache must be given a mutex that is held across `fork`.
 template <class Value>
 class LruCache {
  public:
   using Pointer = std::shared_ptr<const Value>;
 
-  explicit LruCache(size_t limit) : limit_(limit) {}
+  explicit LruCache(size_t limit, std::mutex* shared = nullptr)
+      : limit_(limit), mutex_(shared != nullptr ? *shared : own_mutex_) {}
 
   Pointer find(std::string_view key) {
     const std::scoped_lock lock(mutex_);
@@ -61,7 +63,8 @@ class LruCache {
   using Entries = std::list<Entry>;
 
   const size_t limit_;
-  std::mutex mutex_;
+  std::mutex own_mutex_;
+  std::mutex& mutex_;
   Entries entries_;  // The most recently used first.
   std::unordered_map<std::string_view, typename Entries::iterator> index_;
   size_t bytes_ = 0;

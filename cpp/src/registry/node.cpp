@@ -80,7 +80,8 @@ InferredPtr Node::ask_rule(std::vector<TensorDesc>& inputs, const Kernel* kernel
 InferredPtr Node::infer(std::vector<TensorDesc> inputs) {
   check(check_descs(primitive_->name(), "input", inputs));
   // A wrapper's function has its own constant inputs, and its own entry in the cache.
-  if (op_->origin == Operator::Origin::kWrapper) return ask_rule(inputs, nullptr);
+  if (op_->origin == Operator::Origin::kWrapper || op_->origin == Operator::Origin::kUnregistered)
+    return ask_rule(inputs, nullptr);
 
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!contains(op_->const_input_indexes, i) &&

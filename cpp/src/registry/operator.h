@@ -18,7 +18,13 @@ struct Operator {
   using Rule =
       std::function<Status(std::vector<TensorDesc>& inputs, std::vector<TensorDesc>& outputs,
                            const PrimitivePtr& node, const Kernel* kernel)>;
-  enum class Origin { kBuiltIn, kCpp, kPython, kWrapper };
+  enum class Origin {
+    kBuiltIn,
+    kCpp,
+    kPython,
+    kWrapper,
+    kUnregistered,  ///< Made for one use, so its name does not tell what it does.
+  };
 
   std::string provider;
   std::string name;

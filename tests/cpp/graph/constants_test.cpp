@@ -83,14 +83,11 @@ TEST_CASE("threads that ask for a packed form at once all get the same one") {
   const ConstantPtr constant = stepped(std::make_shared<std::vector<float>>(2 * kChannels));
   std::atomic<int> packings{0};
   const auto form = [&](const char* key) {
-    return &constant->packed(key, [&] {
-      ++packings;
-      return Tensor();
-    });
+    return constant->packed(key, {1, [&](std::byte*) { ++packings; }, nullptr});
   };
-  const Tensor* theirs = nullptr;
+  const std::byte* theirs = nullptr;
   std::thread other([&] { theirs = form("rows"); });
-  const Tensor* mine = form("rows");
+  const std::byte* mine = form("rows");
   other.join();
   CHECK(mine == theirs);
   packings = 0;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "lanewise/cpu_info.h"
@@ -104,6 +105,10 @@ class LANEWISE_API CpuKernel : public ICPPKernel {
   virtual std::string describe() const;
   /// What `prepare` makes. Kernels that agree in this make the same bytes of the same constants.
   virtual std::string packing() const { return name(); }
+  /// The constant that a run with the prepared memory does not read, if `unpack` can recover it.
+  virtual std::optional<size_t> replaced_operand() const { return std::nullopt; }
+  /// Writes that operand, with the strides that were configured.
+  virtual void unpack(const std::byte* /*prepared*/, std::byte* /*origin*/) const {}
 
  protected:
   // Configuring is `start`, `declare` for each operand, and `finish`.

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <utility>
+#include <list>
 
 #include "core/errors.h"
 #include "graph/exec/borrowed.h"
@@ -8,8 +9,9 @@
 #include "ops/common/built_in.h"
 #include "registry/call.h"
 #include "registry/fingerprint.h"
-#include "runtime/memory/workspace.h"
 #include "runtime/threads/scheduler_splitter.h"
+#include "core/tensor/overlap.h"
+#include "graph/ir/layouts.h"
 
 namespace lanewise::graph {
 namespace {
@@ -38,14 +40,17 @@ class CallPass final : public Pass {
       const TensorDesc& desc = work_.descs[k];
       const Access& access =
           step.accesses[k < output_count_ ? k : k - output_count_ + step.write_count];
-      // With an epilogue, nothing is stored in the output.
-      add_operand(access, k == 0 && work_.epilogue ? desc.to_info()
-                                                   : TensorInfo(*desc.shape, desc.data_type,
-                                                                access.strides, desc.quantization));
+      // With an epilogue, nothing is stored in the output, which only tells the order of the axes.
+      add_operand(access, k == 0 && work_.epilogue
+                              ? dense_info(*desc.shape, desc.data_type, access.strides)
+                              : TensorInfo(*desc.shape, desc.data_type, access.strides, desc.quantization));
       infos.push_back(operands_.back().info);
     }
     const auto& built_in = work_.callee.node.op().built_in;
-    if (!built_in) return;
+    if (!built_in) {
+      hold_constants();
+      return;
+    }
     Configuration configuration{*work_.callee.node.primitive(), infos, output_count_};
     FusedProgram fused{work_.epilogue.get(), {}, work_.result_operand};
     if (work_.epilogue) {
@@ -61,6 +66,7 @@ class CallPass final : public Pass {
       configuration.epilogue = &fused;
     }
     kernel_ = built_in->configure(configuration);
+    hold_constants();
     if (!kernel_->workspace().empty()) pack_constants();
   }
 
@@ -69,7 +75,7 @@ class CallPass final : public Pass {
     static std::byte nothing;
     InlineVector<std::byte*, 8> origins;
     for (const Argument& operand : operands_) {
-      const bool is_empty = operand.info.num_elements() == 0;
+      const bool is_empty = operand.info.num_elements() == 0 || operand.is_replaced;
       origins.push_back(is_empty ? &nothing
                                  : operand.location.address(run, nullptr) + operand.offset);
     }
@@ -97,36 +103,66 @@ class CallPass final : public Pass {
     Location location;
     int64_t offset;
     const ConstantTensor* constant;
+    bool is_replaced = false;
   };
+
+  /// Those that the kernel reads as it runs.
+  void hold_constants() {
+    if (const auto replaced = kernel_ ? kernel_->replaced_operand() : std::nullopt)
+      operands_[*replaced].is_replaced = true;
+    for (Argument& operand : operands_) {
+      if (operand.constant == nullptr || operand.is_replaced) continue;
+      operand.location.constant = origin_of(*constants_.emplace_back(operand.constant->values()));
+    }
+  }
 
   /// A built-in asks for persistent memory only for what it makes of its constants. The last of
   /// those keeps that, for every plan that would make the same.
   void pack_constants() {
+    const std::optional<size_t> replaced = kernel_->replaced_operand();
     Fingerprint key(SIZE_MAX);
     key.add_text(kernel_->packing());
-    key.add_number(static_cast<uint64_t>(get_isa()));
-    std::vector<Borrowed> constants;
-    constants.reserve(operands_.size());
-    ITensorPack pack;
-    const ConstantTensor* keeper = nullptr;
+    key.add_number(static_cast<uint64_t>(kernel_->isa()));
+    std::vector<size_t> sources;
     for (size_t k = 0; k < kernel_->operands().size(); ++k) {
-      const auto& [info, location, offset, constant] = operands_[k];
-      if (constant == nullptr) continue;
-      keeper = constant;
-      for (const uint64_t number :
-           {uint64_t{k - output_count_}, constant->serial(), static_cast<uint64_t>(offset)})
+      const Argument& operand = operands_[k];
+      if (operand.constant == nullptr || replaced.value_or(k) != k) continue;
+      sources.push_back(k);
+      for (const uint64_t number : {uint64_t{k - output_count_}, operand.constant->serial(),
+                                    static_cast<uint64_t>(operand.offset)})
         key.add_number(number);
-      key.add(TensorDesc(info));
-      for (const int64_t stride : info.strides_in_bytes()) key.add_number(stride);
-      pack.add_const_tensor(kernel_->operands()[k].slot,
-                            &constants.emplace_back(info, location.constant + offset));
+      key.add(TensorDesc(operand.info));
+      for (const int64_t stride : operand.info.strides_in_bytes()) key.add_number(stride);
     }
-    if (keeper == nullptr) return;
-    prepared_ = origin_of(keeper->packed(key.bytes(), [&] {
-      std::vector<Tensor> workspace = add_workspace(*kernel_, pack);
-      kernel_->prepare(pack);
-      return std::move(workspace[0]);
-    }));
+    if (sources.empty()) return;
+
+    const Argument& keeper = operands_[sources.back()];
+    ConstantTensor::Packer packer{kernel_->workspace()[0].size,
+                                  [&](std::byte* form) { prepare(sources, form); }, nullptr};
+    if (replaced && keeper.info.num_elements() == keeper.constant->info().num_elements() &&
+        !overlaps_itself(keeper.info)) {
+      packer.unpack = [kernel = kernel_, offset = keeper.offset](const std::byte* form,
+                                                                 std::byte* values) {
+        kernel->unpack(form, values + offset);
+      };
+    }
+    prepared_ = keeper.constant->packed(key.bytes(), packer);
+  }
+
+  void prepare(const std::vector<size_t>& sources, std::byte* form) const {
+    std::vector<ConstantTensor::Values> held;
+    std::list<Borrowed> constants;
+    ITensorPack pack;
+    for (const size_t k : sources) {
+      const Argument& operand = operands_[k];
+      std::byte* const first = origin_of(*held.emplace_back(operand.constant->values()));
+      pack.add_const_tensor(kernel_->operands()[k].slot,
+                            &constants.emplace_back(operand.info, first + operand.offset));
+    }
+    const MemoryInfo wanted = kernel_->workspace()[0];
+    Tensor memory = Tensor::wrap(form, TensorInfo({static_cast<int64_t>(wanted.size)}, DataType::U8));
+    pack.add_tensor(wanted.slot, &memory);
+    kernel_->prepare(pack);
   }
 
   void call_custom(const Run& run, std::byte* const* origins) const {
@@ -151,7 +187,8 @@ class CallPass final : public Pass {
   size_t output_count_;
   std::vector<Argument> operands_;
   /// Null unless it calls a built-in.
-  std::unique_ptr<const CpuKernel> kernel_;
+  std::shared_ptr<const CpuKernel> kernel_;
+  std::vector<ConstantTensor::Values> constants_;
   const std::byte* prepared_ = nullptr;
 };
 

@@ -47,6 +47,8 @@ class Names {
   std::vector<BufferId> between_passes_;
 };
 
+}  // namespace
+
 std::vector<uint32_t> origins_of(const Schedule& schedule, const Tiling& pass) {
   std::vector<uint32_t> origins;
   for (const size_t place : pass.steps) {
@@ -57,8 +59,6 @@ std::vector<uint32_t> origins_of(const Schedule& schedule, const Tiling& pass) {
   origins.erase(std::unique(origins.begin(), origins.end()), origins.end());
   return origins;
 }
-
-}  // namespace
 
 std::string explain(const Compiled& plan, const SourceText& sources) {
   Names names(plan);

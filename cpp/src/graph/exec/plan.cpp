@@ -26,6 +26,7 @@ void locate_buffers(Compiled& plan) {
   const std::vector<Buffer>& buffers = plan.schedule.buffers;
   std::vector<std::optional<LiveRange>> live_ranges(buffers.size());
   std::vector<bool> is_tiled(buffers.size(), true);
+  std::vector<bool> has_tiled_user(buffers.size());
   for (size_t pass = 0; pass < plan.tilings.size(); ++pass) {
     for (const size_t place : plan.tilings[pass].steps) {
       const Step& step = plan.schedule.steps[place];
@@ -34,6 +35,7 @@ void locate_buffers(Compiled& plan) {
         if (!live_range)
           live_range = LiveRange{buffers[access.buffer].info.total_size(), pass, pass};
         live_range->last = pass;
+        if (step.is_tiled()) has_tiled_user[access.buffer] = true;
         if (!step.is_tiled() || live_range->first != pass) is_tiled[access.buffer] = false;
       }
     }
@@ -44,7 +46,10 @@ void locate_buffers(Compiled& plan) {
   for (size_t id = 0; id < buffers.size(); ++id) {
     Location& location = plan.locations[id];
     if (buffers[id].kind == Buffer::Kind::kConstant) {
-      location = {Location::Space::kConstant, 0, buffers[id].constant_bytes()};
+      location.space = Location::Space::kConstant;
+      // A call may need only a packed form, so it sees to its own.
+      if (has_tiled_user[id])
+        location.constant = origin_of(*plan.constants.emplace_back(buffers[id].constant->values()));
     } else if (buffers[id].kind != Buffer::Kind::kTemporary) {
       location = {Location::Space::kTensor, id};
     } else if (is_tiled[id]) {
@@ -105,9 +110,8 @@ Plan::Plan(const Graph& graph, const std::vector<Strides>& inputs,
                                : make_call_pass(plan->schedule, first, plan->locations));
   }
 
-  Cost cost;
-  for (const auto& pass : plan->passes) cost += pass->cost();
-  is_brief_ = cost.is_brief();
+  for (const auto& pass : plan->passes) plan->cost += pass->cost();
+  is_brief_ = plan->cost.is_brief();
   compiled_ = std::move(plan);
 }
 
@@ -118,8 +122,10 @@ size_t Plan::workspace_bytes() const { return compiled_->workspace_bytes; }
 size_t Plan::memory_bytes() const {
   const Schedule& schedule = compiled_->schedule;
   size_t bytes = sizeof(Plan) + sizeof(Compiled) + (outputs_.size() * sizeof(TensorInfo));
-  for (const Buffer& buffer : schedule.buffers)
-    bytes += sizeof(Buffer) + sizeof(Location) + (buffer.constant ? buffer.info.total_size() : 0);
+  for (const Buffer& buffer : schedule.buffers) {
+    bytes += sizeof(Buffer) + sizeof(Location);
+    if (buffer.constant && !buffer.constant->is_large_weight()) bytes += buffer.info.total_size();
+  }
   for (const Step& step : schedule.steps) {
     bytes += sizeof(Step) + (step.accesses.size() * sizeof(Access));
     if (std::holds_alternative<MapWork>(step.work)) bytes += sizeof(Program);
@@ -131,6 +137,23 @@ size_t Plan::memory_bytes() const {
 void Plan::run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler) const {
   const Run run{tensors, workspace, scheduler};
   for (const auto& pass : compiled_->passes) pass->run(run);
+}
+
+const Cost& Plan::cost() const { return compiled_->cost; }
+
+size_t Plan::pass_count() const { return compiled_->passes.size(); }
+
+void Plan::run_pass(size_t pass, std::byte* const* tensors, std::byte* workspace,
+                    IScheduler& scheduler) const {
+  compiled_->passes[pass]->run({tensors, workspace, scheduler});
+}
+
+Plan::PassInfo Plan::pass_info(size_t pass) const {
+  const Pass& it = *compiled_->passes[pass];
+  const std::vector<std::string> lines = it.describe();
+  return {origins_of(compiled_->schedule, compiled_->tilings[pass]),
+          {lines.begin() + 1, lines.end()},
+          it.cost()};
 }
 
 std::string Plan::explain(const SourceText& sources) const {

@@ -10,6 +10,7 @@
 
 #include "core/internal.h"
 #include "graph/ir/graph.h"
+#include "lanewise/detail/cost.h"
 #include "lanewise/scheduler.h"
 #include "lanewise/tensor_info.h"
 
@@ -39,6 +40,7 @@ class LANEWISE_INTERNAL Plan {
   size_t workspace_bytes() const;
   /// Roughly the memory that the plan itself holds.
   size_t memory_bytes() const;
+  const detail::Cost& cost() const;
   /// Whether it is done in a few microseconds, on the caller's thread.
   bool is_brief() const { return is_brief_; }
 
@@ -46,6 +48,19 @@ class LANEWISE_INTERNAL Plan {
   /// Outputs share no bytes with each other, nor with inputs but for the overlaps given.
   /// The workspace is aligned to 64 bytes.
   void run(std::byte* const* tensors, std::byte* workspace, IScheduler& scheduler) const;
+
+  /// For a host that watches each pass: a run is all of them, in order.
+  size_t pass_count() const;
+  void run_pass(size_t pass, std::byte* const* tensors, std::byte* workspace,
+                IScheduler& scheduler) const;
+  struct PassInfo {
+    /// Of the vertices that it computes.
+    std::vector<uint32_t> origins;
+    /// What each step calls.
+    std::vector<std::string> kernels;
+    detail::Cost cost;
+  };
+  PassInfo pass_info(size_t pass) const;
 
   /// The passes, their steps and micro-kernels, and the temporaries, for people to read.
   /// The first line of each pass ends with what `sources` says of the operations that it computes.

@@ -55,6 +55,10 @@ Access access_to(BufferId buffer, const ITensorInfo& info) {
   return access;
 }
 
+bool is_in_c_order(const Access& access, const TensorShape& shape) {
+  return access.strides == access_to(access.buffer, TensorInfo(shape, access.type)).strides;
+}
+
 TensorShape collapsed(TensorShape shape, AxisSet axes) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (contains(axes, axis)) shape[axis] = 1;

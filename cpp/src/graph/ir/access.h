@@ -39,6 +39,8 @@ struct Access {
 /// All of a buffer that is laid out so.
 Access access_to(BufferId buffer, const ITensorInfo& info);
 
+bool is_in_c_order(const Access& access, const TensorShape& shape);
+
 /// `shape` with one position along these axes.
 TensorShape collapsed(TensorShape shape, AxisSet axes);
 

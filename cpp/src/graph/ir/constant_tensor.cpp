@@ -1,38 +1,76 @@
 #include "graph/ir/constant_tensor.h"
 
+#include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <utility>
+
+#include "runtime/memory/pages.h"
+#include "runtime/threads/fork.h"
 
 namespace lanewise::graph {
 namespace {
 
 std::atomic<uint64_t> constants_made{0};
+// Nothing is packed or freed under it.
+std::mutex constants_mutex;
+const HeldAcrossFork<constants_mutex> kConstantsForkHandlers;
+
+ConstantTensor::Values values_on(Tensor tensor, std::shared_ptr<const void> owner) {
+  using Owned = std::pair<Tensor, std::shared_ptr<const void>>;
+  const auto owned = std::make_shared<Owned>(std::move(tensor), std::move(owner));
+  return {owned, &owned->first};
+}
 
 }  // namespace
 
-struct ConstantTensor::PackedForm {
-  std::string key;
-  Tensor tensor;
-  PackedForm* next;
-};
-
 ConstantTensor::ConstantTensor(Tensor tensor, std::shared_ptr<const void> owner)
-    : tensor_(std::move(tensor)), owner_(std::move(owner)), serial_(constants_made++) {}
+    : info_(*tensor.info()),
+      serial_(constants_made++),
+      held_(values_on(std::move(tensor), std::move(owner))),
+      in_use_(held_) {}
 
-ConstantTensor::~ConstantTensor() {
-  for (PackedForm* form = forms_; form != nullptr;) delete std::exchange(form, form->next);
+ConstantTensor::ConstantTensor(const TensorInfo& info, WeightMemory memory)
+    : ConstantTensor(Tensor::wrap(memory.get(), info), memory) {
+  is_large_weight_ = info.total_size() >= kLargeWeightBytes;
 }
 
-const Tensor& ConstantTensor::packed(const std::string& key,
-                                     const std::function<Tensor()>& pack) const {
-  std::unique_ptr<PackedForm> made;
-  for (PackedForm* first = forms_;;) {
-    for (const PackedForm* form = first; form != nullptr; form = form->next) {
-      if (form->key == key) return form->tensor;
-    }
-    if (!made) made = std::make_unique<PackedForm>(PackedForm{key, pack(), nullptr});
-    made->next = first;
-    if (forms_.compare_exchange_strong(first, made.get())) return made.release()->tensor;
-  }
+ConstantTensor::Values ConstantTensor::values() const {
+  if (!is_large_weight_) return held_;
+  std::unique_lock lock(constants_mutex);
+  if (Values values = in_use_.lock()) return values;
+  const PackedForm& form = *std::find_if(forms_.begin(), forms_.end(),
+                                         [](const PackedForm& each) { return each.unpack; });
+  lock.unlock();
+  const WeightMemory memory = allocate_weights(info_.total_size());
+  form.unpack(form.memory.get(), memory.get());
+  Values values = values_on(Tensor::wrap(memory.get(), info_), memory);
+  lock.lock();
+  in_use_ = values;
+  return values;
+}
+
+const ConstantTensor::PackedForm* ConstantTensor::find(const std::string& key) const {
+  const auto form = std::find_if(forms_.begin(), forms_.end(),
+                                 [&key](const PackedForm& each) { return each.key == key; });
+  return form != forms_.end() ? &*form : nullptr;
+}
+
+const std::byte* ConstantTensor::packed(const std::string& key, const Packer& packer) const {
+  // What is left in these dies after the lock.
+  std::list<PackedForm> made;
+  Values released;
+  std::unique_lock lock(constants_mutex);
+  if (const PackedForm* form = find(key)) return form->memory.get();
+  lock.unlock();
+  made.push_back({key, allocate_weights(packer.bytes), is_large_weight_ ? packer.unpack : nullptr});
+  populate_pages(made.back().memory.get(), packer.bytes);
+  packer.pack(made.back().memory.get());
+  lock.lock();
+  if (const PackedForm* form = find(key)) return form->memory.get();
+  if (made.back().unpack) released.swap(held_);
+  forms_.splice(forms_.end(), made);
+  return forms_.back().memory.get();
 }
 
 }  // namespace lanewise::graph

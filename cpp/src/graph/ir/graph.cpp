@@ -79,10 +79,12 @@ Id Graph::constant(const ITensor& tensor) {
 }
 
 Id Graph::borrow(ConstantPtr constant) {
-  const Tensor& tensor = constant->tensor();
-  checked(TensorDesc(*tensor.info()));
-  check_allocated(kName, {"constant", size()}, &tensor).throw_if_error();
-  return add({Constant{std::move(constant)}, {}, TensorDesc::constant(tensor)});
+  TensorDesc desc = checked(TensorDesc(constant->info()));
+  if (!constant->is_large_weight()) {
+    desc.value = constant->values().get();
+    check_allocated(kName, {"constant", size()}, desc.value).throw_if_error();
+  }
+  return add({Constant{std::move(constant)}, {}, std::move(desc)});
 }
 
 Id Graph::empty(const TensorShape& shape, DataType type) {
@@ -101,11 +103,13 @@ std::vector<Id> Graph::add_with_outputs(Vertex vertex, const std::vector<TensorD
 }
 
 std::vector<Id> Graph::apply(const Primitive& primitive, const std::vector<Id>& inputs) {
-  std::vector<TensorDesc> descs = descs_of(inputs);
-  Node node = node_for(primitive);
-  const InferredPtr inferred = node.infer(std::move(descs));
+  return apply(node_for(primitive), inputs);
+}
+
+std::vector<Id> Graph::apply(Node node, const std::vector<Id>& inputs) {
+  const InferredPtr inferred = node.infer(descs_of(inputs));
   if (!has_known_shapes(*inferred)) {
-    throw Error(failure(ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME, primitive.name(),
+    throw Error(failure(ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME, node.primitive()->name(),
                         "expected shapes that do not depend on the inputs' values"));
   }
   const BuiltIn* built_in = node.op().built_in.get();

@@ -92,6 +92,7 @@ class LANEWISE_INTERNAL Graph {
   /// Throws NOT_KNOWN_UNTIL_RUN_TIME if a shape depends on values. A built-in that only moves
   /// elements becomes views and updates.
   std::vector<Id> apply(const Primitive& primitive, const std::vector<Id>& inputs);
+  std::vector<Id> apply(Node node, const std::vector<Id>& inputs);
   Id view(Id base, const Selection& selection);
   /// `value` has the type of `base` and the selection's shape. No element may be selected twice.
   Id update(Id base, Id value, const Selection& selection);

@@ -5,6 +5,7 @@
 #include "core/tensor/result_order.h"
 #include "graph/ir/access.h"
 #include "graph/ir/operation.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise::graph {
 namespace {
@@ -37,6 +38,7 @@ Strides order_of(const Graph& graph, const Vertex& vertex, const std::vector<Str
     return map ? Access{0, DataType::U8, 0, first}.through(*map).strides : c_order;
   }
   const Operation operation = operation_of(graph, vertex);
+  if ((operation.traits & BuiltIn::kChannelsLast) != 0) return channels_last(shape);
   if (operation.ordering_inputs > 0) {
     if (operation.reduces)
       return without_reduced_axes(*operation.grouped_axes, shape.size() == first.size(),
@@ -60,6 +62,14 @@ Strides order_following(const TensorShape& shape, const std::vector<TensorInfo>&
   infos.reserve(tensors.size());
   for (const TensorInfo& tensor : tensors) infos.push_back(&tensor);
   return strides_following(shape, 1, infos.data(), infos.size());
+}
+
+Strides channels_last(const TensorShape& shape) {
+  TensorShape moved = shape;
+  std::rotate(moved.begin() + 1, moved.begin() + 2, moved.end());
+  Strides order = everything(moved).strides;
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return order;
 }
 
 TensorInfo dense_info(const TensorShape& shape, DataType type, const Strides& order) {

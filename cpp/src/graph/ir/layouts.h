@@ -12,6 +12,9 @@ namespace lanewise::graph {
 /// NumPy's order K for a result of these tensors, which broadcast to it.
 Strides order_following(const TensorShape& shape, const std::vector<TensorInfo>& tensors);
 
+/// C order, but for axis 1, which is innermost.
+Strides channels_last(const TensorShape& shape);
+
 /// In C order if `order` is empty.
 TensorInfo dense_info(const TensorShape& shape, DataType type, const Strides& order);
 

@@ -17,6 +17,7 @@ Operation operation_of(const Graph& graph, const Vertex& vertex) {
   if (!built_in->fuse) {
     Operation call;
     call.ordering_inputs = (built_in->traits & BuiltIn::kKeepsLayout) != 0 ? 1 : 0;
+    call.traits = built_in->traits;
     return call;
   }
   return built_in->fuse(Attributes(*apply->node.primitive()), graph.descs_of(vertex.inputs),

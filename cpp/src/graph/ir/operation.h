@@ -26,6 +26,8 @@ struct Operation {
   /// The result's axes are in the memory order of this many of its first inputs, or else in C
   /// order.
   size_t ordering_inputs = 0;
+  /// For one that runs on whole tensors: its BuiltIn::Trait bits.
+  unsigned traits = 0;
 };
 
 /// The value of a constant with one element.

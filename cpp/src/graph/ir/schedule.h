@@ -35,7 +35,7 @@ struct Alias {
 struct Buffer {
   enum class Kind { kInput, kOutput, kConstant, kTemporary };
 
-  std::byte* constant_bytes() const { return origin_of(constant->tensor()); }
+  
 
   Kind kind;
   TensorInfo info;

@@ -23,10 +23,6 @@ constexpr double kFewHeld = 32768;
 // If its copy cannot be elided, patching writes the patched elements twice.
 constexpr int64_t kElementsPerPatched = 8;
 
-bool is_in_c_order(const Access& access, const TensorShape& shape) {
-  return access.strides == access_to(access.buffer, TensorInfo(shape, access.type)).strides;
-}
-
 Strides order_of_loads(const TensorShape& shape, const Box& box, const std::vector<Access>& loads) {
   std::vector<TensorInfo> infos;
   infos.reserve(loads.size());
@@ -63,11 +59,10 @@ LazyTensor Builder::load(const Access& access, const TensorShape& shape) {
 }
 
 LazyTensor Builder::constant(const ConstantPtr& tensor) {
-  const ITensorInfo& info = *tensor->tensor().info();
+  const ITensorInfo& info = tensor->info();
   const DataType type = storage_type(info.data_type());
-  const std::byte* first = origin_of(tensor->tensor());
   if (info.num_elements() == 1)
-    return lazy_tensor(info.tensor_shape(), type, exprs_.literal(first, type));
+    return lazy_tensor(info.tensor_shape(), type, exprs_.literal(origin_of(*tensor->values()), type));
   return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape());
 }
 

@@ -48,7 +48,8 @@ std::vector<Assignment> by_channel(ExprPool& exprs, const std::vector<Buffer>& b
     const ExprId expr = exprs.with_loads(whole.expr, [&](const Access& load) {
       const Access part = load.through(map);
       if (!is_constant(buffers, load) || !part.is_one_element()) return exprs.load(part);
-      return exprs.literal(buffers[load.buffer].constant_bytes() + part.offset, part.type);
+      const ConstantTensor::Values values = buffers[load.buffer].constant->values();
+      return exprs.literal(origin_of(*values) + part.offset, part.type);
     });
     planes.push_back({shape_of(box), expr, whole.place.through(map), whole.origin});
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/ir/layouts.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise::graph {
 
@@ -32,18 +33,23 @@ LazyTensor LoweringContext::compute_needed(const Compute& compute) const {
 LazyTensor LoweringContext::call() const {
   const auto& apply = std::get<Apply>(vertex.op);
   CallWork work{apply, apply.inferred->outputs};
+  const bool takes_dense = (operation.traits & BuiltIn::kTakesDense) != 0;
   std::vector<Access> accesses;
   for (const TensorDesc& output : work.descs) {
-    const Strides order =
-        operation.ordering_inputs > 0
-            ? order_following(*output.shape, {builder.keep(operand(0)).info_for(operand(0).shape)})
-            : Strides();
-    accesses.push_back(builder.place_for(outputs.empty() ? use_info.home : std::nullopt,
-                                         *output.shape, storage_type(output.data_type), order));
+    Strides order;
+    if ((operation.traits & BuiltIn::kChannelsLast) != 0) {
+      order = channels_last(*output.shape);
+    } else if (operation.ordering_inputs > 0) {
+      order = order_following(*output.shape, {builder.keep(operand(0)).info_for(operand(0).shape)});
+    }
+    const bool goes_home = outputs.empty() && use_info.home &&
+                           (!takes_dense || is_in_c_order(*use_info.home, *output.shape));
+    accesses.push_back(builder.place_for(goes_home ? use_info.home : std::nullopt, *output.shape,
+                                         storage_type(output.data_type), order));
     outputs.push_back(builder.load(accesses.back(), *output.shape));
   }
   for (const Id input : vertex.inputs) {
-    accesses.push_back(builder.keep(values[input]));
+    accesses.push_back(takes_dense ? builder.keep_dense(values[input]) : builder.keep(values[input]));
     work.descs.push_back(graph.desc(input).with_shape(values[input].shape));
   }
   builder.add_step({std::move(work), {}, 0, std::move(accesses), outputs.size()});

@@ -104,6 +104,9 @@ std::string identity_of(const Vertex& vertex) {
     key.add_text(apply->node.op().name);
     key.add(apply->node.primitive()->attrs());
   }
+  if (const auto* constant = std::get_if<Constant>(&vertex.op)) {
+    if (vertex.desc.value == nullptr) key.add_number(constant->tensor->serial());
+  }
   if (const auto* later = std::get_if<LaterOutput>(&vertex.op)) key.add_number(later->index);
   if (const auto* view = std::get_if<View>(&vertex.op)) add_selection(view->selection);
   if (const auto* update = std::get_if<Update>(&vertex.op)) add_selection(update->selection);

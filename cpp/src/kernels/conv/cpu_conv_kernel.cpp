@@ -131,6 +131,8 @@ void CpuConvKernel::choose_form() {
   const auto is_pointwise = [](const SlidingAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.before == 0 && axis.input == axis.output;
   };
+  const Strides& out = configured(kOut).strides_in_bytes();
+  const bool has_channels_last = std::abs(out[kChannels]) <= std::abs(out.end()[-1]);
   // More filters than this fill enough of a product's lanes.
   constexpr int64_t kFewFilters = 4;
   form_ = Form::kDirect;
@@ -138,7 +140,7 @@ void CpuConvKernel::choose_form() {
     form_ = Form::kDepthwise;
   } else if (std::all_of(axes_.begin(), axes_.end(), is_pointwise) &&
              x[kWidth] == static_cast<int64_t>(configured(kX).element_size()) &&
-             !options_.is_transposed) {
+             !has_channels_last && !options_.is_transposed) {
     form_ = Form::kPlanes;
   }
   packs_ = form_ != Form::kPlanes && weight.are_values_constant() && method_.depth > 0;
@@ -348,6 +350,19 @@ void CpuConvKernel::pack_groups(const Filters& filters, const SlidingAxes& axes,
 
 const std::byte* CpuConvKernel::check_other_slots(const ITensorPack& tensors) const {
   return prepared_in(tensors);
+}
+
+std::optional<size_t> CpuConvKernel::replaced_operand() const {
+  const bool is_plain = packs_ && form_ == Form::kDirect && !winograd_ && !options_.is_transposed;
+  const bool is_exact = compute_type_for(configured(kWeight).data_type()) == method_.type;
+  return is_plain && is_exact ? std::optional<size_t>(kWeight) : std::nullopt;
+}
+
+void CpuConvKernel::unpack(const std::byte* prepared, std::byte* origin) const {
+  const Filters filters = filters_of(configured(kWeight), origin);
+  for (int64_t group = 0; group < options_.groups; ++group)
+    method_.unpack(prepared + (group * method_.packed_bytes(filters.group_outputs)),
+                   filters.group_outputs, filters.matrix_of(group, axes_));
 }
 
 std::string CpuConvKernel::packing() const {

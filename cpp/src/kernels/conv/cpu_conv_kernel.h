@@ -36,6 +36,8 @@ class CpuConvKernel final : public CpuKernel {
   MemoryRequirements workspace() const override;
   void prepare(ITensorPack& tensors) const override;
   std::string packing() const override;
+  std::optional<size_t> replaced_operand() const override;
+  void unpack(const std::byte* prepared, std::byte* origin) const override;
   std::string describe() const override;
   const char* name() const override { return "CpuConvKernel"; }
 

@@ -26,7 +26,8 @@ int64_t pixel_stride(const TensorShape& shape, const Strides& strides, int64_t f
   return count == 1 ? fallback : stride;
 }
 
-/// Its tasks are, for each group and each block of its filters, the boxes of pixels.
+/// Its tasks are, for each group and each block of its filters, the boxes of pixels; or the
+/// reverse.
 class DirectConv {
  public:
   DirectConv(const Windows& windows, const Filters& filters, const GemmMethod& method,
@@ -41,11 +42,17 @@ class DirectConv {
                 first_group_),
         can_store_(epilogue.is_store() && windows.targets[0].strides[kChannels] == method.size) {
     grid_.whole[kChannels] = grid_.box[kChannels] = 1;
-    blocks_ = method.blocks_for(pixels_in(windows.shape),
-                                std::min(filters.group_outputs, windows.shape[kChannels]), groups_,
-                                threads, filters.packed != nullptr, true);
-    col_blocks_ =
-        divide_up(std::min(filters.group_outputs, windows.shape[kChannels]), blocks_.cols);
+    const int64_t rows = pixels_in(windows.shape);
+    const int64_t cols = std::min(filters.group_outputs, windows.shape[kChannels]);
+    // Threads that share out the pixels each read all the weights, but from layer to layer they
+    // keep their part of an image in their own caches.
+    constexpr int64_t kWeightsPerInput = 4;
+    is_by_box_ = filters.packed != nullptr && groups_ == 1 && threads > 1 &&
+                 rows >= 4 * method.kernels->tile_rows * threads &&
+                 method.depth * cols / kWeightsPerInput / rows < filters.group_inputs + cols;
+    blocks_ = method.blocks_for(rows, cols, groups_, is_by_box_ ? 1 : threads,
+                                filters.packed != nullptr, true);
+    col_blocks_ = divide_up(cols, blocks_.cols);
     const Strides& strides = windows.x.strides;
     const bool has_planes =
         filters.group_inputs == 1 || std::abs(strides[kChannels]) > std::abs(strides[kWidth]);
@@ -57,7 +64,7 @@ class DirectConv {
       for (const SlidingAxis& axis : windows.axes)
         reach *= static_cast<double>(std::min(axis.stride, axis.taps));
       const int64_t pixels = pixels_in(grid_.box);
-      return pixels <= blocks_.rows &&
+      return pixels <= blocks_.rows && (!is_by_box_ || grid_.is_even_for(threads)) &&
              reach * static_cast<double>(pixels * filters.group_inputs * method.size) <=
                  static_cast<double>(level2_cache_bytes());
     };
@@ -82,27 +89,26 @@ class DirectConv {
 
     const int64_t boxes = grid_.count();
     TensorShape listed = TensorShape::filled(kImageRank, 0);
+    Coordinates staged;
+    std::byte* x = sums.data();
     for (int64_t task = begin; task < end; ++task) {
       const int64_t group = first_group_ + (task / boxes / col_blocks_);
       const int64_t group_start = group * filters_.group_outputs;
       const int64_t channel = std::max(group_start, filters_.first_channel) +
-                              (task / boxes % col_blocks_ * blocks_.cols);
+                              ((is_by_box_ ? task : task / boxes) % col_blocks_ * blocks_.cols);
       const int64_t stop = std::min(group_start + filters_.group_outputs,
                                     filters_.first_channel + windows_.shape[kChannels]);
       const int64_t cols = std::min(blocks_.cols, stop - channel);
       if (cols <= 0) continue;
 
-      Box box = grid_[task % boxes];
+      Box box = grid_[(is_by_box_ ? task / col_blocks_ : task) % boxes];
       box.start[kChannels] = group * filters_.group_inputs;
       box.shape[kChannels] = filters_.group_inputs;
       if (listed != box.shape) list_rows(band, box.shape, rows.as<int64_t>());
       listed = box.shape;
-      const GemmLeft a{method_.depth > 0 ? band.stage(box, input.data()) : sums.data(),
-                       method_.type,
-                       0,
-                       0,
-                       rows.as<int64_t>(),
-                       offsets.as<int64_t>()};
+      if (method_.depth > 0 && staged != box.start) x = band.stage(box, input.data());
+      staged = box.start;
+      const GemmLeft a{x, method_.type, 0, 0, rows.as<int64_t>(), offsets.as<int64_t>()};
       GemmRight b = filters_.matrix_of(group, windows_.axes);
       b.packed_cols = filters_.group_outputs;
       if (filters_.packed != nullptr)
@@ -168,6 +174,8 @@ class DirectConv {
   int64_t groups_;
   /// Whether sums go straight to the output, where a box's pixels are evenly spaced there.
   bool can_store_;
+  /// Whether each box meets all the filters before the next one does.
+  bool is_by_box_;
   GemmBlocks blocks_;
   int64_t col_blocks_;
   Band::Options options_;

@@ -145,8 +145,10 @@ class WinogradConv::Loop {
     const GemmMethod& method = conv_.method_;
     const int64_t width = method.kernels->tile_cols;
     const int64_t most = tile_count(grid_.box);
-    const Band band(method.isa, tiles_, grid_.box,
-                    {DataType::F32, Band::Layout::kPixels, method.kernels->lanes, 0, true});
+    Band::Options options{DataType::F32, Band::Layout::kPixels, method.kernels->lanes};
+    options.overreads = method.depth % method.kernels->lanes != 0;
+    options.may_omit_padding = true;
+    const Band band(method.isa, tiles_, grid_.box, options);
     const Points inputs(conv_.points(), most, method.depth);
     const Points sums(conv_.points(), most, cols_);
     // The input is transformed before any result is, so the two take turns.
@@ -156,7 +158,7 @@ class WinogradConv::Loop {
     for (int64_t task = begin; task < end; ++task) {
       const Box box = grid_[task / col_blocks_];
       if (task == begin || task % col_blocks_ == 0)
-        transform_inputs(band, band.stage(box, pixels.data()), box.shape, inputs);
+        transform_inputs(band, band.stage(box, pixels.data()), box, inputs);
       const int64_t start = (task % col_blocks_ * width) - skipped_[kChannels];
       const int64_t col = std::max<int64_t>(start, 0);
       const int64_t cols = std::min(start + width, windows_.shape[kChannels]) - col;
@@ -203,14 +205,23 @@ class WinogradConv::Loop {
     }
   }
 
-  void transform_inputs(const Band& band, std::byte* x, const TensorShape& shape,
+  void transform_inputs(const Band& band, std::byte* x, const Box& box,
                         const Points& inputs) const {
+    const TensorShape& shape = box.shape;
+    const auto bits_inside = [&](size_t axis, int64_t tile) {
+      const SlidingAxis& each = tiles_.along(axis);
+      const int64_t first = each.position(box.start[axis] + tile, 0);
+      return (1U << count_below(each.input, first, 1, each.taps)) -
+             (1U << count_below(0, first, 1, each.taps));
+    };
     ukernels::WinogradTile job{shape[kChannels],           nullptr, band.tap_offset(kHeight, 1),
                                band.tap_offset(kWidth, 1), nullptr, inputs.point_stride};
     for_each_tile(shape, [&](int64_t tile, int64_t n, int64_t h, int64_t w) {
       job.pixels =
           x + (n * band.stride(kImages)) + (h * band.stride(kHeight)) + (w * band.stride(kWidth));
       job.points = inputs.at(0, tile);
+      job.rows = bits_inside(kHeight, h);
+      job.cols = bits_inside(kWidth, w);
       kernels_.transform_input(job);
     });
   }

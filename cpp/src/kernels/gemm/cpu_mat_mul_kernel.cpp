@@ -226,17 +226,25 @@ MemoryRequirements CpuMatMulKernel::workspace() const {
            method_.packed_bytes(configured(kOut).tensor_shape().end()[-1])}};
 }
 
-void CpuMatMulKernel::prepare(ITensorPack& tensors) const {
-  if (!packs_) return;
-  const ITensor& tensor = tensor_in(tensors, kB);
-  const TensorInfo b = as_matrix(*tensor.info(), kB);
-  const Strides& strides = b.strides_in_bytes();
-  method_.pack({origin_of(tensor), b.data_type(), strides[1], {{method_.depth, strides[0]}}},
-               b.tensor_shape()[1], origin_of(*tensors.get_tensor(ACL_INT)));
+GemmRight CpuMatMulKernel::right_of(const ITensorInfo& info, std::byte* origin) const {
+  const Strides strides = as_matrix(info, kB).strides_in_bytes();
+  return {origin, info.data_type(), strides[1], {{method_.depth, strides[0]}}};
 }
 
-const std::byte* CpuMatMulKernel::check_other_slots(const ITensorPack& tensors) const {
-  return prepared_in(tensors);
+void CpuMatMulKernel::prepare(ITensorPack& tensors) const {
+  if (!packs_) return;
+  const ITensor& b = tensor_in(tensors, kB);
+  method_.pack(right_of(*b.info(), origin_of(b)), planned_.packed_cols,
+               origin_of(*tensors.get_tensor(ACL_INT)));
+}
+
+std::optional<size_t> CpuMatMulKernel::replaced_operand() const {
+  const bool is_exact = compute_type_for(configured(kB).data_type()) == method_.type;
+  return packs_ && is_exact ? std::optional<size_t>(kB) : std::nullopt;
+}
+
+void CpuMatMulKernel::unpack(const std::byte* prepared, std::byte* origin) const {
+  method_.unpack(prepared, planned_.packed_cols, right_of(configured(kB), origin));
 }
 
 std::string CpuMatMulKernel::packing() const {

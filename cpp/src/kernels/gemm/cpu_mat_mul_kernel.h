@@ -44,6 +44,8 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
   MemoryRequirements workspace() const override;
   void prepare(ITensorPack& tensors) const override;
   std::string packing() const override;
+  std::optional<size_t> replaced_operand() const override;
+  void unpack(const std::byte* prepared, std::byte* origin) const override;
   std::string describe() const override;
   const char* name() const override { return "CpuMatMulKernel"; }
 
@@ -51,9 +53,9 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
   enum { kOut, kA, kB, kBias };
 
   TensorInfo as_matrix(const ITensorInfo& info, size_t operand) const;
+  GemmRight right_of(const ITensorInfo& info, std::byte* origin) const;
   MatrixProduct product_of(const KernelCall& call) const;
   void compute(const KernelCall& call) const override;
-  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
 
   MatMulOptions options_;
   std::optional<Epilogue> epilogue_;

@@ -18,6 +18,13 @@ int64_t even_part(int64_t count, int64_t most, int64_t unit) {
   return round_up(divide_up(count, divide_up(count, most)), unit);
 }
 
+int64_t row_step_for(const GemmMethod& method, int64_t rows) {
+  constexpr int64_t kMostRows = 128;
+  if (rows <= method.kernels->tile_rows) return rows;
+  const int64_t fitting = divide_up(level2_cache_bytes() / 4, method.depth_block * method.size);
+  return std::min(rows, even_part(rows, std::min(kMostRows, fitting), method.kernels->tile_rows));
+}
+
 /// Calls `visit(address, done, count)` for each run of evenly spaced values of k.
 template <class Visit>
 void for_each_run(const GemmRight& b, int64_t k, int64_t depth, Visit visit) {
@@ -72,7 +79,11 @@ GemmBlocks GemmMethod::blocks_for(int64_t rows, int64_t cols, int64_t count, int
   const int64_t tile_cols = kernels->tile_cols;
   // B is packed again for each block of rows, if it does not fit at once.
   const bool repacks = !is_packed && depth > depth_block;
-  const int64_t most_rows = std::min<int64_t>(rows, !repacks ? 192 : is_buffered ? 1024 : 16384);
+  // Each block has a cost of its own, so narrow ones are taller.
+  const int64_t usual_rows = std::clamp<int64_t>(level2_cache_bytes() / 4 / size / cols, 204, 512);
+  const int64_t most_rows = std::min<int64_t>(rows, !repacks      ? usual_rows
+                                                    : is_buffered ? 1024
+                                                                  : 16384);
   // A tall A is read again for each block of B, which had then better be wide.
   int64_t most_cols = level2_cache_bytes() / 4 * (rows > 512 ? 3 : 1) / size / depth_block;
   if (is_buffered || form == Form::kStreamed)
@@ -115,6 +126,23 @@ void GemmMethod::pack(const GemmRight& b, int64_t cols, std::byte* to) const {
     pack_block(b, k, std::min(depth_block, depth - k), 0, cols, to + (k * row_bytes(cols)));
 }
 
+void GemmMethod::unpack(const std::byte* from, int64_t cols, const GemmRight& b) const {
+  const int64_t width = kernels->tile_cols;
+  const int64_t pitch = panel_row_bytes();
+  for (int64_t k = 0; k < depth; k += depth_block) {
+    const int64_t rows = std::min(depth_block, depth - k);
+    for_each_run(b, k, rows, [&](std::byte* to, int64_t done, int64_t count) {
+      for (int64_t col = 0; col < cols; col += width) {
+        const std::byte* const panel =
+            from + (k * row_bytes(cols)) + (((col / width * rows) + done) * pitch);
+        convert(isa, {count, std::min(width, cols - col)},
+                {const_cast<std::byte*>(panel), type, {pitch, size}},
+                {to + (col * b.col_stride), b.type, {b.axes[0].stride, b.col_stride}});
+      }
+    });
+  }
+}
+
 void GemmMethod::pack_block(const GemmRight& b, int64_t k, int64_t rows, int64_t first_col,
                             int64_t cols, std::byte* to) const {
   const int64_t width = kernels->tile_cols;
@@ -143,10 +171,7 @@ void GemmMethod::pack_block(const GemmRight& b, int64_t k, int64_t rows, int64_t
 Gemm::Gemm(const GemmMethod& method, const GemmBlocks& blocks)
     : method_(method),
       blocks_(blocks),
-      row_step_(std::min(
-          blocks.rows, round_up(std::min<int64_t>(96, divide_up(level2_cache_bytes() / 4,
-                                                                method.depth_block * method.size)),
-                                method.kernels->tile_rows))),
+      row_step_(row_step_for(method, blocks.rows)),
       offsets_(lay_out()),
       scratch_(offsets_.end) {}
 

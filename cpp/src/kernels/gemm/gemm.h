@@ -74,6 +74,8 @@ struct GemmMethod {
   /// A constant is packed whole: for each block of k, each panel.
   size_t packed_bytes(int64_t cols) const;
   void pack(const GemmRight& b, int64_t cols, std::byte* to) const;
+  /// The reverse: writes the elements of `b`.
+  void unpack(const std::byte* from, int64_t cols, const GemmRight& b) const;
   /// Only `rows` values of k from `k` on, of the columns from `first_col` on.
   void pack_block(const GemmRight& b, int64_t k, int64_t rows, int64_t first_col, int64_t cols,
                   std::byte* to) const;

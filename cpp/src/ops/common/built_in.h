@@ -92,6 +92,8 @@ struct BuiltIn {
   enum Trait : unsigned {
     kTakesEpilogue = 1,  ///< Its kernel can hand its one result to a FusedProgram.
     kKeepsLayout = 2,    ///< In a plan, its results follow the memory order of its first input.
+    kChannelsLast = 4,   ///< In a plan, axis 1 of its result is innermost.
+    kTakesDense = 8,     ///< Only plans run it, and they give it dense operands in C order.
   };
   struct Input {
     const char* name;

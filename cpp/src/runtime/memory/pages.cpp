@@ -5,11 +5,23 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 namespace lanewise {
 
 #ifdef __linux__
+
+namespace {
+
+void advise(void* memory, size_t bytes, int advice) noexcept {
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t before = -reinterpret_cast<uintptr_t>(memory) % page;
+  if (bytes >= before + page)
+    madvise(static_cast<std::byte*>(memory) + before, (bytes - before) / page * page, advice);
+}
+
+}  // namespace
 
 void* map_pages(size_t bytes, bool asks_for_huge_pages) noexcept {
   // Huge pages take 512 times fewer faults and TLB entries, but only at their own alignment.
@@ -29,6 +41,18 @@ void* map_pages(size_t bytes, bool asks_for_huge_pages) noexcept {
 
 void unmap_pages(void* pages, size_t bytes) noexcept { munmap(pages, bytes); }
 
+void populate_pages(void* memory, size_t bytes) noexcept {
+  // MADV_POPULATE_WRITE, which older headers lack and older kernels refuse.
+  constexpr int kPopulateWrite = 23;
+  advise(memory, bytes, kPopulateWrite);
+}
+
+void discard_pages(void* memory, size_t bytes) noexcept {
+  // A system that makes huge pages unasked would otherwise fill the hole again.
+  advise(memory, bytes, MADV_NOHUGEPAGE);
+  advise(memory, bytes, MADV_DONTNEED);
+}
+
 #else
 
 constexpr std::align_val_t kPageAlignment{4096};
@@ -38,6 +62,9 @@ void* map_pages(size_t bytes, bool /*asks_for_huge_pages*/) noexcept {
 }
 
 void unmap_pages(void* pages, size_t /*bytes*/) noexcept { operator delete(pages, kPageAlignment); }
+
+void populate_pages(void* /*memory*/, size_t /*bytes*/) noexcept {}
+void discard_pages(void* /*memory*/, size_t /*bytes*/) noexcept {}
 
 #endif
 

@@ -7,6 +7,7 @@
 #include "lanewise/scheduler.h"
 #include "runtime/threads/fork.h"
 #include "runtime/threads/thread_pool.h"
+#include "runtime/threads/pool_share.h"
 
 namespace lanewise {
 namespace {
@@ -19,6 +20,11 @@ unsigned default_thread_count() {
   const std::string_view levels = environment_text("OMP_NUM_THREADS").value_or("");
   const uint64_t count = parse_count(trimmed(levels.substr(0, levels.find(',')))).value_or(0);
   return std::min<uint64_t>(count > 0 ? count : CPUInfo::get().get_cpu_num(), kMaxThreads);
+}
+
+unsigned checked_threads(const char* op, int count) {
+  if (count >= 1 && count <= kMaxThreads) return count;
+  throw Error(invalid_value(op, "expected 1 to ", kMaxThreads, " threads, got ", count));
 }
 
 NoDestructor<ThreadPool> pool;
@@ -47,14 +53,16 @@ class DefaultScheduler final : public IScheduler {
 
 }  // namespace
 
+PoolShare::PoolShare(const char* op, int threads) : threads_(checked_threads(op, threads)) {}
+
+void PoolShare::parallel_for(size_t count, const std::function<void(size_t)>& task) {
+  pool.get([] { return ThreadPool(); }).run(count, threads_, task);
+}
+
 IScheduler& default_scheduler() { return DefaultScheduler::get(); }
 
 void set_num_threads(int count) {
-  if (count < 1 || count > kMaxThreads) {
-    throw Error(
-        invalid_value("set_num_threads", "expected 1 to ", kMaxThreads, " threads, got ", count));
-  }
-  DefaultScheduler::get().set_num_threads(count);
+  DefaultScheduler::get().set_num_threads(checked_threads("set_num_threads", count));
 }
 
 int get_num_threads() { return static_cast<int>(DefaultScheduler::get().num_threads()); }
