@@ -7,7 +7,6 @@
 
 #include "core/errors.h"
 #include "core/tensor/view.h"
-#include "kernels/attention/query_tile.h"
 #include "kernels/common/box_grid.h"
 #include "kernels/common/checks.h"
 
@@ -150,7 +149,9 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
                           mask.type,
                           method_.depth,
                           shape[rank - 1],
-                          *options_.scale};
+                          *options_.scale,
+                          options_.hidden_score,
+                          options_.undefined_weights};
 
   // Tiles lie on one grid over all the queries, so that no window changes which keys one takes.
   const int64_t first_query = window[lane_axis_].start();

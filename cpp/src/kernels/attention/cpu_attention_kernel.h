@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "core/rules/shape_rules.h"
+#include "kernels/attention/query_tile.h"
 #include "kernels/elementwise/epilogue.h"
 #include "kernels/gemm/gemm.h"
 
@@ -13,6 +15,9 @@ struct AttentionOptions {
   std::optional<double> scale;
   /// Whether a query sees no key after its own. The last query's is the last key.
   bool is_causal = false;
+  /// What a mask of bools puts in place of a score.
+  double hidden_score = -HUGE_VAL;
+  UndefinedWeights undefined_weights = UndefinedWeights::kZeroIfHidden;
 };
 
 /// `softmax(q k^T * scale + mask) v`, for tensors of (..., heads, length, size). It keeps the

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "kernels/common/block_sizes.h"
 
@@ -77,6 +78,31 @@ void QueryTile::load_panel(const ukernels::Matrix& from, DataType type, int64_t 
           {panel, method_.type, {pitch_, method_.size}});
 }
 
+void QueryTile::resolve_undefined(const Head& head, int64_t queries, int64_t keys,
+                                  std::byte* sums) const {
+  const bool clears = layout_.undefined_weights == UndefinedWeights::kZero;
+  // Zero times each value, which is NaN unless all are finite.
+  std::vector<double> cleared;
+  for (int64_t query = 0; query < queries; ++query) {
+    std::byte* const place = row_at(kTotals) + (query * method_.size);
+    const double total = method_.type == DataType::F64 ? *reinterpret_cast<double*>(place)
+                                                       : *reinterpret_cast<float*>(place);
+    if (total > 0) continue;
+    write_scalar(clears ? 1 : NAN, method_.type, place);
+    for (int64_t feature = 0; clears && std::isnan(total) && feature < layout_.value_size;
+         ++feature) {
+      if (feature == static_cast<int64_t>(cleared.size())) {
+        const std::byte* const values = head.v.data + (feature * head.v.col_stride);
+        double& sum = cleared.emplace_back(0);
+        for (int64_t key = 0; key < keys; ++key)
+          sum += 0 * read_scalar(values + (key * head.v.row_stride), layout_.v_type);
+      }
+      write_scalar(cleared[feature], method_.type,
+                   sums + (feature * pitch_) + (query * method_.size));
+    }
+  }
+}
+
 ukernels::Matrix QueryTile::attend(const Head& head, int64_t queries, int64_t keys,
                                    int64_t diagonal) {
   std::byte* const scores = row_at(kScores);
@@ -91,9 +117,17 @@ ukernels::Matrix QueryTile::attend(const Head& head, int64_t queries, int64_t ke
 
   ukernels::GemmPanel scoring{0, lanes, 0, nullptr, nullptr, nullptr, q, pitch_, {scores, pitch_}};
   ukernels::GemmPanel mixing{0, lanes, 0, nullptr, nullptr, nullptr, scores, pitch_, {out, pitch_}};
-  ukernels::ScoreBlock block{
-      0, queries,         scores,          pitch_,          {}, layout_.mask_type == DataType::BOOL,
-      0, row_at(kMaxima), row_at(kTotals), row_at(kFactors)};
+  ukernels::ScoreBlock block{0,
+                             queries,
+                             scores,
+                             pitch_,
+                             {},
+                             layout_.mask_type == DataType::BOOL,
+                             0,
+                             row_at(kMaxima),
+                             row_at(kTotals),
+                             row_at(kFactors),
+                             layout_.hidden_score};
   // Each product fetches what the next will read, if that has no gaps.
   const auto fetch = [](ukernels::GemmPanel& product, const ukernels::Matrix& rows, int64_t first,
                         int64_t count, int64_t features) {
@@ -129,6 +163,8 @@ ukernels::Matrix QueryTile::attend(const Head& head, int64_t queries, int64_t ke
     fetch(mixing, head.k, next, std::min(kKeyBlock, keys - next), layout_.key_size);
     method_.kernels->panel(mixing);
   }
+  if (layout_.undefined_weights != UndefinedWeights::kZeroIfHidden)
+    resolve_undefined(head, queries, keys, out);
   kernels_.normalize(out, pitch_, layout_.value_size, lanes, row_at(kTotals));
   return {out, method_.size, pitch_};
 }

@@ -14,6 +14,13 @@ struct Head {
   ukernels::Matrix q, k, v, mask;
 };
 
+/// What becomes of a query whose softmax is 0 / 0, or has a NaN. The last two are for models.
+enum class UndefinedWeights {
+  kZeroIfHidden,  ///< Its result is zero if it sees no key, and else NaN.
+  kNan,           ///< As in a plain softmax.
+  kZero,          ///< Its weights are zero.
+};
+
 /// What all the heads of a call have in common.
 struct HeadLayout {
   /// Only the strides count.
@@ -23,6 +30,8 @@ struct HeadLayout {
   int64_t key_size;
   int64_t value_size;
   double scale;
+  double hidden_score;
+  UndefinedWeights undefined_weights;
 };
 
 /// One thread's memory for attending with a panel of queries, one to a lane.
@@ -60,6 +69,8 @@ class QueryTile {
   /// Copies a matrix, whose rows become lanes.
   void load_panel(const ukernels::Matrix& from, DataType type, int64_t lanes, int64_t rows,
                   std::byte* panel) const;
+  /// Sets the totals, and if need be the sums, of the queries whose weights are undefined.
+  void resolve_undefined(const Head& head, int64_t queries, int64_t keys, std::byte* sums) const;
   void fill_row(double value, std::byte* row) const;
   std::byte* row_at(int64_t row) const { return panels_.data() + (row * pitch_); }
 

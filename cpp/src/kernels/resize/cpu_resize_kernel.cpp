@@ -62,11 +62,15 @@ void CpuResizeKernel::configure(const ITensorInfo* x, ITensorInfo* output,
   declare(Role::kSeparateInput, ACL_SRC, "x", *x);
 
   passes_.clear();
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != from[axis])
-      passes_.push_back(
-          {axis,
-           {from[axis], shape[axis], options.mode, options.antialiases, options.aligns_corners}});
+  for (size_t k = 0; k < options.axes.size(); ++k) {
+    const size_t axis = options.axes[k] + (options.axes[k] < 0 ? shape.size() : 0);
+    if (shape[axis] == from[axis] && options.geometries.empty()) continue;
+    const ResizeGeometry geometry =
+        options.geometries.empty()
+            ? ResizeGeometry::usual(from[axis], shape[axis], options.antialiases,
+                                    options.aligns_corners)
+            : options.geometries[k];
+    passes_.push_back({axis, {from[axis], shape[axis], options.mode, geometry}});
   }
   // The outermost axis goes first, since its rows are long where they lie.
   const auto rank = [x](const Resampling::Pass& pass) {

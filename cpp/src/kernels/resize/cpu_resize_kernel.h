@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "kernels/resize/resize_passes.h"
 
@@ -13,6 +14,8 @@ struct ResizeOptions {
   ResizeMode mode = ResizeMode::kLinear;
   bool antialiases = false;
   bool aligns_corners = false;
+  /// One for each axis, in place of what those two would give. Not for the nearest elements.
+  std::vector<ResizeGeometry> geometries = {};
 };
 
 /// Resamples some axes, on pixel centres. Integers are computed as floats, rounded once and

@@ -8,12 +8,27 @@ namespace lanewise {
 
 enum class ResizeMode { kNearest, kLinear, kCubic };
 
-/// How one axis is resampled, by the rules of PyTorch's `interpolate`.
+/// Where the outputs of one axis lie among its inputs, and how they are weighed.
+struct ResizeGeometry {
+  /// By the rules of PyTorch's `interpolate`.
+  static ResizeGeometry usual(int64_t input, int64_t output, bool antialiases, bool aligns_corners);
+
+  /// Output o is centred on input `o * scale + shift`. The scale is not negative.
+  double scale = 1;
+  double shift = 0;
+  /// The inputs that one unit of the kernel covers.
+  double width = 1;
+  /// The parameter of Keys' kernel.
+  double cubic = -0.75;
+  /// Whether there are no inputs past the edge. If not, the last one repeats.
+  bool excludes_outside = false;
+};
+
+/// How one axis is resampled.
 class ResizeFilter {
  public:
   ResizeFilter() = default;
-  ResizeFilter(int64_t input, int64_t output, ResizeMode mode, bool antialiases,
-               bool aligns_corners);
+  ResizeFilter(int64_t input, int64_t output, ResizeMode mode, const ResizeGeometry& geometry = {});
 
   /// The input whose pixel holds an output's centre.
   int64_t nearest(int64_t output) const;
@@ -30,12 +45,8 @@ class ResizeFilter {
   int64_t input_ = 0;
   int64_t output_ = 0;
   ResizeMode mode_ = ResizeMode::kNearest;
-  bool antialiases_ = false;
-  /// Output o is centred on input `o * scale + shift`.
-  double scale_ = 1;
-  double shift_ = 0;
-  /// The inputs that one unit of the kernel covers, and that half of it does.
-  double width_ = 1;
+  ResizeGeometry geometry_;
+  /// The inputs that half of the kernel covers.
   double radius_ = 0;
 };
 

@@ -43,12 +43,13 @@ class ChannelwiseLoop {
       return box_bytes() <= static_cast<double>(level2_cache_bytes()) / 4 &&
              grid_.is_even_for(threads);
     };
-    // Boxes share the rows between them, so they keep a few of their own.
+    // Boxes that are copied each copy the rows between them, so they keep a few of their own.
     constexpr int64_t kFewRows = 4;
+    const bool is_copied = has_planes_ || windows.x.type != job.type || strides[kChannels] != size_;
     grid_.shrink(kImages, 1, fits);
     if (x_has_planes) grid_.shrink(kChannels, has_planes_ ? 1 : kernels_.lanes, fits);
     grid_.shrink(kDepth, 1, fits);
-    grid_.shrink(kHeight, 1, [&] { return grid_.box[kHeight] < 2 * kFewRows || fits(); });
+    grid_.shrink(kHeight, is_copied ? kFewRows : 1, fits);
     if (!has_planes_) grid_.shrink(kChannels, kWidestVector, fits);
     grid_.shrink(kWidth, has_planes_ ? kRowWorthACall : 2 * kFewRows, fits);
   }

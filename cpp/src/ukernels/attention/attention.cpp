@@ -21,12 +21,13 @@ LANEWISE_INLINE void apply_masks(const ScoreBlock& block, int64_t query) {
   using V = Vec<T>;
   std::byte* const scores = block.scores + (query * sizeof(T));
   const Matrix& mask = block.mask;
+  const V hidden(static_cast<T>(block.hidden));
   for (int64_t key = 0; mask.data != nullptr && key < block.keys; ++key) {
     const std::byte* const row = mask.data + (key * mask.row_stride);
     const V given = mask.col_stride != 0 ? load<T>(row + (query * sizeof(T))) : load_scalar<T>(row);
     const V score = load<T>(scores + (key * block.stride));
     store(scores + (key * block.stride),
-          block.has_flags ? select(given == V(0), V(kHidden<T>), score) : score + given);
+          block.has_flags ? select(given == V(0), hidden, score) : score + given);
   }
   V lanes(0);
   for (int lane = 0; lane < V::kLanes; ++lane) lanes.raw[lane] = static_cast<T>(lane);

@@ -19,7 +19,7 @@ struct ScoreBlock {
   int64_t stride;
   /// The same, or one element for each key. Null for none.
   Matrix mask;
-  /// Whether a zero in the mask hides a key. If not, the mask is added.
+  /// Whether a zero in the mask replaces a score with `hidden`. If not, the mask is added.
   bool has_flags;
   /// Query j sees the keys up to j + diagonal.
   int64_t diagonal;
@@ -28,6 +28,7 @@ struct ScoreBlock {
   std::byte* maxima;
   std::byte* totals;
   std::byte* factors;
+  double hidden;
 };
 
 struct AttentionKernels {

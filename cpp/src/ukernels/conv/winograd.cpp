@@ -59,6 +59,7 @@ void transform_input(const WinogradTile& given) {
   for (int64_t at = 0; at < tile.channels * int64_t{sizeof(float)}; at += kVectorBytes) {
     transform<M, true>(
         [&](int i, int j) LANEWISE_INLINE_LAMBDA {
+          if (__builtin_expect(((tile.rows >> i) & (tile.cols >> j) & 1) == 0, 0)) return V(0);
           return load<float>(tile.pixels + (i * tile.row_stride) + (j * tile.col_stride) + at);
         },
         [&](int i, int j, V point) LANEWISE_INLINE_LAMBDA {

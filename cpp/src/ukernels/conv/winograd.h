@@ -53,6 +53,9 @@ struct WinogradTile {
   /// A row of channels for each of the (m + 2)^2 points. They are accessed as whole vectors.
   std::byte* points;
   int64_t point_stride;
+  /// A bit for each row and each column of input pixels. Those without are zeros, and not read.
+  unsigned rows = ~0U;
+  unsigned cols = ~0U;
 };
 
 struct WinogradKernels {

@@ -94,23 +94,25 @@ struct Tile {
     const std::byte* b = panel.b;
     const int64_t b_stride = panel.b_stride;
     const int64_t* const end = panel.a_offsets + panel.depth;
-    for (const int64_t* offset = panel.a_offsets; offset != end; ++offset, b += b_stride) {
-      V right[Vectors];
+    const auto run = [&](bool fetches_two) LANEWISE_INLINE_LAMBDA {
+      for (const int64_t* offset = panel.a_offsets; offset != end; ++offset, b += b_stride) {
+        V right[Vectors];
 #pragma GCC unroll 8
-      for (int j = 0; j < Vectors; ++j) right[j] = load<T>(b + (j * kVectorBytes));
-      const int64_t at = *offset;
+        for (int j = 0; j < Vectors; ++j) right[j] = load<T>(b + (j * kVectorBytes));
+        const int64_t at = *offset;
 #pragma GCC unroll 8
-      for (int i = 0; i < Rows; ++i) {
-        const V left(load_scalar<T>(a[i] + at));
+        for (int i = 0; i < Rows; ++i) {
+          const V left(load_scalar<T>(a[i] + at));
 #pragma GCC unroll 8
-        for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], left, right[j]);
-        if (i % 3 == 2) keep_order();
+          for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], left, right[j]);
+          if (i % 3 == 2) keep_order();
+        }
+        fetch_to_level2(ahead);
+        if (fetches_two) fetch_to_level2(ahead + kCacheLineBytes);
+        ahead += ahead_step;
       }
-      fetch_to_level2(ahead);
-      if (Vectors == kTileVectors<T> && ahead_step > kCacheLineBytes)
-        fetch_to_level2(ahead + kCacheLineBytes);
-      ahead += ahead_step;
-    }
+    };
+    Vectors == kTileVectors<T>&& ahead_step > kCacheLineBytes ? run(true) : run(false);
   }
 
   LANEWISE_INLINE void write(const GemmOutput& out, int64_t row, int64_t cols) {

@@ -29,39 +29,48 @@ struct Tile {
     return IsSplat ? V(load_scalar<T>(from)) : load<T>(from + at);
   }
 
-  LANEWISE_INLINE void take(int i, V x, V weight) {
-    if (How == Combine::kWeightedSum) results[i] = mul_add(x, weight, results[i]);
-    if (How == Combine::kMean) results[i] = results[i] + x;
-    if (How == Combine::kMaximum) results[i] = maximum(results[i], x);
-  }
-
-  // Positions are unsigned, so that one comparison finds the padding at both ends.
-  LANEWISE_INLINE void take_tap(const std::byte* x, uint64_t position, uint64_t length, V weight) {
-    const uint64_t step = block.bounds.step;
-    if (position < length && position + ((Rows - 1) * step) < length) {
-      unrolled<Rows>([&](int i) LANEWISE_INLINE_LAMBDA {
-        take(i, load<T>(x + (i * block.x_stride)), weight);
-      });
-      return;
-    }
+  /// Calls `visit(i, input)` for each row's input at a tap.
+  template <bool MeetsPadding, class Visit>
+  LANEWISE_INLINE void read(int64_t line, int64_t tap, Visit visit) const {
+    const LineBounds& bounds = block.bounds;
+    const bool is_padding = MeetsPadding && block.line_offsets[line] == kPaddingLine;
+    // Unsigned, so that one comparison finds the padding at both ends.
+    const uint64_t position = bounds.first + (row * bounds.step) + (tap * bounds.dilation);
+    const uint64_t length = is_padding ? 0 : bounds.length;
+    const int64_t offset =
+        at + block.tap_offsets[tap] + (is_padding ? 0 : block.line_offsets[line]);
     unrolled<Rows>([&](int i) LANEWISE_INLINE_LAMBDA {
-      take(i, position + (i * step) < length ? load<T>(x + (i * block.x_stride)) : V(kPadding),
-           weight);
+      const std::byte* const x = block.x + ((row + i) * block.x_stride) + offset;
+      // A maximum takes so many instructions that few loads would be under way.
+      if (How == Combine::kMaximum) prefetch(x, kCacheLineBytes);
+      visit(i, !MeetsPadding || position + (i * bounds.step) < length ? load<T>(x) : V(kPadding));
     });
   }
 
-  LANEWISE_INLINE void combine() {
-    const V start = kIsWeighted ? factor(block.lines * block.taps) : V(kPadding);
-    unrolled<Rows>([&](int i) LANEWISE_INLINE_LAMBDA { results[i] = start; });
-    const LineBounds& bounds = block.bounds;
-    const int64_t first = bounds.first + (row * bounds.step);
-    const std::byte* const corner = block.x + (row * block.x_stride) + at;
+  /// In the order of `slide`.
+  template <bool MeetsPadding>
+  LANEWISE_INLINE void weigh() {
+    const V bias = factor(block.lines * block.taps);
+    unrolled<Rows>([&](int i) LANEWISE_INLINE_LAMBDA { results[i] = bias; });
     for (int64_t tap = 0; tap < block.taps; ++tap) {
       for (int64_t line = 0; line < block.lines; ++line) {
-        const bool is_padding = block.line_offsets[line] == kPaddingLine;
-        take_tap(corner + block.tap_offsets[tap] + (is_padding ? 0 : block.line_offsets[line]),
-                 first + (tap * bounds.dilation), is_padding ? 0 : bounds.length,
-                 kIsWeighted ? factor((line * block.taps) + tap) : V(0));
+        const V weight = factor((line * block.taps) + tap);
+        read<MeetsPadding>(line, tap, [&](int i, V x) LANEWISE_INLINE_LAMBDA {
+          results[i] = mul_add(x, weight, results[i]);
+        });
+      }
+    }
+  }
+
+  template <bool MeetsPadding>
+  LANEWISE_INLINE void combine() {
+    if constexpr (kIsWeighted) return weigh<MeetsPadding>();
+    read<MeetsPadding>(0, 0, [&](int i, V x) LANEWISE_INLINE_LAMBDA { results[i] = x; });
+    for (int64_t line = 0; line < block.lines; ++line) {
+      for (int64_t tap = line == 0 ? 1 : 0; tap < block.taps; ++tap) {
+        read<MeetsPadding>(line, tap, [&](int i, V x) LANEWISE_INLINE_LAMBDA {
+          results[i] = How == Combine::kMean ? results[i] + x : maximum(results[i], x);
+        });
       }
     }
   }
@@ -94,15 +103,23 @@ struct Tile {
   V results[Rows];
 };
 
-template <class T, Combine How, bool IsSplat, int Rows = 8>
+// A mean only waits for memory, and more rows at once would compete for the sets of L1.
+template <class T, Combine How, bool IsSplat, int Rows = How == Combine::kMean ? 4 : 8>
 void combine_rows(const SlidingBlock& given, int64_t row) {
   const SlidingBlock block = given;  // No store can change a copy.
   const int64_t last = (block.cols * int64_t{sizeof(T)}) - kVectorBytes;
+  bool has_padding_line = false;
+  for (int64_t line = 0; line < block.lines; ++line)
+    has_padding_line |= block.line_offsets[line] == kPaddingLine;
+  const LineBounds& bounds = block.bounds;
+  const int64_t reach = ((Rows - 1) * bounds.step) + ((block.taps - 1) * bounds.dilation);
   for (; row + Rows <= block.rows; row += Rows) {
+    const int64_t first = bounds.first + (row * bounds.step);
+    const bool meets_padding = has_padding_line || first < 0 || first + reach >= bounds.length;
     // The last vector is moved back to end with the row.
     for (int64_t at = 0;; at = at + kVectorBytes < last ? at + kVectorBytes : last) {
       Tile<T, How, IsSplat, Rows> tile{block, row, at, {}};
-      tile.combine();
+      meets_padding ? tile.template combine<true>() : tile.template combine<false>();
       tile.write();
       if (at >= last) break;
     }
@@ -144,6 +161,7 @@ void slide(const SlidingBlock& given) {
       const bool is_inside = position < static_cast<uint64_t>(block.bounds.length);
       unrolled<kSide>([&](int line) LANEWISE_INLINE_LAMBDA {
         inputs[line] = __builtin_expect(is_inside, 1) ? load<T>(x[line]) : V(0);
+        prefetch(x[line], kCacheLineBytes);  // For the next columns.
         x[line] += strides[line];
       });
       position += block.bounds.dilation;
