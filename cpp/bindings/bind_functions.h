@@ -23,6 +23,7 @@ void bind_dlpack(py::module_& module);
 void bind_core(py::module_& module);
 void bind_elementwise(py::module_& module);
 void bind_operands(py::module_& module);
+void bind_model(py::module_& module);
 void bind_fuse(py::module_& module);
 
 }  // namespace lanewise::python

@@ -22,5 +22,6 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   bind_core(module);
   bind_elementwise(module);
   bind_operands(module);
+  bind_model(module);
   bind_fuse(module);
 }

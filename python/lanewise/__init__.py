@@ -4,6 +4,7 @@ from lanewise import _native, _threadpoolctl
 from lanewise import core as core
 from lanewise._custom_ops import KernelInterface, load_library, register_op
 from lanewise._fuse import fuse
+from lanewise._model import Model
 from lanewise._ops.activation import Activation
 from lanewise._ops.activation_functions import (
     elu,
@@ -104,6 +105,7 @@ __version__ = _native.version
 __all__ = [
     "Activation",
     "KernelInterface",
+    "Model",
     "Primitive",
     "Quantization",
     "QuantizedArray",

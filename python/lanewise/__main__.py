@@ -1,9 +1,10 @@
-"""The command line: ``python -m lanewise info | bench | cmake-dir | pkgconfig-dir``."""
+"""The command line: ``python -m lanewise info | inspect | bench | cmake-dir | pkgconfig-dir``."""
 
 import argparse
 import os
 import platform
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 
 import lanewise as lw
 from lanewise import _native, _selfbench
+from lanewise._model import commands as model_commands
 
 __all__: list[str] = []
 
@@ -53,8 +55,17 @@ def _info() -> int:
     return 0
 
 
-def _bench() -> int:
-    """Check Lanewise against NumPy and time both, for half a minute."""
+def _inspect(file: str) -> int:
+    """List a model's inputs, outputs and operators, and all that Lanewise lacks for it."""
+    return model_commands.inspect(file)
+
+
+def _bench(file: str | None, shape: list[str], threads: int | None) -> int:
+    """Time a model. With no file, check Lanewise against NumPy and time both, for half a minute."""
+    if file is not None:
+        return model_commands.bench(file, shape, threads)
+    if shape or threads is not None:
+        raise ValueError("expected a model's file with --shape and --threads")
     return _selfbench.main()
 
 
@@ -71,17 +82,33 @@ def _pkgconfig_dir() -> int:
 
 
 def _main() -> int:
-    commands = {
+    commands: dict[str, Callable[..., int]] = {
         "info": _info,
+        "inspect": _inspect,
         "bench": _bench,
         "cmake-dir": _cmake_dir,
         "pkgconfig-dir": _pkgconfig_dir,
     }
     parser = argparse.ArgumentParser(prog="python -m lanewise")
     subparsers = parser.add_subparsers(dest="command", required=True)
-    for name, command in commands.items():
-        subparsers.add_parser(name, help=command.__doc__)
-    return commands[parser.parse_args().command]()
+    own = {name: subparsers.add_parser(name, help=each.__doc__) for name, each in commands.items()}
+    own["inspect"].add_argument("file", help="an ONNX file")
+    own["bench"].add_argument("file", nargs="?", help="an ONNX file")
+    own["bench"].add_argument(
+        "--shape",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=1x128",
+        help="the shape of an input; free extents are otherwise 1",
+    )
+    own["bench"].add_argument("--threads", type=int, help="by default, all the cores")
+    arguments = vars(parser.parse_args())
+    try:
+        return commands[arguments.pop("command")](**arguments)
+    except (OSError, ValueError, TypeError, IndexError, MemoryError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar, final, type_check_only
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -229,3 +229,32 @@ def assign_lazily(target: object, value: object, /) -> None: ...
 def flush() -> None: ...
 def clear_fusion_caches() -> None: ...
 def check_outs(name: str, outs: list[Any], results: list[Any], /) -> None: ...
+
+#: A name, a type, a shape with -1 for free extents, and the names of those.
+PortTuple: TypeAlias = tuple[bytes, str, tuple[int, ...] | None, list[bytes]]
+#: The names and types of its nodes, its kernels, its seconds and its work.
+PassTuple: TypeAlias = tuple[list[tuple[bytes, bytes]], str, float, float]
+_ModelSource: TypeAlias = tuple[bytes | None, bytes | None, int | None, int | None, bytes]
+
+@type_check_only
+class ModelDescription(TypedDict):
+    inputs: list[PortTuple]
+    optional_inputs: list[PortTuple]
+    outputs: list[PortTuple]
+    texts: tuple[bytes, bytes, bytes, bytes, bytes]
+    version: int
+    custom: dict[bytes, bytes]
+    operators: dict[bytes, int]
+    lacking: list[str]
+    digest: int
+
+@final
+class Model:
+    def __init__(self, source: _ModelSource, /) -> None: ...
+    def describe(self) -> ModelDescription: ...
+    def run(self, feeds: list[tuple[bytes, Any]], /) -> list[Array]: ...
+    def explain(self, feeds: list[tuple[bytes, Any]], /) -> str: ...
+    def profile(self, feeds: list[tuple[bytes, Any]], /) -> list[PassTuple]: ...
+
+def describe_model(source: _ModelSource, /) -> ModelDescription: ...
+def printable(text: bytes, /) -> str: ...

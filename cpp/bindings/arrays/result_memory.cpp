@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "arrays/dtypes.h"
 #include "bind_functions.h"
 #include "core/errors.h"
 #include "runtime/memory/buffer_cache.h"
@@ -24,6 +25,8 @@ struct ResultMemory {
   PyObject base;
   void* buffer;
   size_t size;
+  /// The owner of the buffer, if it is not this.
+  Tensor* tensor;
 };
 
 PyTypeObject* result_memory_type = nullptr;
@@ -32,8 +35,9 @@ void deallocate(PyObject* self) {
   const auto* memory = reinterpret_cast<ResultMemory*>(self);
   if (memory->buffer != nullptr) {
     PyTraceMalloc_Untrack(kNumPyTraceDomain, reinterpret_cast<uintptr_t>(memory->buffer));
-    release_buffer(memory->buffer, memory->size);
+    if (memory->tensor == nullptr) release_buffer(memory->buffer, memory->size);
   }
+  delete memory->tensor;
   PyTypeObject* type = Py_TYPE(self);
   PyObject_Free(self);
   Py_DECREF(type);
@@ -77,6 +81,7 @@ py::object new_array(const ITensorInfo& info, py::handle dtype) {
   auto* memory = PyObject_New(ResultMemory, result_memory_type);
   py::object owner = checked(memory);
   memory->buffer = nullptr;
+  memory->tensor = nullptr;
   memory->size = info.total_size();
   try {
     memory->buffer = acquire_buffer(memory->size);
@@ -85,6 +90,18 @@ py::object new_array(const ITensorInfo& info, py::handle dtype) {
   }
   track_result(memory->buffer, memory->size);
   return array_on(static_cast<uint8_t*>(memory->buffer), info, dtype, std::move(owner));
+}
+
+py::object array_of(Tensor tensor) {
+  const py::handle dtype = dtype_for(tensor.info()->data_type());
+  auto held = std::make_unique<Tensor>(std::move(tensor));
+  auto* memory = PyObject_New(ResultMemory, result_memory_type);
+  py::object owner = checked(memory);
+  memory->buffer = held->buffer();
+  memory->size = held->info()->total_size();
+  memory->tensor = held.release();
+  track_result(memory->buffer, memory->size);
+  return array_on(memory->tensor->buffer(), *memory->tensor->info(), dtype, std::move(owner));
 }
 
 void bind_result_memory(py::module_& /*module*/) {

@@ -17,6 +17,8 @@
 #include "lanewise/kernel.h"
 #include "lanewise/kernel_interface.h"
 #include "lanewise/layer_infos.h"
+#include "lanewise/model.h"
+#include "lanewise/model_builder.h"
 #include "lanewise/named.h"
 #include "lanewise/ne_functions.h"
 #include "lanewise/ne_layers.h"
