@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise import _native
+from lanewise._model import Model
 from lanewise._ops.activation import Activation
 from lanewise._primitive import Primitive
 from lanewise._quantization import Quantization
@@ -114,7 +115,7 @@ _add(
 _add(Rule(Kind.STEP, first_output=2), np.ufunc.accumulate, np.ufunc.reduceat)
 _add(Rule(Kind.STEP, first_output=0), *named(np, _STEPS_THAT_WRITE), object.__setattr__, setattr)
 _add(Rule(Kind.STEP), Primitive.__call__, Quantization, _native.axis_after_reshape)
-_add(Rule(Kind.STEP), _native.axis_after_transpose)
+_add(Rule(Kind.STEP), _native.axis_after_transpose, Model.__call__, Model.run)
 _add(Rule(Kind.TYPE_QUESTION), isinstance, issubclass, type, callable, np.isscalar)
 _add(Rule(Kind.SHAPE_QUESTION), len, hasattr, *named(np, _SHAPE_QUESTIONS))
 _add(Rule(Kind.KEEPS), id, slice, super, partial, SimpleNamespace, object.__new__, object.__init__)
