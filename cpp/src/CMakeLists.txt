@@ -28,7 +28,7 @@ endforeach()
 # Planning runs once for each signature, and compiled as the rest is it would take a fifth of the
 # build. So it is optimised for size, and so are the families' rules and lowerings.
 file(GLOB_RECURSE planning_sources CONFIGURE_DEPENDS graph/*.cpp)
-list(FILTER planning_sources EXCLUDE REGEX "/(aliasing|region|tiled_pass)\\.cpp$")
+list(FILTER planning_sources EXCLUDE REGEX "/(aliasing|constant_tensor|region|tiled_pass)\\.cpp$")
 list(REMOVE_ITEM baseline_sources ${planning_sources})
 lanewise_compile_as_one(planning_sources)
 file(GLOB family_sources CONFIGURE_DEPENDS ops/*.cpp)

@@ -5,16 +5,17 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/rules/promotion.h"
 #include "model/exec/reports.h"
 #include "model/ir/printable.h"
+#include "model/onnx/importer.h"
+#include "model/onnx/rewrites/caches.h"
 #include "model/onnx/rewrites/matcher.h"
 #include "model/passes/fold_constants.h"
 #include "model/passes/prune.h"
 #include "runtime/threads/fork.h"
 #include "runtime/threads/pool_share.h"
 #include "runtime/threads/scheduler_of.h"
-#include "model/onnx/importer.h"
-#include "core/rules/promotion.h"
 
 namespace lanewise::model {
 namespace {
@@ -36,6 +37,7 @@ std::shared_ptr<const Executable> optimized(Network network, IRuntimeContext* co
   remove_dead_nodes(network);
   fold_constants(network, context);
   remove_dead_nodes(network);
+  onnx::isolate_caches(network);
   return std::make_shared<Executable>(std::move(network));
 }
 
@@ -46,16 +48,21 @@ std::string port_text(const ModelPort& port) {
   for (size_t axis = 0; axis < port.extent_names.size(); ++axis) {
     const int64_t extent = (*port.desc.shape)[axis];
     const std::string& name = port.extent_names[axis];
-    extents += (axis > 0 ? ", " : "") + (extent >= 0 ? text_of(extent) : name.empty() ? "?" : printable(name));
+    extents += (axis > 0 ? ", " : "") + (extent >= 0    ? text_of(extent)
+                                         : name.empty() ? "?"
+                                                        : printable(name));
   }
-  return text_of(port.desc.data_type) + " (" + extents + (port.extent_names.size() == 1 ? ",)" : ")");
+  return text_of(port.desc.data_type) + " (" + extents +
+         (port.extent_names.size() == 1 ? ",)" : ")");
 }
 
 void check_feed(const ModelPort& port, const ITensor* tensor) {
   const auto refuse = [&](ErrorCode code, const std::string& got) {
-    throw Error(failure(code, kName, "expected ", port_text(port), " for input ", in_quotes(port.name), ", got ", got));
+    throw Error(failure(code, kName, "expected ", port_text(port), " for input ",
+                        in_quotes(port.name), ", got ", got));
   };
-  if (tensor == nullptr || !tensor->info()->is_initialized() || (tensor->buffer() == nullptr && tensor->info()->total_size() > 0))
+  if (tensor == nullptr || !tensor->info()->is_initialized() ||
+      (tensor->buffer() == nullptr && tensor->info()->total_size() > 0))
     refuse(ErrorCode::INVALID_VALUE, "no tensor with memory");
   const ITensorInfo& info = *tensor->info();
   const DataType type = port.desc.data_type;
@@ -63,7 +70,8 @@ void check_feed(const ModelPort& port, const ITensor* tensor) {
     refuse(ErrorCode::INVALID_TYPE, text_of(TensorDesc(info)));
   const auto allows = [](int64_t wanted, int64_t got) { return wanted < 0 || wanted == got; };
   const std::optional<TensorShape>& shape = port.desc.shape;
-  if (shape && !std::equal(shape->begin(), shape->end(), info.tensor_shape().begin(), info.tensor_shape().end(), allows))
+  if (shape && !std::equal(shape->begin(), shape->end(), info.tensor_shape().begin(),
+                           info.tensor_shape().end(), allows))
     refuse(ErrorCode::INVALID_VALUE, text_of(TensorDesc(info)));
 }
 
@@ -72,7 +80,8 @@ std::string names_of(const std::vector<ModelPort>& ports) {
   std::string names;
   for (size_t index = 0; index < std::min(ports.size(), kMostListed); ++index)
     names += (index > 0 ? ", " : "") + in_quotes(ports[index].name);
-  return ports.empty() ? "no inputs" : "the inputs " + names + (ports.size() > kMostListed ? ", ..." : "");
+  return ports.empty() ? "no inputs"
+                       : "the inputs " + names + (ports.size() > kMostListed ? ", ..." : "");
 }
 
 }  // namespace
@@ -113,14 +122,16 @@ ModelState::ModelState(Description description, const ModelOptions& options)
   const size_t optional = description_.optional_inputs.size();
   for (size_t index = 0; index < description_.inputs.size() + optional; ++index)
     input_indexes_.emplace(port(index).name, index);
-  usual_ = optimized(optional > 0 ? description_.network : std::exchange(description_.network, {}), threads_.get());
+  usual_ = optimized(optional > 0 ? description_.network : std::exchange(description_.network, {}),
+                     threads_.get());
 }
 
 ModelState::~ModelState() = default;
 
 const ModelPort& ModelState::port(size_t index) const {
   const size_t required = description_.inputs.size();
-  return index < required ? description_.inputs[index] : description_.optional_inputs[index - required].first;
+  return index < required ? description_.inputs[index]
+                          : description_.optional_inputs[index - required].first;
 }
 
 std::vector<const ITensor*> ModelState::match(const Model::Feeds& feeds) const {
@@ -132,20 +143,24 @@ std::vector<const ITensor*> ModelState::match(const Model::Feeds& feeds) const {
       throw Error(invalid_value(kName, "expected ", names_of(required), ", got ", in_quotes(name)));
     check_feed(port(found->second), tensor);
     if (std::exchange(inputs[found->second], tensor) != nullptr)
-      throw Error(invalid_value(kName, "expected each input once, got ", in_quotes(name), " twice"));
+      throw Error(
+          invalid_value(kName, "expected each input once, got ", in_quotes(name), " twice"));
   }
   for (size_t index = 0; index < required.size(); ++index) {
     if (inputs[index] != nullptr) continue;
-    throw Error(invalid_value(kName, "expected ", names_of(required), ", but ", in_quotes(required[index].name), " of ",
-                              port_text(required[index]), " is missing"));
+    throw Error(invalid_value(kName, "expected ", names_of(required), ", but ",
+                              in_quotes(required[index].name), " of ", port_text(required[index]),
+                              " is missing"));
   }
   return inputs;
 }
 
-std::shared_ptr<const Executable> ModelState::executable_for(const std::vector<const ITensor*>& inputs) const {
+std::shared_ptr<const Executable> ModelState::executable_for(
+    const std::vector<const ITensor*>& inputs) const {
   const size_t required = description_.inputs.size();
   std::string is_fed;
-  for (size_t index = required; index < inputs.size(); ++index) is_fed += inputs[index] != nullptr ? '1' : '0';
+  for (size_t index = required; index < inputs.size(); ++index)
+    is_fed += inputs[index] != nullptr ? '1' : '0';
   if (is_fed.find('1') == std::string::npos) return usual_;
   if (auto found = variants_.find(is_fed)) return found;
   Network network = description_.network;
@@ -155,7 +170,8 @@ std::shared_ptr<const Executable> ModelState::executable_for(const std::vector<c
     network.constants[value] = {};
     network.main.inputs.push_back(value);
   }
-  return variants_.add(is_fed, optimized(std::move(network), threads_.get()), kVariantBytes - is_fed.size());
+  return variants_.add(is_fed, optimized(std::move(network), threads_.get()),
+                       kVariantBytes - is_fed.size());
 }
 
 std::vector<Tensor> ModelState::run(const Model::Feeds& feeds, const std::function<void()>& poll,
@@ -163,24 +179,28 @@ std::vector<Tensor> ModelState::run(const Model::Feeds& feeds, const std::functi
   std::vector<const ITensor*> inputs = match(feeds);
   const std::shared_ptr<const Executable> executable = executable_for(inputs);
   inputs.erase(std::remove(inputs.begin(), inputs.end(), nullptr), inputs.end());
-  std::vector<Tensor> outputs = ModelRun(*executable, {threads_.get(), random_keys_, poll, observer}).run(inputs);
+  std::vector<Tensor> outputs =
+      ModelRun(*executable, {threads_.get(), random_keys_, poll, observer}).run(inputs);
   for (size_t index = 0; index < outputs.size(); ++index) {
     const ModelPort& declared = description_.outputs[index];
     const DataType type = outputs[index].info()->data_type();
     if (declared.desc.data_type == DataType::UNKNOWN || declared.desc.data_type == type) continue;
-    throw Error(invalid_type(kName, "expected ", declared.desc.data_type, " for output ", in_quotes(declared.name),
+    throw Error(invalid_type(kName, "expected ", declared.desc.data_type, " for output ",
+                             in_quotes(declared.name),
                              ", as the model declares, but its nodes give ", type));
   }
   return outputs;
 }
 
-std::string ModelState::explain(const Model::Feeds& feeds, const std::function<void()>& poll) const {
+std::string ModelState::explain(const Model::Feeds& feeds,
+                                const std::function<void()>& poll) const {
   Explainer explainer;
   run(feeds, poll, &explainer);
   return explainer.text();
 }
 
-std::vector<ProfileRow> ModelState::profile(const Model::Feeds& feeds, const std::function<void()>& poll) const {
+std::vector<ProfileRow> ModelState::profile(const Model::Feeds& feeds,
+                                            const std::function<void()>& poll) const {
   Profiler profiler;
   run(feeds, poll, &profiler);
   return profiler.rows();

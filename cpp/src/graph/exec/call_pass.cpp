@@ -1,17 +1,17 @@
 #include <cmath>
-#include <utility>
 #include <list>
+#include <utility>
 
 #include "core/errors.h"
+#include "core/tensor/overlap.h"
 #include "graph/exec/borrowed.h"
 #include "graph/exec/pass.h"
+#include "graph/ir/layouts.h"
 #include "kernels/elementwise/epilogue.h"
 #include "ops/common/built_in.h"
 #include "registry/call.h"
 #include "registry/fingerprint.h"
 #include "runtime/threads/scheduler_splitter.h"
-#include "core/tensor/overlap.h"
-#include "graph/ir/layouts.h"
 
 namespace lanewise::graph {
 namespace {
@@ -41,9 +41,10 @@ class CallPass final : public Pass {
       const Access& access =
           step.accesses[k < output_count_ ? k : k - output_count_ + step.write_count];
       // With an epilogue, nothing is stored in the output, which only tells the order of the axes.
-      add_operand(access, k == 0 && work_.epilogue
-                              ? dense_info(*desc.shape, desc.data_type, access.strides)
-                              : TensorInfo(*desc.shape, desc.data_type, access.strides, desc.quantization));
+      add_operand(access,
+                  k == 0 && work_.epilogue
+                      ? dense_info(*desc.shape, desc.data_type, access.strides)
+                      : TensorInfo(*desc.shape, desc.data_type, access.strides, desc.quantization));
       infos.push_back(operands_.back().info);
     }
     const auto& built_in = work_.callee.node.op().built_in;
@@ -116,8 +117,8 @@ class CallPass final : public Pass {
     }
   }
 
-  /// A built-in asks for persistent memory only for what it makes of its constants. The last of
-  /// those keeps that, for every plan that would make the same.
+  /// A built-in asks for persistent memory only for what it makes of its constants. The one that it
+  /// replaces, or else the last, keeps that for every plan that would make the same.
   void pack_constants() {
     const std::optional<size_t> replaced = kernel_->replaced_operand();
     Fingerprint key(SIZE_MAX);
@@ -126,7 +127,7 @@ class CallPass final : public Pass {
     std::vector<size_t> sources;
     for (size_t k = 0; k < kernel_->operands().size(); ++k) {
       const Argument& operand = operands_[k];
-      if (operand.constant == nullptr || replaced.value_or(k) != k) continue;
+      if (operand.constant == nullptr) continue;
       sources.push_back(k);
       for (const uint64_t number : {uint64_t{k - output_count_}, operand.constant->serial(),
                                     static_cast<uint64_t>(operand.offset)})
@@ -136,7 +137,7 @@ class CallPass final : public Pass {
     }
     if (sources.empty()) return;
 
-    const Argument& keeper = operands_[sources.back()];
+    const Argument& keeper = operands_[replaced.value_or(sources.back())];
     ConstantTensor::Packer packer{kernel_->workspace()[0].size,
                                   [&](std::byte* form) { prepare(sources, form); }, nullptr};
     if (replaced && keeper.info.num_elements() == keeper.constant->info().num_elements() &&
@@ -160,7 +161,8 @@ class CallPass final : public Pass {
                             &constants.emplace_back(operand.info, first + operand.offset));
     }
     const MemoryInfo wanted = kernel_->workspace()[0];
-    Tensor memory = Tensor::wrap(form, TensorInfo({static_cast<int64_t>(wanted.size)}, DataType::U8));
+    Tensor memory =
+        Tensor::wrap(form, TensorInfo({static_cast<int64_t>(wanted.size)}, DataType::U8));
     pack.add_tensor(wanted.slot, &memory);
     kernel_->prepare(pack);
   }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <mutex>
 #include <utility>
 
+#include "core/tensor/view.h"
 #include "runtime/memory/pages.h"
 #include "runtime/threads/fork.h"
 
@@ -15,6 +17,21 @@ std::atomic<uint64_t> constants_made{0};
 // Nothing is packed or freed under it.
 std::mutex constants_mutex;
 const HeldAcrossFork<constants_mutex> kConstantsForkHandlers;
+
+bool has_empty_low_halves(const std::byte* floats, size_t bytes) {
+  // Others show in the first few.
+  constexpr size_t kBytesAtOnce = 4096;
+  for (size_t at = 0; at < bytes;) {
+    uint32_t bits = 0;
+    for (const size_t end = std::min(at + kBytesAtOnce, bytes); at < end; at += sizeof(float)) {
+      uint32_t each = 0;
+      std::memcpy(&each, floats + at, sizeof(each));
+      bits |= each;
+    }
+    if ((bits & 0xFFFF) != 0) return false;
+  }
+  return true;
+}
 
 ConstantTensor::Values values_on(Tensor tensor, std::shared_ptr<const void> owner) {
   using Owned = std::pair<Tensor, std::shared_ptr<const void>>;
@@ -48,6 +65,16 @@ ConstantTensor::Values ConstantTensor::values() const {
   lock.lock();
   in_use_ = values;
   return values;
+}
+
+bool ConstantTensor::is_exact_in_bfloat16() const {
+  if (is_exact_in_bfloat16_ == Answer::kUnknown) {
+    const Values all = values();
+    const bool is_exact = is_large_weight_ && info_.data_type() == DataType::F32 &&
+                          has_empty_low_halves(origin_of(*all), info_.total_size());
+    is_exact_in_bfloat16_ = is_exact ? Answer::kYes : Answer::kNo;
+  }
+  return is_exact_in_bfloat16_ == Answer::kYes;
 }
 
 const ConstantTensor::PackedForm* ConstantTensor::find(const std::string& key) const {

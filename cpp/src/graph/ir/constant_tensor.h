@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -39,6 +40,9 @@ class ConstantTensor {
   /// Hold on to this for as long as you read them.
   Values values() const;
 
+  /// Whether it is dense float32, all of which bfloat16 holds, as when a model was trained in that.
+  bool is_exact_in_bfloat16() const;
+
   /// The form that `key` names, which `packer` makes the first time.
   const std::byte* packed(const std::string& key, const Packer& packer) const;
 
@@ -54,6 +58,8 @@ class ConstantTensor {
   TensorInfo info_;
   uint64_t serial_;
   bool is_large_weight_ = false;
+  enum class Answer : uint8_t { kUnknown, kNo, kYes };
+  mutable std::atomic<Answer> is_exact_in_bfloat16_{Answer::kUnknown};
   // All constants share one lock for these. Only a large weight changes its values' home.
   mutable Values held_;
   mutable std::weak_ptr<const Tensor> in_use_;

@@ -1,6 +1,7 @@
 #include "graph/ir/graph.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/errors.h"
@@ -186,6 +187,29 @@ Id Graph::reinterpret(Id value, DataType type, const QuantizationInfo& quantizat
   if (!is_data_type_quantized(type)) return add({Reinterpret{}, {value}, {shape, type}});
   check_quantization(kName, "a value", type, shape, quantization).throw_if_error();
   return add({Reinterpret{}, {value}, {shape, type, quantization}});
+}
+
+void Graph::remove_dead_values() {
+  constexpr Id kDead = std::numeric_limits<Id>::max();
+  std::vector<Id> places(size(), kDead);
+  for (const std::vector<Id>* roots : {&inputs_, &outputs_}) {
+    for (const Id id : *roots) places[id] = 0;
+  }
+  for (Id id = size(); id-- > 0;) {
+    if (places[id] == kDead) continue;
+    for (const Id input : vertices_[id].inputs) places[input] = 0;
+  }
+  Id count = 0;
+  for (Id id = 0; id < size(); ++id) {
+    if (places[id] == kDead) continue;
+    for (Id& input : vertices_[id].inputs) input = places[input];
+    if (count != id) vertices_[count] = std::move(vertices_[id]);
+    places[id] = count++;
+  }
+  vertices_.erase(vertices_.begin() + count, vertices_.end());
+  for (std::vector<Id>* roots : {&inputs_, &outputs_}) {
+    for (Id& id : *roots) id = places[id];
+  }
 }
 
 void Graph::set_outputs(std::vector<Id> outputs) {

@@ -101,10 +101,15 @@ class LANEWISE_INTERNAL Graph {
 
   /// Every vertex that is added from now on gets this origin.
   void set_origin(uint32_t origin) { origin_ = origin; }
+  /// For a caller that can tell about how many vertices will come. They are costly to move.
+  void reserve(size_t count) { vertices_.reserve(count); }
   /// Adds a vertex unchecked, for passes that copy one graph into another.
   Id add(Vertex vertex);
   /// A value may be listed twice, or be an input: each output still gets memory of its own.
   void set_outputs(std::vector<Id> outputs);
+
+  /// Drops the values that no output depends on, and numbers the rest anew. Inputs stay.
+  void remove_dead_values();
 
   IRuntimeContext* context() const { return context_; }
   size_t size() const { return vertices_.size(); }

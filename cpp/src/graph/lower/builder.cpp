@@ -62,7 +62,8 @@ LazyTensor Builder::constant(const ConstantPtr& tensor) {
   const ITensorInfo& info = tensor->info();
   const DataType type = storage_type(info.data_type());
   if (info.num_elements() == 1)
-    return lazy_tensor(info.tensor_shape(), type, exprs_.literal(origin_of(*tensor->values()), type));
+    return lazy_tensor(info.tensor_shape(), type,
+                       exprs_.literal(origin_of(*tensor->values()), type));
   return load(add_buffer(Buffer::Kind::kConstant, info, tensor), info.tensor_shape());
 }
 
@@ -330,6 +331,7 @@ Schedule Builder::finish() {
   for (const Buffer& buffer : schedule_.buffers)
     is_wanted.push_back(buffer.kind == Buffer::Kind::kOutput);
   std::vector<Step> live;
+  live.reserve(schedule_.steps.size());
   for (auto step = schedule_.steps.rbegin(); step != schedule_.steps.rend(); ++step) {
     const auto writes = step->accesses.begin() + step->write_count;
     if (std::none_of(step->accesses.begin(), writes,
@@ -344,6 +346,7 @@ Schedule Builder::finish() {
   elide_copies(schedule_);
   fuse_epilogues(schedule_);
   postpone_early_writes(schedule_);
+  schedule_.buffers.shrink_to_fit();
   return std::move(schedule_);
 }
 

@@ -20,6 +20,12 @@ class Builder {
   /// A value, and where its elements go.
   using Store = std::pair<LazyTensor, Access>;
 
+  /// Buffers and steps are costly to move, so room is made for a graph of this size.
+  explicit Builder(size_t vertices) {
+    schedule_.buffers.reserve(vertices);
+    schedule_.steps.reserve(vertices);
+  }
+
   ExprPool& exprs() { return exprs_; }
   const ExprPool& exprs() const { return exprs_; }
 

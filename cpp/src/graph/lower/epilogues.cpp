@@ -102,6 +102,7 @@ void fuse_epilogues(Schedule& schedule) {
     }
   }
   std::vector<Step> kept;
+  kept.reserve(steps.size());
   for (size_t place = 0; place < steps.size(); ++place) {
     Step& call = steps[place];
     const BufferId result = call.accesses[0].buffer;

@@ -80,7 +80,7 @@ std::vector<Access> add_buffers(Builder& builder, Buffer::Kind kind,
 
 Schedule fuse(const Graph& graph, const std::vector<TensorInfo>& inputs,
               const std::vector<TensorInfo>& outputs, const std::vector<Overlap>& overlaps) {
-  Builder builder;
+  Builder builder(graph.size());
 
   const std::vector<Access> sources = add_buffers(builder, Buffer::Kind::kInput, inputs);
   const std::vector<Access> places = add_buffers(builder, Buffer::Kind::kOutput, outputs);

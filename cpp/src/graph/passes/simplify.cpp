@@ -22,6 +22,7 @@ namespace {
 template <class Add>
 Graph rewrite(const Graph& graph, Add add) {
   Graph copy(graph.context());
+  copy.reserve(graph.size());
   std::vector<Id> renumbered(graph.size());
   for (Id id = 0; id < graph.size(); ++id) {
     Vertex vertex = graph[id];
@@ -159,22 +160,11 @@ Graph recognize_softmax(const Graph& graph) {
   });
 }
 
-Graph remove_dead_values(const Graph& graph) {
-  std::vector<bool> is_live(graph.size());
-  for (const Id id : graph.inputs()) is_live[id] = true;
-  for (const Id id : graph.outputs()) is_live[id] = true;
-  for (Id id = graph.size(); id-- > 0;) {
-    if (!is_live[id]) continue;
-    for (const Id input : graph[id].inputs) is_live[input] = true;
-  }
-  return rewrite(graph, [&is_live](Graph& copy, Id id, Vertex vertex) {
-    return is_live[id] ? copy.add(std::move(vertex)) : Id{0};
-  });
-}
-
 Graph simplify(const Graph& graph) {
   const Graph merged = merge_equal_values(fold_constants(promote_inputs(graph)));
-  return remove_dead_values(recognize_softmax(merged));
+  Graph simple = recognize_softmax(merged);
+  simple.remove_dead_values();
+  return simple;
 }
 
 }  // namespace lanewise::graph

@@ -14,9 +14,8 @@ Graph fold_constants(const Graph& graph);
 Graph merge_equal_values(const Graph& graph);
 /// A softmax that is written out becomes the built-in, unless its exponentials have another use.
 Graph recognize_softmax(const Graph& graph);
-Graph remove_dead_values(const Graph& graph);
 
-/// All of the above: what a Plan is best made from.
+/// All of the above, without the values that are left unused: what a Plan is best made from.
 LANEWISE_INTERNAL Graph simplify(const Graph& graph);
 
 }  // namespace lanewise::graph

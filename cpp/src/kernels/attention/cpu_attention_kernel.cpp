@@ -101,7 +101,7 @@ void CpuAttentionKernel::configure(const ITensorInfo* q, const ITensorInfo* k, c
   if (!options.scale)
     options_.scale = 1 / std::sqrt(static_cast<double>(std::max<int64_t>(size, 1)));
   method_ = GemmMethod(isa(), compute_type_for(type), size);
-  epilogue_.emplace(isa(), method_.type, type, ActivationLayerInfo(), fused);
+  epilogue_.emplace(isa(), method_.type, type, std::nullopt, fused);
   lane_axis_ = shape.size() - 2;
   tile_ = method_.kernels->tile_cols;
   // A lone query, as in decoding, shares its tile with those of the heads that have its keys.

@@ -1,6 +1,8 @@
 #include "kernels/elementwise/epilogue.h"
 
 #include <cmath>
+#include <tuple>
+#include <utility>
 
 #include "core/tensor/view.h"
 #include "kernels/common/activation_bounds.h"
@@ -34,6 +36,19 @@ void run_in_cache(const Program& program, LoopPlan& plan, std::byte* const* orig
   run_in_cache(program, plan, origins);
 }
 
+/// If all that a program does is to clamp its one input, of a float type, between numbers.
+std::optional<std::pair<double, double>> bounds_of(const Program& program) {
+  const Program::Term& last = program.terms[program.outputs[0].term];
+  if (program.outputs.size() != 1 || !is_data_type_float(last.type) || last.arity == 0 ||
+      program.input_of(last, 0).kind != Program::Kind::kInput)
+    return std::nullopt;
+  if (last.is(Op::kRelu)) return std::pair(0.0, HUGE_VAL);
+  if (!last.is(Op::kClip)) return std::nullopt;
+  const double low = program.input_of(last, 1).number().value_or(NAN);
+  const double high = program.input_of(last, 2).number().value_or(NAN);
+  return low <= high ? std::optional(std::pair(low, high)) : std::nullopt;
+}
+
 }  // namespace
 
 Elements elements_of(const ITensorInfo& info, std::byte* origin, size_t rank) {
@@ -46,9 +61,11 @@ void convert(Isa isa, const TensorShape& shape, const Elements& from, const Elem
                              {to.data, to.size(), to.strides});
 }
 
-Epilogue::Epilogue(Isa isa, DataType sums, DataType result, const ActivationLayerInfo& activation,
+Epilogue::Epilogue(Isa isa, DataType sums, DataType result,
+                   const std::optional<ActivationLayerInfo>& given_activation,
                    const FusedProgram* fused)
     : program_(isa), low_(-HUGE_VAL), high_(HUGE_VAL) {
+  const ActivationLayerInfo activation = given_activation.value_or(ActivationLayerInfo());
   if (fused != nullptr) {
     fused_ = fused->operands;
     sums_operand_ = fused->result_operand;
@@ -64,6 +81,13 @@ Epilogue::Epilogue(Isa isa, DataType sums, DataType result, const ActivationLaye
   }
   if (is_data_type_float(sums) && is_integer(result)) value = program_.apply(Op::kRint, value);
   value = program_.cast(value, result);
+  if (fused != nullptr && given_activation && value == given && !clamps_) {
+    if (const auto bounds = bounds_of(*fused->program)) {
+      std::tie(low_, high_) = *bounds;
+      clamps_ = true;
+      fused = nullptr;
+    }
+  }
   is_store_ = value == given && fused == nullptr;
   fused != nullptr ? program_.append(*fused->program, sums_operand_, value)
                    : program_.output(0, value);
@@ -104,6 +128,7 @@ std::string Epilogue::describe() const {
     if (!fused_.empty() && term.arity > 0)
       names += (names.empty() ? "" : ", ") + program_.name_of(term);
   }
+  if (!fused_.empty() && is_store_) names = low_ == 0 && high_ == HUGE_VAL ? "relu" : "clip";
   return names.empty() ? "" : ", epilogue(" + names + ")";
 }
 

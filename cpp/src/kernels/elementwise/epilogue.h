@@ -51,8 +51,10 @@ class Epilogue {
   /// The terms that it may add to a fused program.
   static constexpr size_t kOwnTerms = 16;
 
-  /// Micro-kernels that clamp do so in place of the activation, if that is all it does.
-  Epilogue(Isa isa, DataType sums, DataType result, const ActivationLayerInfo& activation = {},
+  /// A kernel that gives an activation, even the identity, has micro-kernels that clamp. They do so
+  /// in place of the activation or of the fused program, if that is all it does.
+  Epilogue(Isa isa, DataType sums, DataType result,
+           const std::optional<ActivationLayerInfo>& activation = std::nullopt,
            const FusedProgram* fused = nullptr);
 
   /// Whether sums need only be stored in the first target.

@@ -1,5 +1,6 @@
 #include "model/exec/executable.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -13,6 +14,8 @@ namespace {
 // Some dozens of shapes of a small transformer. The weights are shared, and do not count.
 constexpr size_t kSegmentCacheBytes = size_t{32} << 20;
 
+constexpr size_t kPassingCacheBytes = size_t{1} << 20;
+
 std::mutex segments_mutex;
 const HeldAcrossFork<segments_mutex> kSegmentsForkHandlers;
 
@@ -21,13 +24,16 @@ const HeldAcrossFork<segments_mutex> kSegmentsForkHandlers;
 Executable::Executable(Network optimized)
     : network_(std::move(optimized)),
       lifetimes_(network_),
-      segments_(kSegmentCacheBytes, &segments_mutex) {
-  for_each_body(network_.main, [this](const Body& body) {
+      segments_(kSegmentCacheBytes, &segments_mutex),
+      passing_segments_(kPassingCacheBytes, &segments_mutex) {
+  const auto add = [this](const Body& body) {
     for (size_t position = 0; position < body.nodes.size(); ++position) {
-      if (position == 0 || !body.nodes[position - 1].bodies.empty())
+      if (position == 0 || body.nodes[position - 1].is_control())
         first_reads_[&body.nodes[position]] = lifetimes_.reads_from(body, position);
     }
-  });
+  };
+  for_each_body(network_.main, add);
+  std::for_each(network_.functions.begin(), network_.functions.end(), add);
 }
 
 std::shared_ptr<const Segment> Executable::segment_for(const Body& body, size_t position,
@@ -47,10 +53,14 @@ std::shared_ptr<const Segment> Executable::segment_for(const Body& body, size_t 
     slot.known->is_large_weight() ? key.add(slot.known->serial())
                                   : key.add_bytes(origin_of(*slot.values()), info.total_size());
   }
-  if (auto found = segments_.find(key.bytes())) return found;
+  const auto is_it = [&body](const Body& function) { return &function == &body; };
+  LruCache<Segment>& cache =
+      std::any_of(network_.functions.begin(), network_.functions.end(), is_it) ? passing_segments_
+                                                                               : segments_;
+  if (auto found = cache.find(key.bytes())) return found;
   auto made = std::make_shared<const Segment>(network_, lifetimes_, body, position, frame, context);
   // Another thread may have switched the ISA meanwhile.
-  return get_isa() == isa ? segments_.add(key.bytes(), made, made->memory_bytes()) : made;
+  return get_isa() == isa ? cache.add(key.bytes(), made, made->memory_bytes()) : made;
 }
 
 }  // namespace lanewise::model

@@ -17,7 +17,7 @@ class Executable {
   const Network& network() const { return network_; }
   const Lifetimes& lifetimes() const { return lifetimes_; }
 
-  /// What the segment that starts a body, or follows a node with bodies, is planned for.
+  /// What the segment that starts a body, or follows a control node, is planned for.
   const std::vector<ValueId>& reads_from(const Body& body, size_t position) const {
     return first_reads_.at(body.nodes.data() + position);
   }
@@ -31,6 +31,8 @@ class Executable {
   const Lifetimes lifetimes_;
   std::unordered_map<const ModelNode*, std::vector<ValueId>> first_reads_;
   mutable LruCache<Segment> segments_;
+  /// Those of functions, whose shapes rarely come again once a run has ended.
+  mutable LruCache<Segment> passing_segments_;
 };
 
 }  // namespace lanewise::model

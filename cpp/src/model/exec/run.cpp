@@ -7,6 +7,7 @@
 
 #include "core/tensor/view.h"
 
+#include "core/rules/promotion.h"
 #include "lanewise/run_primitive.h"
 #include "model/lower/node_context.h"
 #include "registry/dense.h"
@@ -135,7 +136,7 @@ std::vector<Slot> ModelRun::run_body(const Body& body, std::vector<Slot> inputs)
 
   std::shared_ptr<const Segment> segment;
   for (size_t position = 0; position < body.nodes.size(); drop_dead_values(body, position)) {
-    if (!body.nodes[position].bodies.empty()) {
+    if (body.nodes[position].is_control()) {
       run_node(body.nodes[position++]);
       segment = nullptr;
       continue;
@@ -164,6 +165,7 @@ std::vector<Slot> ModelRun::run_body(const Body& body, std::vector<Slot> inputs)
 void ModelRun::run_node(const ModelNode& node) {
   std::vector<Slot> results = node.kind == ModelNode::Kind::kIf     ? run_if(node)
                               : node.kind == ModelNode::Kind::kLoop ? run_loop(node)
+                              : node.kind == ModelNode::Kind::kCall ? run_call(node)
                                                                     : run_custom(node);
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     if (node.outputs[index] != kAbsent) frame_[node.outputs[index]] = std::move(results[index]);
@@ -172,6 +174,20 @@ void ModelRun::run_node(const ModelNode& node) {
 
 std::vector<Slot> ModelRun::run_if(const ModelNode& node) {
   return run_body(node.bodies[only_integer(node, slot_of(node.inputs[0])) != 0 ? 0 : 1], {});
+}
+
+std::vector<Slot> ModelRun::run_call(const ModelNode& node) {
+  std::vector<Slot> arguments;
+  arguments.reserve(node.inputs.size());
+  for (const ValueId input : node.inputs) arguments.push_back(slot_of(input));
+  std::vector<Slot> results =
+      run_body(executable_.network().functions[node.callee], std::move(arguments));
+  // Positions change at each token, and unlike shapes they need no plan of their own.
+  for (Slot& result : results) {
+    if (!is_integer(result.info().data_type()) || result.info().num_dimensions() > 1)
+      result = as_unknown(std::move(result));
+  }
+  return results;
 }
 
 std::vector<Slot> ModelRun::run_loop(const ModelNode& node) {
@@ -192,15 +208,16 @@ std::vector<Slot> ModelRun::run_loop(const ModelNode& node) {
     state[0] = scalar_slot(iteration);
     // Else a counter would make each iteration a new plan.
     for (Slot& slot : state) slot = as_unknown(std::move(slot));
-    std::vector<Slot> results = run_body(body, std::exchange(state, std::vector<Slot>(carried + 1)));
+    std::vector<Slot> results =
+        run_body(body, std::exchange(state, std::vector<Slot>(carried + 1)));
     std::move(results.begin(), results.begin() + carried, state.begin() + 1);
     for (size_t index = 0; index < scans.size(); ++index)
       scans[index].push_back(std::move(results[carried + index]));
   }
   state.erase(state.begin(), state.begin() + 2);
   for (size_t index = 0; index < scans.size(); ++index) {
-    state.push_back(stacked(node, scans[index], body.declared[carried + index],
-                            scheduler_of(host_.context)));
+    state.push_back(
+        stacked(node, scans[index], body.declared[carried + index], scheduler_of(host_.context)));
   }
   return state;
 }

@@ -29,8 +29,8 @@ class RunObserver {
  public:
   virtual ~RunObserver() = default;
 
-  virtual void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment, size_t pass,
-                        double seconds) = 0;
+  virtual void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment,
+                        size_t pass, double seconds) = 0;
   /// Of a custom node that no plan could hold.
   virtual void ran_node(const ModelNode& node, double seconds) = 0;
 };
@@ -57,6 +57,7 @@ class ModelRun {
   void run_node(const ModelNode& node);
   std::vector<Slot> run_if(const ModelNode& node);
   std::vector<Slot> run_loop(const ModelNode& node);
+  std::vector<Slot> run_call(const ModelNode& node);
   std::vector<Slot> run_custom(const ModelNode& node);
   Slot slot_of(ValueId value) const;
   void drop_dead_values(const Body& body, size_t position);

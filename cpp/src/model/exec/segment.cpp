@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-
 #include "model/lower/node_context.h"
 
 namespace lanewise::model {
 
 Lifetimes::Lifetimes(const Network& network) : network_(network), lives_(network.value_count()) {
-  for_each_body(network.main, [this](const Body& body) {
+  const auto add = [this](const Body& body) {
     const auto read_until = [&](ValueId value, size_t end) {
       if (lives_[value].body == &body) lives_[value].end = end;
     };
@@ -20,12 +19,14 @@ Lifetimes::Lifetimes(const Network& network) : network_(network), lives_(network
       }
     }
     for (const ValueId output : body.outputs) read_until(output, SIZE_MAX);
-  });
+  };
+  for_each_body(network.main, add);
+  std::for_each(network.functions.begin(), network.functions.end(), add);
 }
 
 std::vector<ValueId> Lifetimes::reads_from(const Body& body, size_t position) const {
   std::vector<ValueId> reads;
-  for (size_t next = position; next < body.nodes.size() && body.nodes[next].bodies.empty(); ++next) {
+  for (size_t next = position; next < body.nodes.size() && !body.nodes[next].is_control(); ++next) {
     for_each_read(body.nodes[next], [&](ValueId value) {
       const Life& life = lives_[value];
       if (!network_.is_constant(value) && (life.body != &body || life.begin <= position))
@@ -40,8 +41,11 @@ std::vector<ValueId> Lifetimes::reads_from(const Body& body, size_t position) co
 Segment::Segment(const Network& network, const Lifetimes& lifetimes, const Body& body, size_t begin,
                  const Frame& frame, IRuntimeContext* context)
     : end(begin) {
-  Emitter emit(context);
-  std::vector<Symbol> symbols(network.value_count());
+  const auto is_control = [](const ModelNode& node) { return node.is_control(); };
+  const size_t last =
+      std::find_if(body.nodes.begin() + begin, body.nodes.end(), is_control) - body.nodes.begin();
+  Emitter emit(context, 2 * (last - begin));
+  std::unordered_map<ValueId, Symbol> symbols;
   std::vector<Strides> input_strides;
   const std::function<Symbol(ValueId)> value_of = [&](ValueId value) {
     Symbol& symbol = symbols[value];
@@ -54,7 +58,7 @@ Segment::Segment(const Network& network, const Lifetimes& lifetimes, const Body&
     return symbol = emit.input(slot.info().tensor_shape(), slot.info().data_type());
   };
 
-  for (; end < body.nodes.size() && body.nodes[end].bodies.empty(); ++end) {
+  for (; end < last; ++end) {
     const ModelNode& node = body.nodes[end];
     emit.set_origin(end);
     try {
@@ -81,7 +85,8 @@ Segment::Segment(const Network& network, const Lifetimes& lifetimes, const Body&
       if (value == kAbsent || lifetimes.is_dead(value, body, end)) continue;
       const Symbol symbol = symbols[value];
       const auto is_same = [&](ValueId other) { return symbols[other] == symbol; };
-      const bool is_final = std::count(body.outputs.begin(), body.outputs.end(), value) != 0;
+      const bool is_final = &body == &network.main &&
+                            std::count(body.outputs.begin(), body.outputs.end(), value) != 0;
       if (symbol.constant()) {
         known.emplace_back(value, symbol.constant());
       } else if (const auto input = std::find_if(inputs.begin(), inputs.end(), is_same);
@@ -91,7 +96,8 @@ Segment::Segment(const Network& network, const Lifetimes& lifetimes, const Body&
         outputs.push_back(value);
         results.push_back(symbol);
         output_strides.emplace_back();
-        if (is_final) output_strides.back() = TensorInfo(symbol.shape(), symbol.type()).strides_in_bytes();
+        if (is_final)
+          output_strides.back() = TensorInfo(symbol.shape(), symbol.type()).strides_in_bytes();
       }
     }
   }
@@ -106,8 +112,7 @@ Segment::Segment(const Network& network, const Lifetimes& lifetimes, const Body&
 size_t Segment::memory_bytes() const {
   constexpr size_t kBytesPerValue = 64;
   size_t bytes = sizeof(Segment) + (plan ? plan->memory_bytes() : 0);
-  bytes += kBytesPerValue * (inputs.size() + outputs.size() + aliases.size() +
-                             next_reads.size());
+  bytes += kBytesPerValue * (inputs.size() + outputs.size() + aliases.size() + next_reads.size());
   for (const auto& [value, constant] : known)
     bytes += (2 * sizeof(graph::ConstantTensor)) + constant->info().total_size();
   return bytes;

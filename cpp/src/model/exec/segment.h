@@ -37,7 +37,7 @@ class Lifetimes {
   bool is_dead(ValueId value, const Body& body, size_t position) const {
     return lives_[value].body == &body && lives_[value].end <= position;
   }
-  /// What the nodes from `position` to the next with bodies read, apart from constants and from
+  /// What the nodes from `position` to the next control node read, apart from constants and from
   /// what they make themselves.
   std::vector<ValueId> reads_from(const Body& body, size_t position) const;
 

@@ -35,9 +35,12 @@ struct ModelNode {
     kCustom,  ///< Its operator may have a state, and may need values to tell shapes.
     kIf,      ///< Its bodies are the two branches.
     kLoop,    ///< With the inputs, outputs and body of ONNX's Loop.
+    kCall,    ///< Of one of the network's functions.
   };
 
   const std::string& type() const { return primitive->name(); }
+  /// Whether it runs between plans, and has plans of its own.
+  bool is_control() const { return kind >= Kind::kIf; }
   /// kAbsent past the last.
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kAbsent; }
   /// "node 'name' (Type)", safe to print.
@@ -53,6 +56,7 @@ struct ModelNode {
   bool widens = false;
   int64_t opset = 0;
   std::vector<Body> bodies = {};
+  size_t callee = 0;
 };
 
 /// Nodes, each after those that it reads.
@@ -81,6 +85,8 @@ struct Network {
   bool is_constant(ValueId value) const { return value != kAbsent && constants[value]; }
 
   Body main;
+  /// They read only their inputs and constants, and hold no control nodes.
+  std::vector<Body> functions;
   /// One for each value, and empty unless that is a constant.
   std::vector<Weight> constants;
 };

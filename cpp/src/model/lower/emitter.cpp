@@ -8,7 +8,7 @@
 #include "core/rules/shape_rules.h"
 #include "core/tensor/view.h"
 #include "graph/ir/access.h"
-#include "graph/passes/simplify.h"
+
 #include "kernels/elementwise/lowering.h"
 #include "ops/common/built_in.h"
 #include "registry/call.h"
@@ -20,6 +20,13 @@ namespace {
 constexpr int64_t kMostElements = int64_t{1} << 56;
 
 bool is_small_constant(Symbol x) { return x.constant() && x.count() <= kSmallCount; }
+
+bool is_uniform_mask(const graph::ConstantTensor& constant) {
+  const ITensorInfo& info = constant.info();
+  if (info.data_type() != DataType::BOOL || info.num_elements() <= kSmallCount) return false;
+  const graph::ConstantTensor::Values values = constant.values();
+  return std::memcmp(values->buffer(), values->buffer() + 1, info.total_size() - 1) == 0;
+}
 
 /// The elements of `outer`, which selects from `inner`, among those that `inner` selects from.
 std::optional<Selection> composed(const Selection& outer, const Selection& inner) {
@@ -152,6 +159,10 @@ Symbol Emitter::constant(ConstantPtr tensor) {
 }
 
 Symbol Emitter::constant(const Weight& weight) {
+  // Exporters leave masks that hide nothing.
+  if (const auto& flags = *weight.tensor; !weight.view && is_uniform_mask(flags))
+    return view(constant(select_from(flags, {})),
+                {flags.info().tensor_shape(), Strides::filled(flags.info().num_dimensions(), 0)});
   return weight.view ? view(constant(weight.tensor), *weight.view) : constant(weight.tensor);
 }
 
@@ -253,7 +264,8 @@ graph::Graph Emitter::finish(const Symbols& outputs) {
   ids.reserve(outputs.size());
   for (const Symbol output : outputs) ids.push_back(id_of(output));
   graph_.set_outputs(std::move(ids));
-  return graph::remove_dead_values(graph_);
+  graph_.remove_dead_values();
+  return std::move(graph_);
 }
 
 }  // namespace lanewise::model

@@ -91,7 +91,10 @@ inline const Selection* Symbol::selection() const {
 /// Every function throws Error for what its primitive refuses.
 class Emitter {
  public:
-  explicit Emitter(IRuntimeContext* context) : graph_(context) {}
+  /// For about so many nodes.
+  explicit Emitter(IRuntimeContext* context, size_t nodes = 0) : graph_(context) {
+    graph_.reserve(nodes);
+  }
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;
   ~Emitter() = default;
@@ -122,7 +125,8 @@ class Emitter {
 
   void set_origin(uint32_t origin) { graph_.set_origin(origin); }
   IRuntimeContext* context() const { return graph_.context(); }
-  /// The graph of all its inputs and these outputs, with nothing that they do not need.
+  /// The graph of all its inputs and these outputs, with nothing that they do not need. No
+  /// symbol can be added or matched afterwards.
   graph::Graph finish(const Symbols& outputs);
 
  private:

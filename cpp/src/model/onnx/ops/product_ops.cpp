@@ -2,6 +2,7 @@
 
 #include "core/rules/promotion.h"
 #include "model/lower/attention.h"
+#include "model/lower/products.h"
 #include "model/onnx/ops/einsum.h"
 #include "model/onnx/ops/onnx_op.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 Symbol matrix_product(NodeContext& at) {
   const Symbol attention = written_attention(at[0], at[1]);
-  return attention ? attention : matmul(at[0], at[1]);
+  return attention ? attention : multiply_weights(at[0], at[1]);
 }
 
 Symbol gemm(NodeContext& at) {
@@ -23,10 +24,12 @@ Symbol gemm(NodeContext& at) {
     const double factor = at.real(name, 1);
     return factor == 1 ? x : (is_integer(x.type()) ? cast(x, DataType::F64) : x) * factor;
   };
-  const Symbol product = scaled(matmul(matrix(0, "transA"), matrix(1, "transB")), "alpha");
+  const Symbol product =
+      scaled(multiply_weights(matrix(0, "transA"), matrix(1, "transB")), "alpha");
   // As in BLAS, a C with a factor of 0 is not read.
   const Symbol sum = at[2] && at.real("beta", 1) != 0 ? product + scaled(at[2], "beta") : product;
-  if (sum.shape() != product.shape()) expected("a C that broadcasts to ", product.shape(), ", got ", at[2].shape());
+  if (sum.shape() != product.shape())
+    expected("a C that broadcasts to ", product.shape(), ", got ", at[2].shape());
   return cast(sum, at[0].type());
 }
 
@@ -48,7 +51,8 @@ Symbol fourier_matrix(Emitter& emit, int64_t length, int64_t parts, int64_t bins
     for (int64_t bin = 0; bin < bins; ++bin) {
       const int64_t k = row / parts * bin % length;
       const bool is_real = row % parts == 0;
-      matrix.insert(matrix.end(), {is_real ? cosines[k] : sines[k], is_real ? -sines[k] : cosines[k]});
+      matrix.insert(matrix.end(),
+                    {is_real ? cosines[k] : sines[k], is_real ? -sines[k] : cosines[k]});
     }
   }
   return emit.constant(matrix, type, TensorShape{length * parts, bins * 2});
@@ -59,11 +63,13 @@ Symbol short_time_fourier(NodeContext& at) {
   constexpr int64_t kLongestFrame = 4096;
   const Symbol signal = at[0].rank() == 2 ? unsqueeze(at[0], 2) : at[0];
   const int64_t parts = signal.extent(-1);
-  if (signal.rank() != 3 || parts < 1 || parts > 2) expected("a real or complex signal, got shape ", signal.shape());
+  if (signal.rank() != 3 || parts < 1 || parts > 2)
+    expected("a real or complex signal, got shape ", signal.shape());
   const int64_t step = at.integer_in(1);
   const int64_t length = at[3] ? at.integer_in(3) : at[2] ? at[2].count() : signal.extent(1);
   if (step < 1 || length < 1 || length > std::min(kLongestFrame, signal.extent(1)))
-    expected("frames that fit the signal, of at most ", kLongestFrame, " samples, got ", length, " every ", step);
+    expected("frames that fit the signal, of at most ", kLongestFrame, " samples, got ", length,
+             " every ", step);
   const int64_t count = ((signal.extent(1) - length) / step) + 1;
   Symbol frames = windows(signal, 1, count, step, length);
   if (at[2]) frames = frames * reshape(at[2], {length});
@@ -80,7 +86,8 @@ OnnxOps product_ops() {
       {"Einsum", "inputs* -> output", "equation", einstein_sum},
       {"Gemm", "A B C? -> Y", "alpha beta transA transB", gemm},
       {"MatMul", "A B -> Y", "", matrix_product},
-      {"STFT", "signal frame_step window? frame_length? -> output", "onesided", short_time_fourier, OnnxOp::kWidens},
+      {"STFT", "signal frame_step window? frame_length? -> output", "onesided", short_time_fourier,
+       OnnxOp::kWidens},
   };
 }
 

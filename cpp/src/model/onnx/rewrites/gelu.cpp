@@ -38,9 +38,12 @@ std::optional<Polynomial> polynomial_in(Matcher& match, ValueId x, ValueId value
   if (!a) return std::nullopt;
   if (type == "Pow") {
     const auto whole = match.integers(node->inputs[1]);
-    const double exponent = whole && whole->size() == 1 ? static_cast<double>((*whole)[0]) : match.number(node->inputs[1]).value_or(0);
+    const double exponent = whole && whole->size() == 1 ? static_cast<double>((*whole)[0])
+                                                        : match.number(node->inputs[1]).value_or(0);
     const auto square = product_of(*a, *a);
-    return exponent == 2 ? square : exponent == 3 && square ? product_of(*square, *a) : std::nullopt;
+    return exponent == 2             ? square
+           : exponent == 3 && square ? product_of(*square, *a)
+                                     : std::nullopt;
   }
   if (type == "Div") {
     const double divisor = match.number(node->inputs[1]).value_or(0);
@@ -71,7 +74,9 @@ struct Product {
       }
     }
   }
-  static bool is_product(const ModelNode& node) { return node.type() == "Mul" || node.type() == "Div"; }
+  static bool is_product(const ModelNode& node) {
+    return node.type() == "Mul" || node.type() == "Div";
+  }
 
   double coefficient = 1;
   std::vector<ValueId> factors;
@@ -88,16 +93,18 @@ const ModelNode* curve_under(const Matcher& match, ValueId value, int depth = 0)
 
 // NOLINTEND(misc-no-recursion)
 
-bool matches(const Matcher& match, const std::optional<Polynomial>& found, const Polynomial& exact) {
-  return found && std::equal(exact.begin(), exact.end(), found->begin(),
-                             [&match](double wanted, double got) { return match.is_near(got, wanted); });
+bool matches(const Matcher& match, const std::optional<Polynomial>& found,
+             const Polynomial& exact) {
+  return found &&
+         std::equal(exact.begin(), exact.end(), found->begin(),
+                    [&match](double wanted, double got) { return match.is_near(got, wanted); });
 }
 
 Symbol written_gelu(NodeContext& at) {
   const Symbol x = at[0];
-  const Symbol y = call("Gelu", {x}, {{"approximate", at.text("approximate")}});
-  // Written out, it multiplies minus infinity by zero.
-  return Matcher::with_rank(at, where(equal(x, like(x, -HUGE_VAL)), like(x, NAN), y));
+  // Written out, it multiplies minus infinity by zero. So does this, and it changes nothing else.
+  const Symbol guarded = x + (apply(Op::kMinimum, x, like(x, 0)) * 0);
+  return Matcher::with_rank(at, call("Gelu", {guarded}, {{"approximate", at.text("approximate")}}));
 }
 
 }  // namespace
@@ -117,8 +124,10 @@ void rewrite_gelu(Matcher& match, ModelNode& node) {
     const double half = 0.5 / product.coefficient;
     const auto outer = polynomial_in(match, curve->outputs[0], gate);
     const auto inner = polynomial_in(match, x, curve->inputs[0]);
-    if (matches(match, outer, {half, half}) && matches(match, inner, {0, slope, 0, is_exact ? 0 : slope * 0.044715}))
-      return match.replace(node, "Gelu", written_gelu, {x}, {{"approximate", std::string(is_exact ? "none" : "tanh")}});
+    if (matches(match, outer, {half, half}) &&
+        matches(match, inner, {0, slope, 0, is_exact ? 0 : slope * 0.044715}))
+      return match.replace(node, "Gelu", written_gelu, {x},
+                           {{"approximate", std::string(is_exact ? "none" : "tanh")}});
   }
 }
 

@@ -1,0 +1,185 @@
+#include "ukernels/narrow/narrow.h"
+
+#include "simd/simd.h"
+#include "ukernels/unrolled.h"
+
+namespace lanewise::ukernels::LANEWISE_TARGET {
+namespace {
+
+using namespace simd;
+using V = Vec<float>;
+
+// Four sums in flight hide the latency of a multiply-add.
+constexpr int kVectors = 4;
+constexpr int kCols = kVectors * V::kLanes;
+constexpr int kRowBytes = kVectors * kVectorBytes;
+#if defined(LANEWISE_TARGET_AVX512) || defined(LANEWISE_TARGET_NEON)
+constexpr int kMostRows = 4;
+#else
+constexpr int kMostRows = 2;
+#endif
+// The processor's own prefetchers stop at the end of each page.
+constexpr int kAheadBytes = 4096;
+
+LANEWISE_INLINE void fetch_ahead(const std::byte* from, int bytes) {
+  for (int at = 0; at < bytes; at += kCacheLineBytes)
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + kAheadBytes + at), 0,
+        2);  // NOLINT(*-int-to-ptr)
+}
+
+/// A step is one row of memory, and holds kDepth values of k.
+template <bool kIsBFloat16>
+struct Halves {
+  static constexpr int kDepth = 1;
+  static constexpr int kStepBytes = kRowBytes / 2;
+  static constexpr bool kHasCodes = false;
+
+  LANEWISE_INLINE Halves(const std::byte* step, int vector) {
+    const std::byte* const from = step + (vector * kVectorBytes / 2);
+    value = kIsBFloat16 ? load_bfloat16s(from) : load_halves(from);
+  }
+  LANEWISE_INLINE V at(int /*k*/) const { return value; }
+
+  V value;
+};
+
+template <int kBits>
+struct Codes {
+  static constexpr int kDepth = 32 / kBits;
+  static constexpr int kStepBytes = kRowBytes;
+  static constexpr bool kHasCodes = true;
+  static constexpr float kMiddle = 1 << (kBits - 1);
+
+  /// Of the place value that `at` leaves on a code. The last is shifted down, out of the sign.
+  static constexpr float inverse(int k) {
+    return k + 1 < kDepth ? 1.0F / static_cast<float>(1 << (kBits * k)) : 1;
+  }
+
+  LANEWISE_INLINE Codes(const std::byte* step, int vector)
+      : words(load<uint32_t>(step + (vector * kVectorBytes))) {}
+  LANEWISE_INLINE V at(int k) const {
+    constexpr uint32_t kMask = (1U << kBits) - 1;
+    return convert<float>(as<int32_t>(k + 1 < kDepth ? words & Vec<uint32_t>(kMask << (kBits * k))
+                                                     : words >> (kBits * k)));
+  }
+
+  Vec<uint32_t> words;
+};
+
+/// The scales and the zero points at the start of a block of codes.
+template <class Format>
+struct Header {
+  LANEWISE_INLINE V scale(int vector) const { return load<float>(data + (vector * kVectorBytes)); }
+  LANEWISE_INLINE V zero_point(int vector) const {
+    return has_zero_points ? scale(kVectors + vector) : V(Format::kMiddle);
+  }
+  LANEWISE_INLINE int bytes() const {
+    return Format::kHasCodes ? (has_zero_points ? 2 : 1) * kRowBytes : 0;
+  }
+
+  const std::byte* data;
+  bool has_zero_points;
+};
+
+template <class Format>
+void stage(float* row, int64_t blocks, int64_t block_depth) {
+  float* const totals = row + (blocks * block_depth);
+  for (int64_t block = 0; block < blocks; ++block) {
+    float sums[Format::kDepth] = {};
+    for (const float* const end = row + block_depth; row < end; row += Format::kDepth) {
+      unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
+        sums[k] += row[k];
+        row[k] *= Format::inverse(k);
+      });
+    }
+    for (int half = Format::kDepth / 2; half > 0; half /= 2) {
+      for (int k = 0; k < half; ++k) sums[k] += sums[k + half];
+    }
+    totals[block] = sums[0];
+  }
+}
+
+template <class Format, int Rows = kMostRows>
+void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int64_t out_stride) {
+  if constexpr (Rows > 1) {
+    if (given.count < Rows) return multiply<Format, Rows - 1>(given, whole, out, out_stride);
+  }
+  // No store can change a copy.
+  const NarrowRows rows = given;
+  const NarrowPanel panel = whole;
+  const auto for_each_sum = [](auto visit) LANEWISE_INLINE_LAMBDA {
+    unrolled<Rows * kVectors>([&](int n)
+                                  LANEWISE_INLINE_LAMBDA { visit(n / kVectors, n % kVectors); });
+  };
+  const std::byte* next = panel.data;
+  const float* a = rows.data;
+  const float* const totals = a + (panel.blocks * panel.block_depth);
+  for (int64_t block = 0; block < panel.blocks; ++block) {
+    const Header<Format> header{next, panel.has_zero_points};
+    fetch_ahead(next, header.bytes());
+    next += header.bytes();
+    V sums[Rows][kVectors];
+    for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
+      sums[i][j] = V(0);
+      if constexpr (Format::kHasCodes)
+        sums[i][j] = -header.zero_point(j) * V(totals[(i * rows.stride) + block]);
+    });
+    for (const float* const end = a + panel.block_depth; a < end;
+         a += Format::kDepth, next += Format::kStepBytes) {
+      fetch_ahead(next, Format::kStepBytes);
+      const Format step[kVectors] = {{next, 0}, {next, 1}, {next, 2}, {next, 3}};
+      unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
+        for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
+          sums[i][j] = mul_add(step[j].at(k), V(a[(i * rows.stride) + k]), sums[i][j]);
+        });
+      });
+    }
+    for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
+      float* const place = out + (i * out_stride) + (j * V::kLanes);
+      if constexpr (Format::kHasCodes)
+        sums[i][j] = mul_add(sums[i][j], header.scale(j), block > 0 ? load<float>(place) : V(0));
+      store(place, sums[i][j]);
+    });
+  }
+}
+
+template <class Format>
+void widen(const NarrowPanel& whole, float* to) {
+  const NarrowPanel panel = whole;
+  const std::byte* next = panel.data;
+  for (int64_t block = 0; block < panel.blocks; ++block) {
+    const Header<Format> header{next, panel.has_zero_points};
+    next += header.bytes();
+    for (int64_t done = 0; done < panel.block_depth;
+         done += Format::kDepth, next += Format::kStepBytes, to += Format::kDepth * kCols) {
+      unrolled<kVectors>([&](int j) LANEWISE_INLINE_LAMBDA {
+        const Format step(next, j);
+        if constexpr (Format::kHasCodes) {
+          const V offset = -header.zero_point(j);
+          const V scale = header.scale(j);
+          unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
+            store(to + (k * kCols) + (j * V::kLanes),
+                  mul_add(step.at(k), V(Format::inverse(k)), offset) * scale);
+          });
+        } else {
+          store(to + (j * V::kLanes), step.at(0));
+        }
+      });
+    }
+  }
+}
+
+template <bool kIsBFloat16>
+constexpr NarrowKernels kHalfKernels = {nullptr, multiply<Halves<kIsBFloat16>>,
+                                        widen<Halves<kIsBFloat16>>};
+template <int kBits>
+constexpr NarrowKernels kCodeKernels = {stage<Codes<kBits>>, multiply<Codes<kBits>>,
+                                        widen<Codes<kBits>>};
+
+}  // namespace
+
+constexpr NarrowTable narrows = {
+    kCols, kMostRows, {kHalfKernels<true>, kHalfKernels<false>, kCodeKernels<4>, kCodeKernels<8>}};
+
+}  // namespace lanewise::ukernels::LANEWISE_TARGET
