@@ -28,6 +28,8 @@ std::mutex variants_mutex;
 const HeldAcrossFork<variants_mutex> kVariantsForkHandlers;
 
 std::shared_ptr<const Executable> optimized(Network network, IRuntimeContext* context) {
+  merge_equal_nodes(network);
+  onnx::rewrite_quantized_nodes(network);
   remove_dead_nodes(network);
   fold_constants(network, context);
   merge_equal_nodes(network);

@@ -10,12 +10,13 @@
 namespace lanewise::model {
 namespace {
 
-// A result may be this large whatever its inputs are, or else twice as large as they.
+// A result may be this large whatever its inputs are, or else four times as large as they, as
+// dequantized weights are.
 constexpr double kFreeBytes = 1 << 20;
 // All the folding together may take this much memory, and this much time as Cost counts it, for
 // each byte of the constants and of an allowance.
 constexpr double kAllowanceBytes = 16 << 20;
-constexpr double kMemoryPerByte = 3;
+constexpr double kMemoryPerByte = 5;
 constexpr double kTimePerByte = 200;
 
 /// A view takes no more than its base does.
@@ -87,7 +88,7 @@ class ConstantFolder {
     double made = 0;
     for (const ValueId input : node.inputs) given += input != kAbsent ? stored_bytes(value_of(input)) : 0;
     for (const Symbol result : results) made += result ? stored_bytes(result) : 0;
-    if (made > std::max(kFreeBytes, 2 * given)) return;
+    if (made > std::max(kFreeBytes, 4 * given)) return;
     const bool are_all_known = std::all_of(results.begin(), results.end(),
                                            [](Symbol result) { return !result || result.weight(); });
     for (size_t index = 0; index < results.size(); ++index) {

@@ -39,12 +39,15 @@ struct OnnxOp {
 using OnnxOps = std::vector<OnnxOp>;
 
 OnnxOps attention_ops();
+OnnxOps blocked_ops();
 OnnxOps creation_ops();
 OnnxOps detection_ops();
 OnnxOps elementwise_ops();
 OnnxOps indexing_ops();
+OnnxOps microsoft_attention_ops();
 OnnxOps normalization_ops();
 OnnxOps product_ops();
+OnnxOps quantized_ops();
 OnnxOps recurrent_ops();
 OnnxOps reduction_ops();
 OnnxOps resize_ops();

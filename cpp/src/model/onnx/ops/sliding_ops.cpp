@@ -1,9 +1,10 @@
 // Convolution and pooling.
 
+#include "model/onnx/ops/sliding_ops.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/conv/cpu_conv_kernel.h"
 #include "kernels/sliding/cpu_pool_kernel.h"
 #include "model/lower/apply_kernel.h"
 #include "model/onnx/ops/onnx_op.h"
@@ -31,16 +32,6 @@ SlidingOptions sliding_options(const NodeContext& at) {
   return options;
 }
 
-ConvOptions conv_options(const NodeContext& at) {
-  const TensorShape& weight = at[1].shape();
-  if (weight.size() != at[0].rank()) expected("weights with as many axes as ", at[0].shape(), ", got ", weight);
-  ConvOptions options{sliding_options(at), at.integer("group", 1)};
-  const Axes kernel = at.integers("kernel_shape").value_or(Axes());
-  if (!kernel.empty() && kernel != extents_from(weight, 2, weight.size()))
-    expected("weights of kernel_shape ", kernel, ", got ", weight);
-  return options;
-}
-
 /// Channels go last, and the operators that follow keep them there.
 Symbol convolve(Symbol x, Symbol weight, Symbol bias, const ConvOptions& options) {
   const DataType type = CpuConvKernel::result_type(x.type(), weight.type(), bias ? bias.type() : DataType::UNKNOWN, options);
@@ -52,13 +43,13 @@ Symbol convolve(Symbol x, Symbol weight, Symbol bias, const ConvOptions& options
 }
 
 Symbol conv(NodeContext& at) {
-  ConvOptions options = conv_options(at);
+  ConvOptions options = conv_options(at, at[0], at[1]);
   options.allows_winograd = true;
   return convolve(at[0], at[1], at[2], options);
 }
 
 Symbol conv_transpose(NodeContext& at) {
-  ConvOptions options = conv_options(at);
+  ConvOptions options = conv_options(at, at[0], at[1]);
   SlidingOptions& sliding = options.sliding;
   const size_t rank = sliding.stride.size();
   const Axes extra = at.integers("output_padding").value_or(Axes{0});
@@ -144,7 +135,7 @@ Symbol max_pool(NodeContext& at) {
   return maxima;
 }
 
-Symbol average_pool(NodeContext& at) { return pool(at[0], pool_options(at, true)); }
+Symbol average_pool(NodeContext& at) { return average_pool_of(at, at[0]); }
 
 template <class Sum>
 Symbol p_norm(NodeContext& at, Sum sum) {
@@ -169,7 +160,17 @@ Symbol global_lp_pool(NodeContext& at) {
 
 }  // namespace
 
-#define LANEWISE_WINDOW "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations kernel_shape pads strides "
+ConvOptions conv_options(const NodeContext& at, Symbol x, Symbol weights) {
+  const TensorShape& weight = weights.shape();
+  if (weight.size() != x.rank()) expected("weights with as many axes as ", x.shape(), ", got ", weight);
+  ConvOptions options{sliding_options(at), at.integer("group", 1)};
+  const Axes kernel = at.integers("kernel_shape").value_or(Axes());
+  if (!kernel.empty() && kernel != extents_from(weight, 2, weight.size()))
+    expected("weights of kernel_shape ", kernel, ", got ", weight);
+  return options;
+}
+
+Symbol average_pool_of(const NodeContext& at, Symbol x) { return pool(x, pool_options(at, true)); }
 
 OnnxOps sliding_ops() {
   return {
@@ -184,6 +185,6 @@ OnnxOps sliding_ops() {
   };
 }
 
-#undef LANEWISE_WINDOW
+
 
 }  // namespace lanewise::onnx

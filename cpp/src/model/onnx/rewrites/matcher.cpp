@@ -8,6 +8,33 @@
 #include "model/ir/sort_nodes.h"
 
 namespace lanewise::onnx {
+namespace {
+
+template <class Rewrite>
+void rewrite_nodes(Network& network, Rewrite rewrite) {
+  Matcher match(network);
+  std::vector<std::pair<Body*, std::vector<ModelNode>>> added;
+  for_each_body(network.main, [&](Body& body) {
+    std::vector<ModelNode>& before = added.emplace_back(&body, std::vector<ModelNode>()).second;
+    for (ModelNode& node : body.nodes) {
+      if (node.opset == 0 || node.outputs[0] == kAbsent) continue;
+      try {
+        rewrite(match, node, before);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): lowering reports a bad attribute.
+      }
+    }
+  });
+  // Inner bodies first, since sorting moves them.
+  for (auto each = added.rbegin(); each != added.rend(); ++each) {
+    auto& [body, nodes] = *each;
+    if (nodes.empty()) continue;
+    body->nodes.insert(body->nodes.begin(), nodes.begin(), nodes.end());
+    sort_nodes(*body);
+  }
+}
+
+}  // namespace
+
 
 Matcher::Matcher(Network& rewritten)
     : network(rewritten), makers_(network.value_count()), reads_(count_reads(network)) {
@@ -79,29 +106,15 @@ Symbol Matcher::with_rank(const NodeContext& at, Symbol result) {
   return expand(result, TensorShape::filled(at.integer("rank"), 1));
 }
 
+void rewrite_quantized_nodes(Network& network) { rewrite_nodes(network, rewrite_quantized); }
+
 void rewrite_patterns(Network& network) {
-  Matcher match(network);
-  std::vector<std::pair<Body*, std::vector<ModelNode>>> added;
-  for_each_body(network.main, [&](Body& body) {
-    std::vector<ModelNode>& before = added.emplace_back(&body, std::vector<ModelNode>()).second;
-    for (ModelNode& node : body.nodes) {
-      if (node.opset == 0 || node.outputs[0] == kAbsent) continue;
-      try {
-        rewrite_gelu(match, node);
-        rewrite_norm(match, node);
-        rewrite_softmax(match, node);
-        rewrite_convolution(match, node, before);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): lowering reports a bad attribute.
-      }
-    }
+  rewrite_nodes(network, [](Matcher& match, ModelNode& node, std::vector<ModelNode>& before) {
+    rewrite_gelu(match, node);
+    rewrite_norm(match, node);
+    rewrite_softmax(match, node);
+    rewrite_convolution(match, node, before);
   });
-  // Inner bodies first, since sorting moves them.
-  for (auto each = added.rbegin(); each != added.rend(); ++each) {
-    auto& [body, nodes] = *each;
-    if (nodes.empty()) continue;
-    body->nodes.insert(body->nodes.begin(), nodes.begin(), nodes.end());
-    sort_nodes(*body);
-  }
 }
 
 }  // namespace lanewise::onnx

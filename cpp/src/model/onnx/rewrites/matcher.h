@@ -53,11 +53,15 @@ class Matcher {
 void rewrite_gelu(Matcher& match, ModelNode& node);
 void rewrite_norm(Matcher& match, ModelNode& node);
 void rewrite_softmax(Matcher& match, ModelNode& node);
-/// Adds to `before` the nodes that must come ahead of it.
+/// These add to `before` the nodes that must come ahead of it.
+void rewrite_quantized(Matcher& match, ModelNode& node, std::vector<ModelNode>& before);
 void rewrite_convolution(Matcher& match, ModelNode& node, std::vector<ModelNode>& before);
 
-/// Applies them all. What they replace is left for `remove_dead_nodes`, and new work on constants
-/// for `fold_constants`.
+// What these replace is left for `remove_dead_nodes`, and new work on constants for `fold_constants`.
+
+/// It must come before any folding, which would turn quantized weights into floats.
+void rewrite_quantized_nodes(Network& network);
+/// All the other rewrites.
 void rewrite_patterns(Network& network);
 
 }  // namespace lanewise::onnx
