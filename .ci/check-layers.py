@@ -31,6 +31,7 @@ LAYERS = {
     "src/kernels/elementwise": "",
     "src/kernels/gemm": "",
     "src/kernels/sliding": "",
+    "src/kernels/conv": "",
     "src/kernels/*": "cpu_add_mul_add_kernel cpu_select_kernel",
     "src/runtime/threads": "scheduler",
     "src/runtime/memory": "tensor",

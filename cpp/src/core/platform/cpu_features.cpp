@@ -60,6 +60,19 @@ Isa detect_widest_isa() {
   return widest_isa(features);
 }
 
+bool sums_byte_products(Isa isa) {
+  constexpr uint32_t kAvx512Vnni = 1U << 11;  // Leaf 7, ECX.
+  constexpr uint32_t kAvxVnni = 1U << 4;      // Its subleaf 1, EAX.
+  uint32_t eax = 0;
+  uint32_t ebx = 0;
+  uint32_t ecx = 0;
+  uint32_t edx = 0;
+  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return false;
+  if (isa == Isa::AVX512) return has_all(ecx, kAvx512Vnni);
+  return isa == Isa::AVX2 && eax >= 1 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 &&
+         has_all(eax, kAvxVnni);
+}
+
 std::string detect_model_name() {
   constexpr uint32_t kFirstBrandLeaf = 0x80000002;
   uint32_t words[13] = {};  // 48 characters and a terminator.
@@ -81,11 +94,21 @@ Isa detect_widest_isa() {
   return Isa::NEON;
 }
 
+bool sums_byte_products([[maybe_unused]] Isa isa) {
+#ifdef __linux__
+  return isa == Isa::NEON && has_all(getauxval(AT_HWCAP), HWCAP_ASIMDDP);
+#else
+  return false;
+#endif
+}
+
 std::string detect_model_name() { return "AArch64"; }
 
 #else
 
 Isa detect_widest_isa() { return Isa::SCALAR; }
+
+bool sums_byte_products(Isa /*isa*/) { return false; }
 
 std::string detect_model_name() { return "unknown"; }
 

@@ -32,6 +32,9 @@ Isa widest_isa(const X86Features& features);
 /// Asks this machine.
 Isa detect_widest_isa();
 std::string detect_model_name();
+/// Whether it has, for this ISA's vectors, an instruction that sums the products of four bytes
+/// into each int32: AVX-512 VNNI, AVX-VNNI or Arm's dot product.
+bool sums_byte_products(Isa isa);
 
 /// About how much the caches hold that are too quick for prefetching to gain. AMD's L3 is such a
 /// cache, and Intel's is not.

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/tensor/borrowed.h"
 #include "core/tensor/overlap.h"
-#include "graph/exec/borrowed.h"
 #include "graph/exec/pass.h"
 #include "graph/ir/layouts.h"
 #include "kernels/elementwise/epilogue.h"

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "core/tensor/borrowed.h"
 #include "core/tensor/overlap.h"
 #include "core/tensor/result_order.h"
-#include "graph/exec/borrowed.h"
 
 namespace lanewise::graph {
 

@@ -45,6 +45,7 @@ DataType CpuConvKernel::result_type(DataType x, DataType weight, DataType bias,
   check_numeric(op, "x", x).throw_if_error();
   check_numeric(op, "weight", weight).throw_if_error();
   if (bias != DataType::UNKNOWN) check_numeric(op, "bias", bias).throw_if_error();
+  if (options.words != GemmWords::kNone) return DataType::S32;
   const DataType type = promote_types(x, weight);
   if (!is_data_type_float(type))
     throw Error(invalid_type(op, "expected floats for x or weight, got ", x, " and ", weight));
@@ -111,7 +112,8 @@ void CpuConvKernel::configure(const ITensorInfo* x, const ITensorInfo* weight,
 
   Cost cost = epilogue_->cost() * output->num_elements();
   if (output->num_elements() > 0) {
-    method_ = GemmMethod(isa(), compute_type_for(type), weight->num_elements() / shape[kChannels]);
+    method_ = GemmMethod(isa(), compute_type_for(type), weight->num_elements() / shape[kChannels],
+                         GemmMethod::Form::kPanels, options.words);
     choose_form();
     const int64_t pixels =
         (options.is_transposed ? x->num_elements() / std::max<int64_t>(x->tensor_shape()[1], 1)
@@ -136,11 +138,12 @@ void CpuConvKernel::choose_form() {
   // More filters than this fill enough of a product's lanes.
   constexpr int64_t kFewFilters = 4;
   form_ = Form::kDirect;
-  if (filters.group_inputs == 1 && filters.group_outputs <= kFewFilters) {
+  const bool has_words = options_.words != GemmWords::kNone;
+  if (filters.group_inputs == 1 && filters.group_outputs <= kFewFilters && !has_words) {
     form_ = Form::kDepthwise;
   } else if (std::all_of(axes_.begin(), axes_.end(), is_pointwise) &&
              x[kWidth] == static_cast<int64_t>(configured(kX).element_size()) &&
-             !has_channels_last && !options_.is_transposed) {
+             !has_channels_last && !has_words && !options_.is_transposed) {
     form_ = Form::kPlanes;
   }
   packs_ = form_ != Form::kPlanes && weight.are_values_constant() && method_.depth > 0;
@@ -188,8 +191,9 @@ void CpuConvKernel::compute(const KernelCall& call) const {
   filters.packed = packs_ ? call.prepared : nullptr;
   if (form_ == Form::kDepthwise && filters.packed != nullptr)
     filters = packed_by_tap(filters, const_cast<std::byte*>(filters.packed));  // Only read.
-  const Windows windows(axes_, info_in(call, kX), call.origins[kX], window,
-                        epilogue_->targets(call, info_in(call, kOut), operands().size()));
+  Windows windows(axes_, info_in(call, kX), call.origins[kX], window,
+                  epilogue_->targets(call, info_in(call, kOut), operands().size()));
+  windows.padding = options_.padding_word;
   if (options_.is_transposed) return convolve_phases(windows, filters, call);
   if (winograd_ && filters.packed != nullptr) {
     const size_t rank = window.num_dimensions();

@@ -15,6 +15,9 @@ struct ConvOptions {
   /// The gradient of a convolution. Its weights have their input channels first.
   bool is_transposed = false;
   PerAxis<int64_t> output_padding{0};
+  /// For int32 tensors of words, and what pads those of x. It is then not transposed.
+  GemmWords words = GemmWords::kNone;
+  int32_t padding_word = 0;
 };
 
 /// Cross-correlates an (N, C, *spatial) tensor with filters, and adds a bias for each. Slots:

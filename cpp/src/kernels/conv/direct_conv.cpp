@@ -56,7 +56,8 @@ class DirectConv {
     const Strides& strides = windows.x.strides;
     const bool has_planes =
         filters.group_inputs == 1 || std::abs(strides[kChannels]) > std::abs(strides[kWidth]);
-    options_ = {method.type, has_planes ? Band::Layout::kPlanes : Band::Layout::kPixels, 0};
+    options_ = {method.type, has_planes ? Band::Layout::kPlanes : Band::Layout::kPixels, 0,
+                windows.padding};
 
     const auto fits = [&] {
       // Wide strides make the input of a few pixels large.

@@ -29,11 +29,7 @@ void run_in_cache(const Program& program, LoopPlan& plan, std::byte* const* orig
                             const Elements& to) {
   Program program(isa);
   program.output(0, program.cast(program.input(1, from.type), to.type));
-  LoopPlan plan(shape, 2);
-  plan.add(to.size(), to.strides);
-  plan.add(from.size(), from.strides);
-  std::byte* const origins[] = {to.data, from.data};
-  run_in_cache(program, plan, origins);
+  run_program(program, shape, {to, from});
 }
 
 /// If all that a program does is to clamp its one input, of a float type, between numbers.
@@ -53,6 +49,16 @@ std::optional<std::pair<double, double>> bounds_of(const Program& program) {
 
 Elements elements_of(const ITensorInfo& info, std::byte* origin, size_t rank) {
   return {origin, info.data_type(), broadcast_strides(info, rank)};
+}
+
+void run_program(const Program& program, const TensorShape& shape, const Targets& operands) {
+  LoopPlan plan(shape, operands.size());
+  std::byte* origins[Program::kMaxOperands];
+  for (size_t k = 0; k < operands.size(); ++k) {
+    plan.add(operands[k].size(), operands[k].strides);
+    origins[k] = operands[k].data;
+  }
+  run_in_cache(program, plan, origins);
 }
 
 void convert(Isa isa, const TensorShape& shape, const Elements& from, const Elements& to) {

@@ -44,6 +44,9 @@ struct FusedProgram {
 /// What an epilogue reads and writes, by the positions of the output. The first is written.
 using Targets = InlineVector<Elements, 4>;
 
+/// Runs a finished program on operands of one shape, which holds an element.
+void run_program(const Program& program, const TensorShape& shape, const Targets& operands);
+
 /// An activation, rounding to the output's type, and then perhaps a fused program. It runs on each
 /// block of sums while that is in the caches.
 class Epilogue {

@@ -43,8 +43,8 @@ const std::byte* prepared_in(const ITensorPack& tensors) {
   return memory != nullptr ? origin_of(*memory) : nullptr;
 }
 
-bool CpuMatMulKernel::Tile::is_selected(const DataTypeISASelectorData& selector) const {
-  return selector.dt == type && isa_includes(selector.isa, isa);
+bool CpuMatMulKernel::Tile::is_selected(const Selector& selector) const {
+  return selector.type == type && selector.words == words && isa_includes(selector.isa, isa);
 }
 
 const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels() {
@@ -57,7 +57,10 @@ const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels
       list.insert(list.end(), {{DataType::F32, isa, &table->f32},
                                {DataType::F64, isa, &table->f64},
                                {DataType::S32, isa, &table->s32},
-                               {DataType::S64, isa, &table->s64}});
+                               {DataType::S64, isa, &table->s64},
+                               {DataType::S32, isa, &table->pairs, GemmWords::kPairs}});
+      if (table->quads.panel != nullptr && sums_byte_products(isa))
+        list.push_back({DataType::S32, isa, &table->quads, GemmWords::kQuads});
     }
     return list;
   });
@@ -129,7 +132,8 @@ void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, cons
     check_shape(kOp, "bias", *bias, {right.num_dimensions() > 1 ? shape.end()[-1] : 1})
         .throw_if_error();
   }
-  if ((bias != nullptr || options.activation.enabled()) && !is_data_type_float(type))
+  const bool has_words = options.words != GemmWords::kNone;
+  if ((bias != nullptr || options.activation.enabled()) && !is_data_type_float(type) && !has_words)
     throw Error(invalid_type(kOp, "expected floats with a bias or an activation, got ", type));
   const DataType sums = sum_type_for(type, left.tensor_shape().end()[-1]);
   if (is_data_type_float(type)) check_activation(kOp, options.activation, sums).throw_if_error();
@@ -150,13 +154,16 @@ void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, cons
   std::byte* const nowhere[kBias + 1 + Program::kMaxOperands] = {};
   MatrixProduct& product = planned_ = product_of({nowhere});
   const Strides& strides = product.targets[0].strides;
+  // The two sides of a word of four differ in sign.
   is_transposed_ =
-      product.shape.end()[-2] > 1 &&
+      !has_words && product.shape.end()[-2] > 1 &&
       (product.shape.end()[-1] == 1 || std::abs(strides.end()[-2]) < std::abs(strides.end()[-1]));
   if (is_transposed_) product.transpose();
   packs_ =
       b->are_values_constant() && b->num_dimensions() == 2 && !is_transposed_ && product.depth > 0;
-  method_ = method_for(product, isa(), sums, packs_);
+  method_ = has_words
+                ? GemmMethod(isa(), sums, product.depth, GemmMethod::Form::kPanels, options.words)
+                : method_for(product, isa(), sums, packs_);
 
   Cost cost = method_.cost(static_cast<double>(output->num_elements()) *
                            static_cast<double>(product.depth));

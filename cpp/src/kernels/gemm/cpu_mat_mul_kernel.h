@@ -18,18 +18,25 @@ struct MatMulOptions {
   /// Whether all the axes of `a` but its first count as one.
   bool flattens_a = false;
   ActivationLayerInfo activation = {};
+  GemmWords words = GemmWords::kNone;
 };
 
 /// `numpy.matmul`, and then optionally a bias for each column and an activation. Slots: ACL_SRC_0
 /// to 2, and ACL_DST. A constant `b` of two axes is packed once.
 class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
  public:
+  struct Selector {
+    DataType type;
+    Isa isa;
+    GemmWords words = GemmWords::kNone;
+  };
   struct Tile {
-    bool is_selected(const DataTypeISASelectorData& selector) const;
+    bool is_selected(const Selector& selector) const;
 
     DataType type;
     Isa isa;
     const ukernels::GemmKernels* ukernel;
+    GemmWords words = GemmWords::kNone;
   };
   static const std::vector<Tile>& get_available_kernels();
 

@@ -54,11 +54,12 @@ void GemmRight::add_outer_axis(int64_t extent, int64_t stride) {
   }
 }
 
-GemmMethod::GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how)
+GemmMethod::GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how, GemmWords words)
     : isa(target),
       type(sums),
       size(static_cast<int64_t>(data_size_from_type(sums))),
-      kernels(CpuMatMulKernel::get_implementation(DataTypeISASelectorData{sums, target})->ukernel),
+      kernels(CpuMatMulKernel::get_implementation(CpuMatMulKernel::Selector{sums, target, words})
+                  ->ukernel),
       form(how),
       depth(whole_depth) {
   // A panel streams from L2, so it may be long, and the sums are then rarely stored.

@@ -51,6 +51,9 @@ struct GemmBlocks {
   int64_t cols;
 };
 
+/// What each int32 of a product's operands holds, if not one number.
+enum class GemmWords : uint8_t { kNone, kPairs, kQuads };
+
 /// All that decides the order of a product's sums, and so their bits. It follows from the whole
 /// product, never from a part of it, the threads or the caches.
 struct GemmMethod {
@@ -62,7 +65,8 @@ struct GemmMethod {
 
   GemmMethod() = default;
   /// `sums` is a type that has GemmKernels.
-  GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how = Form::kPanels);
+  GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how = Form::kPanels,
+             GemmWords words = GemmWords::kNone);
 
   /// Of the work of this many products of two numbers.
   Cost cost(double products) const { return {0, products * static_cast<double>(size) / 3}; }

@@ -41,6 +41,8 @@ struct Windows {
   SlidingAxes axes;
   Elements x;
   Targets targets;
+  /// What a convolution takes for the elements outside `x`.
+  double padding = 0;
 };
 
 /// The part of an input that a box of outputs reads: in one type, with its padding, and laid out so

@@ -6,8 +6,10 @@
 namespace lanewise::model {
 
 Symbol split_heads(Symbol x, int64_t heads) {
-  if (x.rank() != 3 || x.extent(2) % heads != 0) expected("three axes, the last of ", heads, " heads, got shape ", x.shape());
-  return transpose(reshape(x, {x.extent(0), x.extent(1), heads, x.extent(2) / heads}), {0, 2, 1, 3});
+  if (x.rank() != 3 || x.extent(2) % heads != 0)
+    expected("three axes, the last of ", heads, " heads, got shape ", x.shape());
+  return transpose(reshape(x, {x.extent(0), x.extent(1), heads, x.extent(2) / heads}),
+                   {0, 2, 1, 3});
 }
 
 Symbol join_heads(Symbol x) {
@@ -16,10 +18,12 @@ Symbol join_heads(Symbol x) {
 
 Symbol restricted(Symbol mask, Symbol allowed) {
   if (!mask || !allowed) return mask ? mask : allowed;
-  return mask.type() == DataType::BOOL ? mask & allowed : where(allowed, mask, like(mask, -HUGE_VAL));
+  return mask.type() == DataType::BOOL ? mask & allowed
+                                       : where(allowed, mask, like(mask, -HUGE_VAL));
 }
 
-AttentionSteps::AttentionSteps(Symbol q, Symbol k, Symbol v, Symbol mask, double scale, double cap) {
+AttentionSteps::AttentionSteps(Symbol q, Symbol k, Symbol v, Symbol mask, double scale,
+                               double cap) {
   const auto for_each_query_head = [&q](Symbol x) {
     const TensorShape& s = x.shape();
     const int64_t group = q.extent(1) / std::max<int64_t>(s[1], 1);
@@ -27,9 +31,12 @@ AttentionSteps::AttentionSteps(Symbol q, Symbol k, Symbol v, Symbol mask, double
   };
   const Symbol raw = matmul(q, move_axis(for_each_query_head(k), -1, -2)) * scale;
   const Symbol capped = cap > 0 ? cap * apply(Op::kTanh, raw / cap) : raw;
-  const Symbol masked = !mask ? capped : mask.type() == DataType::BOOL ? restricted(capped, mask) : capped + mask;
+  const Symbol masked = !mask                           ? capped
+                        : mask.type() == DataType::BOOL ? restricted(capped, mask)
+                                                        : capped + mask;
   const Symbol sees_nothing = equal(reduce("Max", masked, {-1}), like(raw, -HUGE_VAL));
-  const Symbol weights = where(sees_nothing, like(raw, 0), call("Softmax", {masked}, {{"axis", -1}}));
+  const Symbol weights =
+      where(sees_nothing, like(raw, 0), call("Softmax", {masked}, {{"axis", -1}}));
   scores = {raw, capped, masked, weights};
   result = matmul(weights, for_each_query_head(v));
 }

@@ -7,8 +7,10 @@ namespace lanewise::model {
 
 /// A scale and a zero point, which broadcast against what they describe. The latter may be absent.
 struct Quantization {
-  /// From inputs that are scalars, vectors along an axis of `x`, or tensors with one for each block.
-  static Quantization along_axis(Symbol x, Symbol scale, Symbol zero_point, int64_t axis, int64_t block = 0);
+  /// From inputs that are scalars, vectors along an axis of `x`, or tensors with one for each
+  /// block.
+  static Quantization along_axis(Symbol x, Symbol scale, Symbol zero_point, int64_t axis,
+                                 int64_t block = 0);
 
   /// In the type of the scale.
   Symbol decode(Symbol codes) const;

@@ -52,7 +52,8 @@ class ConstantFolder {
     };
     for_each_body(network_.main, [&](Body& body) {
       const auto is_folded = [&](const ModelNode& node) {
-        return is_lowered(node) && std::all_of(node.outputs.begin(), node.outputs.end(), is_replaced);
+        return is_lowered(node) &&
+               std::all_of(node.outputs.begin(), node.outputs.end(), is_replaced);
       };
       body.nodes.erase(std::remove_if(body.nodes.begin(), body.nodes.end(), is_folded),
                        body.nodes.end());
@@ -86,11 +87,12 @@ class ConstantFolder {
     }
     double given = 0;
     double made = 0;
-    for (const ValueId input : node.inputs) given += input != kAbsent ? stored_bytes(value_of(input)) : 0;
+    for (const ValueId input : node.inputs)
+      given += input != kAbsent ? stored_bytes(value_of(input)) : 0;
     for (const Symbol result : results) made += result ? stored_bytes(result) : 0;
     if (made > std::max(kFreeBytes, 4 * given)) return;
-    const bool are_all_known = std::all_of(results.begin(), results.end(),
-                                           [](Symbol result) { return !result || result.weight(); });
+    const bool are_all_known = std::all_of(
+        results.begin(), results.end(), [](Symbol result) { return !result || result.weight(); });
     for (size_t index = 0; index < results.size(); ++index) {
       if (!results[index]) continue;
       symbols_[node.outputs[index]] = results[index];
@@ -112,7 +114,8 @@ class ConstantFolder {
     });
     std::vector<ValueId> pending;
     for (ValueId value = 0; value < is_read.size(); ++value) {
-      if (is_read[value] && symbols_[value] && !network_.is_constant(value)) pending.push_back(value);
+      if (is_read[value] && symbols_[value] && !network_.is_constant(value))
+        pending.push_back(value);
     }
     return pending;
   }
@@ -137,8 +140,9 @@ class ConstantFolder {
     std::vector<ConstantPtr> constants;
     std::vector<std::byte*> places;
     for (const Symbol result : results) {
-      constants.push_back(make_constant(result.shape(), result.type(),
-                                        [&places](std::byte* memory) { places.push_back(memory); }));
+      constants.push_back(
+          make_constant(result.shape(), result.type(),
+                        [&places](std::byte* memory) { places.push_back(memory); }));
     }
     plan.run(places.data(), allocate_weights(plan.workspace_bytes()).get(),
              scheduler_of(emit_.context()));

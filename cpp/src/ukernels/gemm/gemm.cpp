@@ -3,27 +3,16 @@
 #include "simd/fold.h"
 #include "simd/row.h"
 #include "simd/simd.h"
+#include "ukernels/gemm/products.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
 using namespace simd;
 
-#if defined(LANEWISE_TARGET_AVX512) || defined(LANEWISE_TARGET_NEON)
-constexpr int kRegisters = 32;
-#else
-constexpr int kRegisters = 16;
-#endif
-
 // Whether part of a vector is stored by one instruction.
 constexpr bool kMasksStores = kVectorBytes == 64;
 
-// Three quarters of the registers hold sums. Six rows leave a general register for each pointer.
-// Integers are not worth as much code.
-template <class T>
-constexpr int kTileRows = std::is_floating_point_v<T> ? 6 : 3;
-template <class T>
-constexpr int kTileVectors = std::is_floating_point_v<T> ? kRegisters / 8 : 2;
 template <class T>
 constexpr int kDotRows = std::is_floating_point_v<T> ? 3 * kRegisters / 16 : 1;
 constexpr int kDotCols = 4;
@@ -37,12 +26,6 @@ LANEWISE_INLINE void keep_order() {
 
 LANEWISE_INLINE void fetch_to_level2(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
-}
-
-template <class T>
-LANEWISE_INLINE Vec<T> add_product(Vec<T> sum, Vec<T> a, Vec<T> b) {
-  if constexpr (std::is_floating_point_v<T>) return mul_add(a, b, sum);
-  if constexpr (std::is_integral_v<T>) return sum + (a * b);
 }
 
 template <class T>
@@ -69,8 +52,9 @@ template <class T>
   }
 }
 
-template <class T, int Rows, int Vectors>
+template <class P, int Rows, int Vectors>
 struct Tile {
+  using T = typename P::Sum;
   using V = Vec<T>;
 
   template <class Visit>
@@ -87,7 +71,7 @@ struct Tile {
     const std::byte* a[Rows];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) a[i] = panel.a + panel.a_rows[row + i];
-    const int64_t fetched = row / kTileRows<T> * panel.depth * pace;
+    const int64_t fetched = row / P::kRows * panel.depth * pace;
     const bool fetches = pace > 0 && fetched < panel.upcoming_bytes;
     auto ahead = reinterpret_cast<uintptr_t>(fetches ? panel.upcoming + fetched : panel.b);
     const int64_t ahead_step = fetches ? pace : 0;
@@ -104,7 +88,7 @@ struct Tile {
         for (int i = 0; i < Rows; ++i) {
           const V left(load_scalar<T>(a[i] + at));
 #pragma GCC unroll 8
-          for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], left, right[j]);
+          for (int j = 0; j < Vectors; ++j) sums[i][j] = P::add(sums[i][j], left, right[j]);
           if (i % 3 == 2) keep_order();
         }
         fetch_to_level2(ahead);
@@ -112,7 +96,7 @@ struct Tile {
         ahead += ahead_step;
       }
     };
-    Vectors == kTileVectors<T>&& ahead_step > kCacheLineBytes ? run(true) : run(false);
+    Vectors == P::kVectors&& ahead_step > kCacheLineBytes ? run(true) : run(false);
   }
 
   LANEWISE_INLINE void write(const GemmOutput& out, int64_t row, int64_t cols) {
@@ -142,7 +126,7 @@ struct Tile {
     if (out.accumulates)
       for_whole([&](V& sum, int i, int j)
                     LANEWISE_INLINE_LAMBDA { sum = sum + load<T>(place(i, j)); });
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (P::kTakesBias) {
       const Matrix& bias = out.bias;
       if (bias.data != nullptr && bias.col_stride != 0) {
         for_whole([&](V& sum, int, int j) LANEWISE_INLINE_LAMBDA {
@@ -153,7 +137,7 @@ struct Tile {
           sum = sum + load_scalar<T>(bias.data + ((row + i) * bias.row_stride));
         });
       }
-      if (out.clamps)
+      if (std::is_floating_point_v<T> && out.clamps)
         for_each([&](V& sum, int, int) LANEWISE_INLINE_LAMBDA { sum = clamped(sum, out); });
     }
     for_whole([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA { store(place(i, j), sum); });
@@ -163,11 +147,11 @@ struct Tile {
   V sums[Rows][Vectors];
 };
 
-template <class T, int Rows, int Vectors>
+template <class P, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_rows(const GemmPanel& panel, int64_t row, int64_t pace) {
   for (; row + Rows <= panel.rows; row += Rows) {
-    Tile<T, Rows, Vectors> tile;
-    tile.for_each([&](Vec<T>&, int i, int j) LANEWISE_INLINE_LAMBDA {
+    Tile<P, Rows, Vectors> tile;
+    tile.for_each([&](auto& /*sum*/, int i, int j) LANEWISE_INLINE_LAMBDA {
       prefetch(panel.out.data, ((row + i) * panel.out.row_stride) + (j * kVectorBytes));
     });
     tile.multiply(panel, row, pace);
@@ -175,10 +159,10 @@ template <class T, int Rows, int Vectors>
   }
 }
 
-template <class T, int Vectors, int Rows = kTileRows<T> - 1>
+template <class P, int Vectors, int Rows = P::kRows - 1>
 LANEWISE_INLINE void multiply_last_rows(const GemmPanel& panel, int64_t left, int64_t pace) {
-  if (left == Rows) return multiply_rows<T, Rows, Vectors>(panel, panel.rows - left, pace);
-  if constexpr (Rows > 1) multiply_last_rows<T, Vectors, Rows - 1>(panel, left, pace);
+  if (left == Rows) return multiply_rows<P, Rows, Vectors>(panel, panel.rows - left, pace);
+  if constexpr (Rows > 1) multiply_last_rows<P, Vectors, Rows - 1>(panel, left, pace);
 }
 
 /// The bytes to fetch at each step of k, so that they arrive evenly during so many tiles.
@@ -192,14 +176,15 @@ LANEWISE_INLINE int64_t pace_of(const GemmPanel& panel, int64_t tiles) {
   return pace;
 }
 
-template <class T, int Vectors = kTileVectors<T>>
+template <class P, int Vectors = P::kVectors>
 void multiply_panel(const GemmPanel& panel) {
   if constexpr (Vectors > 1) {
-    if (panel.cols <= (Vectors - 1) * Vec<T>::kLanes) return multiply_panel<T, Vectors - 1>(panel);
+    if (panel.cols <= (Vectors - 1) * Vec<typename P::Sum>::kLanes)
+      return multiply_panel<P, Vectors - 1>(panel);
   }
-  const int64_t pace = pace_of(panel, (panel.rows + 1) / kTileRows<T>);
-  if (panel.rows >= kTileRows<T>) multiply_rows<T, kTileRows<T>, Vectors>(panel, 0, pace);
-  multiply_last_rows<T, Vectors>(panel, panel.rows % kTileRows<T>, pace);
+  const int64_t pace = pace_of(panel, (panel.rows + 1) / P::kRows);
+  if (panel.rows >= P::kRows) multiply_rows<P, P::kRows, Vectors>(panel, 0, pace);
+  multiply_last_rows<P, Vectors>(panel, panel.rows % P::kRows, pace);
 }
 
 template <class T>
@@ -222,7 +207,7 @@ void multiply_stream(const GemmPanel& given) {
       for (int64_t i = 0; i < rows; ++i, out += panel.out.row_stride) {
         V sum(0);
 #pragma GCC unroll 8
-        for (int k = 0; k < kStreamedRows; ++k) sum = add_product(sum, V(a[i][k]), b[k]);
+        for (int k = 0; k < kStreamedRows; ++k) sum = Plain<T>::add(sum, V(a[i][k]), b[k]);
         store(out, at, panel.out.accumulates ? sum + load<T>(out, at) : sum);
       }
     };
@@ -253,7 +238,7 @@ template <class T, int Cols, int Rows = kDotRows<T>>
   using V = Vec<T>;
   const std::byte* a[Rows];
   const std::byte* b[Cols];
-  Tile<T, Rows, Cols> tile;
+  Tile<Plain<T>, Rows, Cols> tile;
   tile.for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
     sum = V(0);
     a[i] = dots.a + ((row + i) * dots.a_stride);
@@ -271,7 +256,8 @@ template <class T, int Cols, int Rows = kDotRows<T>>
 
       prefetch(b[j], (at.index * sizeof(T)) + ahead);
 #pragma GCC unroll 8
-      for (int i = 0; i < Rows; ++i) tile.sums[i][j] = add_product(tile.sums[i][j], left[i], right);
+      for (int i = 0; i < Rows; ++i)
+        tile.sums[i][j] = Plain<T>::add(tile.sums[i][j], left[i], right);
       keep_order();
     }
   };
@@ -302,10 +288,11 @@ void multiply_dots(const GemmDots& dots) {
   }
 }
 
-template <class T>
+template <class P>
 void pack(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std::byte* to,
           int64_t panel_stride) {
-  constexpr int64_t kRowBytes = int64_t{kTileVectors<T>} * kVectorBytes;
+  using T = typename P::Sum;
+  constexpr int64_t kRowBytes = int64_t{P::kVectors} * kVectorBytes;
   const int64_t bytes = cols * sizeof(T);
   // Far enough that a row has come from memory by its turn.
   const int64_t ahead = 4 * stride;
@@ -326,18 +313,26 @@ void pack(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std
   }
 }
 
-template <class T>
-constexpr GemmKernels kKernels = {Vec<T>::kLanes,
-                                  kTileRows<T>,
-                                  kTileVectors<T> * Vec<T>::kLanes,
-                                  multiply_panel<T>,
-                                  multiply_stream<T>,
-                                  multiply_dots<T>,
-                                  pack<T>};
+/// Words have only panels.
+template <class P, class T = typename P::Sum>
+constexpr GemmKernels kWordKernels = {
+    Vec<T>::kLanes, P::kRows, P::kVectors * Vec<T>::kLanes, multiply_panel<P>, nullptr,
+    nullptr,        pack<P>};
+
+template <class T, class P = Plain<T>>
+constexpr GemmKernels kKernels = {
+    Vec<T>::kLanes,   P::kRows, P::kVectors * Vec<T>::kLanes, multiply_panel<P>, multiply_stream<T>,
+    multiply_dots<T>, pack<P>};
+
+#ifdef LANEWISE_ADD_QUADS
+constexpr GemmKernels kQuadKernels = kWordKernels<Quads>;
+#else
+constexpr GemmKernels kQuadKernels = {};
+#endif
 
 }  // namespace
 
-constexpr GemmTable gemms = {kKernels<float>, kKernels<double>, kKernels<int32_t>,
-                             kKernels<int64_t>};
+constexpr GemmTable gemms = {kKernels<float>,   kKernels<double>,    kKernels<int32_t>,
+                             kKernels<int64_t>, kWordKernels<Pairs>, kQuadKernels};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

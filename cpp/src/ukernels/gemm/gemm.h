@@ -77,6 +77,9 @@ struct GemmTable {
   GemmKernels f64;
   GemmKernels s32;
   GemmKernels s64;
+  /// For int32 words of two int16, and of four bytes. See products.h. The last may be all null.
+  GemmKernels pairs;
+  GemmKernels quads;
 };
 
 LANEWISE_DECLARE_TABLE(GemmTable, gemms)

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "model/lower/attention.h"
-#include "model/onnx/ops/onnx_op.h"
 #include "model/lower/heads.h"
+#include "model/onnx/ops/onnx_op.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -20,21 +20,26 @@ Symbol attention(NodeContext& at) {
   const int64_t keys = k.extent(2);
   Symbol mask = at[kMask];
   if (mask && mask.type() != DataType::BOOL) mask = cast(mask, q.type());
-  if (mask && mask.rank() > 0 && mask.extent(-1) < keys && (mask.extent(-1) != 1 || at.node.opset >= 24))
-    mask = pad(mask, -1, 0, keys - mask.extent(-1), like(mask, mask.type() == DataType::BOOL ? 0 : -HUGE_VAL));
+  if (mask && mask.rank() > 0 && mask.extent(-1) < keys &&
+      (mask.extent(-1) != 1 || at.node.opset >= 24))
+    mask = pad(mask, -1, 0, keys - mask.extent(-1),
+               like(mask, mask.type() == DataType::BOOL ? 0 : -HUGE_VAL));
 
   AttentionOptions options;
-  options.scale = at.real("scale", 1 / std::sqrt(static_cast<double>(std::max<int64_t>(q.extent(3), 1))));
+  options.scale =
+      at.real("scale", 1 / std::sqrt(static_cast<double>(std::max<int64_t>(q.extent(3), 1))));
   const bool is_in_steps = at.wants(3) || at.real("softcap", 0) > 0;
   const int64_t past = at[kPastKeys] ? at[kPastKeys].extent(2) : 0;
-  options.is_causal = at.is_set("is_causal") && !is_in_steps && !at[kLengths] && past + q.extent(2) == keys;
+  options.is_causal =
+      at.is_set("is_causal") && !is_in_steps && !at[kLengths] && past + q.extent(2) == keys;
   const int64_t behind = at.integer("left_window_size", -1);
   const int64_t ahead = at.is_set("is_causal") ? 0 : at.integer("right_window_size", -1);
   if (at[kLengths] || behind >= 0 || (ahead >= 0 && !options.is_causal)) {
     const Symbol key = iota(at.emit, keys);
     const Symbol lengths = at[kLengths] ? along(at[kLengths], 0, q) : Symbol();
-    const Symbol own_key = lengths && !at[kPastKeys] ? iota_along(2, q) + lengths - static_cast<double>(q.extent(2))
-                                                     : iota_along(2, q) + static_cast<double>(past);
+    const Symbol own_key = lengths && !at[kPastKeys]
+                               ? iota_along(2, q) + lengths - static_cast<double>(q.extent(2))
+                               : iota_along(2, q) + static_cast<double>(past);
     if (lengths) mask = restricted(mask, key < lengths);
     if (ahead >= 0) mask = restricted(mask, key - own_key <= static_cast<double>(ahead));
     if (behind >= 0) mask = restricted(mask, own_key - key <= static_cast<double>(behind));
@@ -66,10 +71,14 @@ Symbol rotary_embedding(NodeContext& at) {
 OnnxOps attention_ops() {
   return {
       // The softmax is always taken in float32 or better.
-      {"Attention", "Q K V attn_mask? past_key? past_value? nonpad_kv_seqlen? -> Y present_key? present_value? qk_matmul_output?",
-       "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 right_window_size scale softcap softmax_precision",
+      {"Attention",
+       "Q K V attn_mask? past_key? past_value? nonpad_kv_seqlen? -> Y present_key? present_value? "
+       "qk_matmul_output?",
+       "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 "
+       "right_window_size scale softcap softmax_precision",
        attention, OnnxOp::kWidens},
-      {"RotaryEmbedding", "X cos_cache sin_cache position_ids? -> Y", "interleaved num_heads rotary_embedding_dim", rotary_embedding, OnnxOp::kWidens},
+      {"RotaryEmbedding", "X cos_cache sin_cache position_ids? -> Y",
+       "interleaved num_heads rotary_embedding_dim", rotary_embedding, OnnxOp::kWidens},
   };
 }
 

@@ -18,8 +18,8 @@ const OnnxOp* find_op(std::string_view name) {
                 nullptr}}};
     for (const auto family :
          {attention_ops, blocked_ops, creation_ops, detection_ops, elementwise_ops, indexing_ops,
-          microsoft_attention_ops, normalization_ops, product_ops, quantized_ops, recurrent_ops, reduction_ops, resize_ops, shape_ops,
-          sliding_ops}) {
+          microsoft_attention_ops, normalization_ops, product_ops, quantized_ops, recurrent_ops,
+          reduction_ops, resize_ops, shape_ops, sliding_ops}) {
       for (const OnnxOp& op : family()) all.emplace(op.name, op);
     }
     return all;

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/lower/node_context.h"
 #include "core/rules/reduction_rules.h"
 #include "core/rules/shape_rules.h"
+#include "model/lower/node_context.h"
 
 namespace lanewise::onnx {
 

@@ -9,7 +9,8 @@ namespace lanewise::onnx {
 namespace {
 
 Quantization quantization_of(const NodeContext& at) {
-  return Quantization::along_axis(at[0], at[1], at[2], at.integer("axis", 1), at.integer("block_size", 0));
+  return Quantization::along_axis(at[0], at[1], at[2], at.integer("axis", 1),
+                                  at.integer("block_size", 0));
 }
 
 Symbol quantize_linear(NodeContext& at) {
@@ -51,14 +52,17 @@ Symbol integer_conv(NodeContext& at) {
 Symbol scaled_sums(Symbol sums, Symbol x_scale, Symbol weight_scale, int64_t axis) {
   const auto placed = [&](Symbol scale, int64_t own_axis) {
     const Symbol wide = cast(scale, DataType::F32);
-    return scale.count() == 1 ? reshape(wide, {}) : scale.rank() == 1 ? along(wide, own_axis, sums) : wide;
+    return scale.count() == 1  ? reshape(wide, {})
+           : scale.rank() == 1 ? along(wide, own_axis, sums)
+                               : wide;
   };
   return cast(sums, DataType::F32) * (placed(x_scale, -2) * placed(weight_scale, axis));
 }
 
 /// From the scale at this input and the zero point after it, for a whole tensor.
 Quantization per_tensor(const NodeContext& at, size_t scale) {
-  return {reshape(cast(at[scale], DataType::F32), {}), at[scale + 1] ? reshape(at[scale + 1], {}) : Symbol()};
+  return {reshape(cast(at[scale], DataType::F32), {}),
+          at[scale + 1] ? reshape(at[scale + 1], {}) : Symbol()};
 }
 
 Symbol linear_conv(NodeContext& at) {
@@ -68,12 +72,15 @@ Symbol linear_conv(NodeContext& at) {
 }
 
 Symbol linear_product(NodeContext& at) {
-  return per_tensor(at, 6).encode(scaled_sums(multiply_codes({at[0], at[2]}, {at[3], at[5]}), at[1], at[4], -1));
+  return per_tensor(at, 6).encode(
+      scaled_sums(multiply_codes({at[0], at[2]}, {at[3], at[5]}), at[1], at[4], -1));
 }
 
 /// Of inputs 0 and 3, as Gemm's attributes have them.
 Symbol transposed_product(const NodeContext& at) {
-  const auto matrix = [&at](size_t k, const char* flag) { return at.is_set(flag) && at[k].rank() > 1 ? move_axis(at[k], -1, -2) : at[k]; };
+  const auto matrix = [&at](size_t k, const char* flag) {
+    return at.is_set(flag) && at[k].rank() > 1 ? move_axis(at[k], -1, -2) : at[k];
+  };
   return multiply_codes({matrix(0, "transA"), at[2]}, {matrix(3, "transB"), at[5]});
 }
 
@@ -83,24 +90,32 @@ Symbol times_attribute(const NodeContext& at, Symbol x, const char* name) {
 
 Symbol linear_gemm(NodeContext& at) {
   const Symbol sums = transposed_product(at);
-  const Symbol y = times_attribute(at, scaled_sums(at[6] ? sums + at[6] : sums, at[1], at[4], -1), "alpha");
+  const Symbol y =
+      times_attribute(at, scaled_sums(at[6] ? sums + at[6] : sums, at[1], at[4], -1), "alpha");
   return at[7] ? per_tensor(at, 7).encode(y, at[0].type()) : y;
 }
 
 Symbol with_bias(Symbol y, Symbol bias) { return bias ? y + bias : y; }
 
 Symbol product_to_float(NodeContext& at) {
-  return with_bias(cast(scaled_sums(multiply_codes({at[0], at[4]}, {at[1], at[5]}), at[2], at[3], -1), at[2].type()), at[6]);
+  return with_bias(
+      cast(scaled_sums(multiply_codes({at[0], at[4]}, {at[1], at[5]}), at[2], at[3], -1),
+           at[2].type()),
+      at[6]);
 }
 
 Symbol dynamic_product(NodeContext& at) {
   const Quantization own = quantization_for(at[0]);
-  return with_bias(scaled_sums(multiply_codes({own.encode(at[0]), own.zero_point}, {at[1], at[3]}), own.scale, at[2], -1), at[4]);
+  return with_bias(scaled_sums(multiply_codes({own.encode(at[0]), own.zero_point}, {at[1], at[3]}),
+                               own.scale, at[2], -1),
+                   at[4]);
 }
 
 // Microsoft's other quantized operators decode, compute in float32 and encode, all in one loop.
 
-Symbol decoded(const NodeContext& at, size_t codes) { return per_tensor(at, codes + 1).decode(at[codes]); }
+Symbol decoded(const NodeContext& at, size_t codes) {
+  return per_tensor(at, codes + 1).decode(at[codes]);
+}
 
 template <Op kOp>
 Symbol linear_binary(NodeContext& at) {
@@ -113,7 +128,9 @@ Symbol linear_unary(NodeContext& at) {
 }
 
 Symbol sigmoid_of(const NodeContext& /*at*/, Symbol x) { return apply(Op::kSigmoid, x); }
-Symbol leaky_relu_of(const NodeContext& at, Symbol x) { return call("LeakyRelu", {x}, {{"slope", at.real("alpha", 0.01F)}}); }
+Symbol leaky_relu_of(const NodeContext& at, Symbol x) {
+  return call("LeakyRelu", {x}, {{"slope", at.real("alpha", 0.01F)}});
+}
 
 Symbol softmax_of(const NodeContext& at, Symbol x) {
   const int64_t axis = at.integer("axis", -1);
@@ -129,22 +146,27 @@ Symbol global_mean_of(const NodeContext& at, Symbol x) {
 Symbol linear_concat(NodeContext& at) {
   if (at.inputs.size() % 3 != 2) expected("codes, a scale and a zero point for each input");
   Symbols parts;
-  for (size_t codes = 2; codes < at.inputs.size(); codes += 3) parts.push_back(per_tensor(at, 0).encode(decoded(at, codes)));
+  for (size_t codes = 2; codes < at.inputs.size(); codes += 3)
+    parts.push_back(per_tensor(at, 0).encode(decoded(at, codes)));
   return concat(parts, at.integer("axis"));
 }
 
-Symbol linear_where(NodeContext& at) { return per_tensor(at, 7).encode(where(at[0], decoded(at, 1), decoded(at, 4))); }
+Symbol linear_where(NodeContext& at) {
+  return per_tensor(at, 7).encode(where(at[0], decoded(at, 1), decoded(at, 4)));
+}
 
 }  // namespace
 
 Symbol dequantized_conv(NodeContext& at) {
-  const Symbol sums = convolve_codes({at[0], at[2]}, {at[3], at[5]}, conv_options(at, at[0], at[3]));
+  const Symbol sums =
+      convolve_codes({at[0], at[2]}, {at[3], at[5]}, conv_options(at, at[0], at[3]));
   const Symbol y = scaled_sums(sums, at[1], at[4], 1);
   return at[6] ? y + along(at[6], 1, y) : y;
 }
 
 Symbol dequantized_product(NodeContext& at) {
-  const Symbol y = times_attribute(at, scaled_sums(transposed_product(at), at[1], at[4], -1), "alpha");
+  const Symbol y =
+      times_attribute(at, scaled_sums(transposed_product(at), at[1], at[4], -1), "alpha");
   return at[6] && at.real("beta", 1) != 0 ? y + times_attribute(at, at[6], "beta") : y;
 }
 
@@ -152,29 +174,43 @@ OnnxOps quantized_ops() {
   constexpr const char* kQuantize = "x y_scale y_zero_point? -> y";
   constexpr const char* kDequantize = "x x_scale x_zero_point? -> y";
   constexpr const char* kUnary = "X X_scale X_zero_point? Y_scale Y_zero_point? -> Y";
-  constexpr const char* kBinary = "A A_scale A_zero_point? B B_scale B_zero_point? C_scale C_zero_point? -> C";
+  constexpr const char* kBinary =
+      "A A_scale A_zero_point? B B_scale B_zero_point? C_scale C_zero_point? -> C";
   return {
-      {"ConvInteger", "x w x_zero_point? w_zero_point? -> y", LANEWISE_WINDOW "group", integer_conv},
+      {"ConvInteger", "x w x_zero_point? w_zero_point? -> y", LANEWISE_WINDOW "group",
+       integer_conv},
       {"DequantizeLinear", kDequantize, "axis block_size output_dtype:type", dequantize_linear},
       {"DynamicQuantizeLinear", "x -> y y_scale y_zero_point", "", dynamic_quantize_linear},
       {"MatMulInteger", "A B a_zero_point? b_zero_point? -> Y", "", integer_product},
-      {"QLinearConv", "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B? -> y", LANEWISE_WINDOW "group", linear_conv},
-      {"QLinearMatMul", "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point -> y", "", linear_product},
+      {"QLinearConv", "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B? -> y",
+       LANEWISE_WINDOW "group", linear_conv},
+      {"QLinearMatMul", "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point -> y",
+       "", linear_product},
       // `saturate` is for float8 alone.
-      {"QuantizeLinear", kQuantize, "axis block_size output_dtype:type precision:type saturate", quantize_linear},
+      {"QuantizeLinear", kQuantize, "axis block_size output_dtype:type precision:type saturate",
+       quantize_linear},
       {"com.microsoft.DequantizeLinear", kDequantize, "axis", dequantize_linear},
-      {"com.microsoft.DynamicQuantizeMatMul", "A B b_scale b_zero_point? bias? -> Y", "", dynamic_product},
-      {"com.microsoft.MatMulIntegerToFloat", "A B a_scale b_scale a_zero_point? b_zero_point? bias? -> Y", "", product_to_float},
-      {"com.microsoft.QGemm", "A a_scale a_zero_point B b_scale b_zero_point C? y_scale? y_zero_point? -> Y", "alpha transA transB", linear_gemm},
+      {"com.microsoft.DynamicQuantizeMatMul", "A B b_scale b_zero_point? bias? -> Y", "",
+       dynamic_product},
+      {"com.microsoft.MatMulIntegerToFloat",
+       "A B a_scale b_scale a_zero_point? b_zero_point? bias? -> Y", "", product_to_float},
+      {"com.microsoft.QGemm",
+       "A a_scale a_zero_point B b_scale b_zero_point C? y_scale? y_zero_point? -> Y",
+       "alpha transA transB", linear_gemm},
       {"com.microsoft.QLinearAdd", kBinary, "", linear_binary<Op::kAdd>},
-      {"com.microsoft.QLinearAveragePool", kUnary, LANEWISE_WINDOW "ceil_mode channels_last=0 count_include_pad", linear_unary<average_pool_of>},
+      {"com.microsoft.QLinearAveragePool", kUnary,
+       LANEWISE_WINDOW "ceil_mode channels_last=0 count_include_pad",
+       linear_unary<average_pool_of>},
       {"com.microsoft.QLinearConcat", "Y_scale Y_zero_point inputs* -> Y", "axis", linear_concat},
-      {"com.microsoft.QLinearGlobalAveragePool", kUnary, "channels_last", linear_unary<global_mean_of>},
+      {"com.microsoft.QLinearGlobalAveragePool", kUnary, "channels_last",
+       linear_unary<global_mean_of>},
       {"com.microsoft.QLinearLeakyRelu", kUnary, "alpha", linear_unary<leaky_relu_of>},
       {"com.microsoft.QLinearMul", kBinary, "", linear_binary<Op::kMultiply>},
       {"com.microsoft.QLinearSigmoid", kUnary, "", linear_unary<sigmoid_of>},
       {"com.microsoft.QLinearSoftmax", kUnary, "axis opset", linear_unary<softmax_of>},
-      {"com.microsoft.QLinearWhere", "condition X x_scale x_zero_point Y y_scale y_zero_point z_scale z_zero_point -> Z", "", linear_where},
+      {"com.microsoft.QLinearWhere",
+       "condition X x_scale x_zero_point Y y_scale y_zero_point z_scale z_zero_point -> Z", "",
+       linear_where},
       {"com.microsoft.QuantizeLinear", kQuantize, "axis", quantize_linear},
   };
 }

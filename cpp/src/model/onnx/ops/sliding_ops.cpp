@@ -34,12 +34,16 @@ SlidingOptions sliding_options(const NodeContext& at) {
 
 /// Channels go last, and the operators that follow keep them there.
 Symbol convolve(Symbol x, Symbol weight, Symbol bias, const ConvOptions& options) {
-  const DataType type = CpuConvKernel::result_type(x.type(), weight.type(), bias ? bias.type() : DataType::UNKNOWN, options);
-  const ShapeOut shape = CpuConvKernel::result_shape(&x.shape(), &weight.shape(), bias ? &bias.shape() : nullptr, options);
+  const DataType type = CpuConvKernel::result_type(x.type(), weight.type(),
+                                                   bias ? bias.type() : DataType::UNKNOWN, options);
+  const ShapeOut shape = CpuConvKernel::result_shape(&x.shape(), &weight.shape(),
+                                                     bias ? &bias.shape() : nullptr, options);
   const auto configure = [options](const Configuration& call) {
-    return configured<CpuConvKernel>(call.input(0), call.input(1), call.input(2), call.output(0), options, call.epilogue);
+    return configured<CpuConvKernel>(call.input(0), call.input(1), call.input(2), call.output(0),
+                                     options, call.epilogue);
   };
-  return apply_kernel("Conv", {x, weight, bias}, {{shape, type}}, BuiltIn::kTakesEpilogue | BuiltIn::kChannelsLast, configure)[0];
+  return apply_kernel("Conv", {x, weight, bias}, {{shape, type}},
+                      BuiltIn::kTakesEpilogue | BuiltIn::kChannelsLast, configure)[0];
 }
 
 Symbol conv(NodeContext& at) {
@@ -56,7 +60,8 @@ Symbol conv_transpose(NodeContext& at) {
   const Axes wanted = at.integers("output_shape").value_or(Axes());
   const bool is_upper = sliding.padding == SlidingOptions::Padding::kSameUpper;
   const bool is_automatic = !wanted.empty() || sliding.padding != SlidingOptions::Padding::kGiven;
-  if (!wanted.empty() && wanted.size() < rank) expected("an output_shape of ", rank, " axes, got ", wanted);
+  if (!wanted.empty() && wanted.size() < rank)
+    expected("an output_shape of ", rank, " axes, got ", wanted);
   options.is_transposed = true;
   options.output_padding = sliding.stride;
   sliding.padding = SlidingOptions::Padding::kGiven;
@@ -65,11 +70,14 @@ Symbol conv_transpose(NodeContext& at) {
   Axes margin_after = margin_before;
   for (size_t axis = 0; axis < rank; ++axis) {
     const int64_t stride = option_for("ConvTranspose", "stride", sliding.stride, axis, rank, 1);
-    int64_t more = option_for("ConvTranspose", "output_padding", extra.empty() ? Axes{0} : extra, axis, rank, 0);
+    int64_t more = option_for("ConvTranspose", "output_padding", extra.empty() ? Axes{0} : extra,
+                              axis, rank, 0);
     if (is_automatic) {
       const int64_t input = at[0].shape()[axis + 2];
-      const int64_t full = times(input - 1, stride) + times(at[1].shape()[axis + 2] - 1, sliding.dilation[axis]) + 1 + more;
-      const int64_t total = full - (wanted.empty() ? times(input, stride) : times(wanted[wanted.size() - rank + axis], 1));
+      const int64_t full = times(input - 1, stride) +
+                           times(at[1].shape()[axis + 2] - 1, sliding.dilation[axis]) + 1 + more;
+      const int64_t total = full - (wanted.empty() ? times(input, stride)
+                                                   : times(wanted[wanted.size() - rank + axis], 1));
       sliding.before[axis] = std::max<int64_t>(is_upper ? total / 2 : total - (total / 2), 0);
       sliding.after[axis] = std::max<int64_t>(total - sliding.before[axis], 0);
       more += std::max<int64_t>(-total, 0);
@@ -80,7 +88,8 @@ Symbol conv_transpose(NodeContext& at) {
     margin_after[axis + 2] = more - cancelled - options.output_padding[axis];
   }
   if (margin_after == margin_before) return convolve(at[0], at[1], at[2], options);
-  const Symbol y = call("Pad", {convolve(at[0], at[1], {}, options)}, {{"before", margin_before}, {"after", margin_after}});
+  const Symbol y = call("Pad", {convolve(at[0], at[1], {}, options)},
+                        {{"before", margin_before}, {"after", margin_after}});
   return at[2] ? y + along(at[2], 1, y) : y;
 }
 
@@ -94,7 +103,8 @@ Symbol pool(Symbol x, const PoolOptions& options) {
 }
 
 PoolOptions pool_options(const NodeContext& at, bool is_mean) {
-  return {is_mean, at.required_integers("kernel_shape"), sliding_options(at), at.is_set("count_include_pad")};
+  return {is_mean, at.required_integers("kernel_shape"), sliding_options(at),
+          at.is_set("count_include_pad")};
 }
 
 /// Each window of `x` along new last axes, with `fill` wherever it reaches outside.
@@ -104,7 +114,8 @@ Symbol windows_of(Symbol x, const PoolOptions& options, double fill) {
   const auto rank = static_cast<int64_t>(x.rank());
   for (int64_t axis = 2; axis < rank; ++axis) {
     const SlidingAxis& each = axes[kMostSpatialAxes + axis - rank];
-    x = pad(x, axis, each.before, std::max<int64_t>(each.span(each.output) - each.before - each.input, 0), like(x, fill));
+    x = pad(x, axis, each.before,
+            std::max<int64_t>(each.span(each.output) - each.before - each.input, 0), like(x, fill));
   }
   for (int64_t axis = 2; axis < rank; ++axis) {
     const SlidingAxis& each = axes[kMostSpatialAxes + axis - rank];
@@ -119,13 +130,17 @@ Symbol indices_of_maxima(NodeContext& at, const PoolOptions& options, Symbol max
   // With storage_order, the spatial axes are numbered from the first to the last.
   Axes order = axes_from(0, x.rank());
   if (at.is_set("storage_order")) std::reverse(order.begin() + 2, order.end());
-  const Symbol numbers = transpose(reshape(iota(at.emit, x.count()), permuted(x.shape(), order)), order);
-  const TensorShape flat = joined(maxima.shape(), {-1});
+  const Symbol numbers =
+      transpose(reshape(iota(at.emit, x.count()), permuted(x.shape(), order)), order);
+  const TensorShape flat = joined(maxima.shape(), {count_of(options.size)});
   const Symbol places = reshape(windows_of(numbers, options, -1), flat);
   const Symbol values = reshape(windows_of(x, options, 0), flat);
-  const Symbol is_maximum = apply(Op::kBitwiseOr, equal(values, unsqueeze(maxima, -1)), apply(Op::kIsnan, values));
-  const Symbol tap = call("Argmax", {is_maximum & (places >= 0)}, {{"axis", -1}, {"keepdims", true}});
-  return reduce("Max", where(equal(iota_along(-1, places), tap), places, like(places, -1)), {-1}, false);
+  const Symbol is_maximum =
+      apply(Op::kBitwiseOr, equal(values, unsqueeze(maxima, -1)), apply(Op::kIsnan, values));
+  const Symbol tap =
+      call("Argmax", {is_maximum & (places >= 0)}, {{"axis", -1}, {"keepdims", true}});
+  return reduce("Max", where(equal(iota_along(-1, places), tap), places, like(places, -1)), {-1},
+                false);
 }
 
 Symbol max_pool(NodeContext& at) {
@@ -162,7 +177,8 @@ Symbol global_lp_pool(NodeContext& at) {
 
 ConvOptions conv_options(const NodeContext& at, Symbol x, Symbol weights) {
   const TensorShape& weight = weights.shape();
-  if (weight.size() != x.rank()) expected("weights with as many axes as ", x.shape(), ", got ", weight);
+  if (weight.size() != x.rank())
+    expected("weights with as many axes as ", x.shape(), ", got ", weight);
   ConvOptions options{sliding_options(at), at.integer("group", 1)};
   const Axes kernel = at.integers("kernel_shape").value_or(Axes());
   if (!kernel.empty() && kernel != extents_from(weight, 2, weight.size()))
@@ -176,7 +192,8 @@ OnnxOps sliding_ops() {
   return {
       {"AveragePool", "X -> Y", LANEWISE_WINDOW "ceil_mode count_include_pad", average_pool},
       {"Conv", "X W B? -> Y", LANEWISE_WINDOW "group", conv},
-      {"ConvTranspose", "X W B? -> Y", LANEWISE_WINDOW "group output_padding output_shape", conv_transpose},
+      {"ConvTranspose", "X W B? -> Y", LANEWISE_WINDOW "group output_padding output_shape",
+       conv_transpose},
       {"GlobalAveragePool", "X -> Y", "", global_average_pool},
       {"GlobalLpPool", "X -> Y", "p", global_lp_pool, OnnxOp::kWidens},
       {"GlobalMaxPool", "X -> Y", "", global_max_pool},
@@ -184,7 +201,5 @@ OnnxOps sliding_ops() {
       {"MaxPool", "X -> Y Indices?", LANEWISE_WINDOW "ceil_mode storage_order", max_pool},
   };
 }
-
-
 
 }  // namespace lanewise::onnx

@@ -6,7 +6,8 @@
 #include "model/lower/node_context.h"
 
 /// The attributes of any sliding window, for a line of a table.
-#define LANEWISE_WINDOW "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations kernel_shape pads strides "
+#define LANEWISE_WINDOW \
+  "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations kernel_shape pads strides "
 
 namespace lanewise::onnx {
 

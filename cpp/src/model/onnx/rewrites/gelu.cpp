@@ -37,9 +37,7 @@ std::optional<Polynomial> polynomial_in(Matcher& match, ValueId x, ValueId value
   auto a = polynomial_in(match, x, node->inputs[0], depth + 1);
   if (!a) return std::nullopt;
   if (type == "Pow") {
-    const auto whole = match.integers(node->inputs[1]);
-    const double exponent = whole && whole->size() == 1 ? static_cast<double>((*whole)[0])
-                                                        : match.number(node->inputs[1]).value_or(0);
+    const double exponent = match.exponent(node->inputs[1]).value_or(0);
     const auto square = product_of(*a, *a);
     return exponent == 2             ? square
            : exponent == 3 && square ? product_of(*square, *a)

@@ -35,7 +35,6 @@ void rewrite_nodes(Network& network, Rewrite rewrite) {
 
 }  // namespace
 
-
 Matcher::Matcher(Network& rewritten)
     : network(rewritten), makers_(network.value_count()), reads_(count_reads(network)) {
   for_each_body(network.main, [this](const Body& body) {
@@ -55,10 +54,16 @@ const ModelNode* Matcher::sole_maker_of(ValueId value, std::string_view type) co
 }
 
 std::optional<double> Matcher::number(ValueId value) {
+  const bool is_float = network.is_constant(value) &&
+                        is_data_type_float(network.constants[value].tensor->info().data_type());
+  return is_float ? exponent(value) : std::nullopt;
+}
+
+std::optional<double> Matcher::exponent(ValueId value) {
   if (!network.is_constant(value) || network.constants[value].view) return std::nullopt;
   const graph::ConstantTensor& constant = *network.constants[value].tensor;
   const ITensorInfo& info = constant.info();
-  if (info.num_elements() != 1 || !is_data_type_float(info.data_type())) return std::nullopt;
+  if (info.num_elements() != 1) return std::nullopt;
   rank_ = std::max(rank_, info.num_dimensions());
   has_doubles_ |= info.data_type() == DataType::F64;
   return elements_as<double>(constant)[0];
@@ -91,7 +96,8 @@ void Matcher::start_match() {
   has_doubles_ = false;
 }
 
-void Matcher::replace(ModelNode& node, const char* type, Lowering lower, std::vector<ValueId> inputs,
+void Matcher::replace(ModelNode& node, const char* type, Lowering lower,
+                      std::vector<ValueId> inputs,
                       std::initializer_list<Attribute> attributes) const {
   const auto primitive = std::make_shared<Primitive>(type, attributes);
   primitive->AddAttr("rank", MakeValue(rank_));

@@ -19,6 +19,9 @@ class Matcher {
   const ModelNode* sole_maker_of(ValueId value, std::string_view type = {}) const;
   /// Of a float constant with one element.
   std::optional<double> number(ValueId value);
+  /// The same for a constant of any type, as an exponent may be.
+  std::optional<double> exponent(ValueId value);
+
   /// Whether it is `exact`, as nearly as exporters write that.
   bool is_near(double value, double exact) const;
   /// Nothing unless it is a small constant.
@@ -57,7 +60,8 @@ void rewrite_softmax(Matcher& match, ModelNode& node);
 void rewrite_quantized(Matcher& match, ModelNode& node, std::vector<ModelNode>& before);
 void rewrite_convolution(Matcher& match, ModelNode& node, std::vector<ModelNode>& before);
 
-// What these replace is left for `remove_dead_nodes`, and new work on constants for `fold_constants`.
+// What these replace is left for `remove_dead_nodes`, and new work on constants for
+// `fold_constants`.
 
 /// It must come before any folding, which would turn quantized weights into floats.
 void rewrite_quantized_nodes(Network& network);

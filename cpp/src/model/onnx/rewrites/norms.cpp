@@ -7,9 +7,7 @@ namespace lanewise::onnx {
 namespace {
 
 bool is_power_of(Matcher& match, const ModelNode* node, double exponent) {
-  if (node == nullptr || node->type() != "Pow") return false;
-  return match.number(node->inputs[1]) == exponent ||
-         (exponent == 2 && match.integers(node->inputs[1]) == std::vector<int64_t>{2});
+  return node != nullptr && node->type() == "Pow" && match.exponent(node->inputs[1]) == exponent;
 }
 
 /// What a value is the square root of, or one over that. kAbsent if it is neither.
@@ -19,12 +17,14 @@ ValueId radicand_of(Matcher& match, ValueId value, bool is_inverted) {
   if (node == nullptr) return kAbsent;
   if (is_power_of(match, node, is_inverted ? -0.5 : 0.5)) return node->inputs[0];
   if (!is_inverted) return node->type() == "Sqrt" ? node->inputs[0] : kAbsent;
-  const bool inverts = node->type() == "Reciprocal" || (node->type() == "Div" && match.number(node->inputs[0]) == 1.0);
+  const bool inverts = node->type() == "Reciprocal" ||
+                       (node->type() == "Div" && match.number(node->inputs[0]) == 1.0);
   return inverts ? radicand_of(match, node->inputs.back(), false) : kAbsent;
 }
 
 Symbol written_norm(NodeContext& at) {
-  const Norm norm{at.op() == "LayerNormalization", at.required_integers("axes"), at.real("epsilon")};
+  const Norm norm{at.op() == "LayerNormalization", at.required_integers("axes"),
+                  at.real("epsilon")};
   return Matcher::with_rank(at, norm.of(at[0], at[1], at[2]));
 }
 
@@ -38,11 +38,16 @@ bool replace_with_norm(Matcher& match, ModelNode& node, ValueId x, ValueId radic
     if (!(epsilon >= 0.0 && epsilon <= 1.0) || square == nullptr || square->input(0) != x ||
         !(is_power_of(match, square, 2) || (square->type() == "Mul" && square->inputs[1] == x)))
       continue;
+    // An exponent of a higher rank would renumber the axes.
+    if (square->type() == "Pow" &&
+        match.network.constants[square->inputs[1]].tensor->info().num_dimensions() > 1)
+      continue;
     const ModelNode* difference = match.maker_of(x, "Sub");
-    const auto mean = difference != nullptr ? match.reduction(difference->inputs[1], "ReduceMean") : std::nullopt;
+    const auto mean =
+        difference != nullptr ? match.reduction(difference->inputs[1], "ReduceMean") : std::nullopt;
     const bool centers = mean && mean->of == difference->inputs[0] && mean->axes == variance->axes;
-    match.replace(node, centers ? "LayerNormalization" : "RMSNormalization", written_norm, {centers ? mean->of : x},
-                  {{"axes", variance->axes}, {"epsilon", *epsilon}});
+    match.replace(node, centers ? "LayerNormalization" : "RMSNormalization", written_norm,
+                  {centers ? mean->of : x}, {{"axes", variance->axes}, {"epsilon", *epsilon}});
     return true;
   }
   return false;
@@ -68,7 +73,8 @@ void rewrite_norm(Matcher& match, ModelNode& node) {
     const bool divides = node.type() == "Div" && side == 0;
     match.start_match();
     if ((divides || node.type() == "Mul") &&
-        replace_with_norm(match, node, node.inputs[side], radicand_of(match, node.inputs[1 - side], !divides)))
+        replace_with_norm(match, node, node.inputs[side],
+                          radicand_of(match, node.inputs[1 - side], !divides)))
       return;
     if (node.type() == "Mul" || node.type() == "Add") absorb_parameter(match, node, side);
   }

@@ -10,7 +10,9 @@ namespace lanewise::onnx {
 namespace {
 
 const ITensorInfo* constant_info(const Matcher& match, ValueId value) {
-  return match.network.is_constant(value) && !match.network.constants[value].view ? &match.network.constants[value].tensor->info() : nullptr;
+  return match.network.is_constant(value) && !match.network.constants[value].view
+             ? &match.network.constants[value].tensor->info()
+             : nullptr;
 }
 
 /// A DequantizeLinear from 8 bits to float32, with one scale or else one for each index of `axis`.
@@ -21,14 +23,16 @@ const ModelNode* decoder_of(const Matcher& match, ValueId value, std::optional<i
   const ITensorInfo* scale = constant_info(match, node->inputs[1]);
   const ITensorInfo* codes = constant_info(match, node->inputs[0]);
   const ITensorInfo* typed = codes != nullptr ? codes : constant_info(match, node->input(2));
-  if (scale == nullptr || scale->data_type() != DataType::F32 || typed == nullptr || typed->element_size() != 1 ||
-      attributes.integer("block_size", 0) != 0 || attributes.find("output_dtype") != nullptr)
+  if (scale == nullptr || scale->data_type() != DataType::F32 || typed == nullptr ||
+      typed->element_size() != 1 || attributes.integer("block_size", 0) != 0 ||
+      attributes.find("output_dtype") != nullptr)
     return nullptr;
   if (scale->num_elements() == 1) return node;
   // Weights that were floats have yet to be quantized.
   const ModelNode* encoder = match.maker_of(node->inputs[0], "QuantizeLinear");
   if (encoder != nullptr) codes = constant_info(match, encoder->inputs[0]);
-  if (!axis || codes == nullptr || codes->num_dimensions() < 2 || scale->num_dimensions() != 1) return nullptr;
+  if (!axis || codes == nullptr || codes->num_dimensions() < 2 || scale->num_dimensions() != 1)
+    return nullptr;
   const auto rank = static_cast<int64_t>(codes->num_dimensions());
   const int64_t own = attributes.integer("axis", 1);
   return own == *axis || own == *axis + rank || own == *axis - rank ? node : nullptr;
@@ -36,10 +40,12 @@ const ModelNode* decoder_of(const Matcher& match, ValueId value, std::optional<i
 
 void multiply_on_codes(const Matcher& match, ModelNode& node) {
   const bool is_conv = node.type() == "Conv";
-  bool is_transposed = node.type() == "Gemm" && Attributes(*node.primitive).integer("transB", 0) != 0;
+  bool is_transposed =
+      node.type() == "Gemm" && Attributes(*node.primitive).integer("transB", 0) != 0;
   ValueId weights = node.inputs[1];
   if (const ModelNode* transpose = match.maker_of(weights, "Transpose");
-      !is_conv && transpose != nullptr && Attributes(*transpose->primitive).integers("perm") == Axes{1, 0}) {
+      !is_conv && transpose != nullptr &&
+      Attributes(*transpose->primitive).integers("perm") == Axes{1, 0}) {
     weights = transpose->inputs[0];
     is_transposed = !is_transposed;
   }
@@ -51,13 +57,15 @@ void multiply_on_codes(const Matcher& match, ModelNode& node) {
   primitive->set_instance_name(node.primitive->instance_name());
   node.primitive = primitive;
   node.lower = is_conv ? dequantized_conv : dequantized_product;
-  node.inputs = {left->input(0), left->input(1), left->input(2), right->input(0), right->input(1), right->input(2), node.input(2)};
+  node.inputs = {left->input(0),  left->input(1),  left->input(2), right->input(0),
+                 right->input(1), right->input(2), node.input(2)};
 }
 
 /// A positive scale keeps the order of the codes.
 void pool_on_codes(Matcher& match, ModelNode& node, std::vector<ModelNode>& before) {
   const ModelNode* decoder = decoder_of(match, node.inputs[0]);
-  if (decoder == nullptr || node.outputs.size() != 1 || !(match.number(decoder->inputs[1]) > 0.0)) return;
+  if (decoder == nullptr || node.outputs.size() != 1 || !(match.number(decoder->inputs[1]) > 0.0))
+    return;
   ModelNode& pool = before.emplace_back(node);
   pool.inputs = {decoder->inputs[0]};
   pool.outputs = {match.network.add_value()};
@@ -71,17 +79,19 @@ void pool_on_codes(Matcher& match, ModelNode& node, std::vector<ModelNode>& befo
 void cancel_round_trip(Matcher& match, ModelNode& node) {
   const ModelNode* decoder = decoder_of(match, node.inputs[0]);
   const ITensorInfo* zero_point = constant_info(match, node.input(2));
-  if (decoder == nullptr || zero_point == nullptr || node.inputs[1] != decoder->inputs[1] || node.input(2) != decoder->input(2) ||
-      node.primitive->HasAttr("precision"))
+  if (decoder == nullptr || zero_point == nullptr || node.inputs[1] != decoder->inputs[1] ||
+      node.input(2) != decoder->input(2) || node.primitive->HasAttr("precision"))
     return;
   const double scale = match.number(node.inputs[1]).value_or(0);
-  if (scale > 1e-30 && scale < 1e30) match.replace(node, "Identity", find_op("Identity")->lower, {decoder->inputs[0]});
+  if (scale > 1e-30 && scale < 1e30)
+    match.replace(node, "Identity", find_op("Identity")->lower, {decoder->inputs[0]});
 }
 
 /// Its inputs are the bytes of MatMulNBits' zero points.
 Symbol unpacked_zero_points(NodeContext& at) {
   const int64_t blocks = ((at.positive("K") - 1) / at.positive("block_size")) + 1;
-  const Symbol codes = unpacked_codes(reshape(at[0], {at.positive("N"), -1}), static_cast<int>(at.integer("bits", 4)));
+  const Symbol codes = unpacked_codes(reshape(at[0], {at.positive("N"), -1}),
+                                      static_cast<int>(at.integer("bits", 4)));
   return cast(slice(codes, 1, 0, blocks), DataType::S16);
 }
 
@@ -93,7 +103,8 @@ void rewrite_quantized(Matcher& match, ModelNode& node, std::vector<ModelNode>& 
   if (type == "MaxPool") pool_on_codes(match, node, before);
   if (type == "QuantizeLinear") cancel_round_trip(match, node);
   // A node of their own lets them be folded, and so packed with the weights.
-  if (const ITensorInfo* zeros = constant_info(match, node.input(3)); type == "MatMulNBits" && zeros != nullptr && zeros->data_type() == DataType::U8) {
+  if (const ITensorInfo* zeros = constant_info(match, node.input(3));
+      type == "MatMulNBits" && zeros != nullptr && zeros->data_type() == DataType::U8) {
     ModelNode& unpack = before.emplace_back(node);
     unpack.lower = unpacked_zero_points;
     unpack.inputs = {node.inputs[3]};

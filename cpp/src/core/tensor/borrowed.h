@@ -5,7 +5,7 @@
 
 #include "lanewise/itensor.h"
 
-namespace lanewise::graph {
+namespace lanewise {
 
 /// A tensor made of an info and the address of element (0, ..., 0), both of which outlive it.
 class Borrowed final : public ITensor {
@@ -23,4 +23,4 @@ class Borrowed final : public ITensor {
   std::byte* origin_;
 };
 
-}  // namespace lanewise::graph
+}  // namespace lanewise
