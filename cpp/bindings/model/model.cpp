@@ -60,8 +60,9 @@ py::dict described(const model::Description& model) {
       py::bytes(metadata.producer_name), py::bytes(metadata.graph_name), py::bytes(metadata.domain),
       py::bytes(metadata.description), py::bytes(metadata.graph_description));
   return py::dict("inputs"_a = ports_of(model.inputs), "optional_inputs"_a = ports_of(optional),
-                  "outputs"_a = ports_of(model.outputs), "texts"_a = texts, "version"_a = metadata.version,
-                  "custom"_a = custom, "operators"_a = operators, "lacking"_a = lacking, "digest"_a = model.digest);
+                  "outputs"_a = ports_of(model.outputs), "texts"_a = texts,
+                  "version"_a = metadata.version, "custom"_a = custom, "operators"_a = operators,
+                  "lacking"_a = lacking, "digest"_a = model.digest);
 }
 
 /// Runs `work(feeds, poll)` without the GIL. `arrays` is a list of (name, array).
@@ -73,9 +74,12 @@ void with_feeds(const py::list& arrays, Work work) {
   for (const py::handle item : arrays) {
     const auto pair = item.cast<py::tuple>();
     auto name = pair[0].cast<std::string>();
-    const std::string shown = PyArray_CheckExact(pair[1].ptr()) && data_type_of(dtype_of(pair[1])) != DataType::BYTES
-                                  ? "an input" : "input " + model::in_quotes(name);
-    feeds.emplace_back(std::move(name), &tensors.emplace_back(numeric_array({model::kName, shown.c_str()}, pair[1])));
+    const std::string shown =
+        PyArray_CheckExact(pair[1].ptr()) && data_type_of(dtype_of(pair[1])) != DataType::BYTES
+            ? "an input"
+            : "input " + model::in_quotes(name);
+    feeds.emplace_back(std::move(name), &tensors.emplace_back(
+                                            numeric_array({model::kName, shown.c_str()}, pair[1])));
   }
   // Taking the GIL may wait for another thread, so it is not done at every iteration of a loop.
   using Clock = std::chrono::steady_clock;
@@ -94,7 +98,8 @@ void with_feeds(const py::list& arrays, Work work) {
 
 py::list run_model(const ModelState& state, const py::list& arrays) {
   std::vector<Tensor> outputs;
-  with_feeds(arrays, [&](const auto& feeds, const auto& poll) { outputs = state.run(feeds, poll); });
+  with_feeds(arrays,
+             [&](const auto& feeds, const auto& poll) { outputs = state.run(feeds, poll); });
   py::list results;
   for (Tensor& output : outputs) results.append(array_of(std::move(output)));
   return results;
@@ -102,18 +107,22 @@ py::list run_model(const ModelState& state, const py::list& arrays) {
 
 std::string explain_model(const ModelState& state, const py::list& arrays) {
   std::string text;
-  with_feeds(arrays, [&](const auto& feeds, const auto& poll) { text = state.explain(feeds, poll); });
+  with_feeds(arrays,
+             [&](const auto& feeds, const auto& poll) { text = state.explain(feeds, poll); });
   return text;
 }
 
 py::list profile_model(const ModelState& state, const py::list& arrays) {
   std::vector<ProfileRow> rows;
-  with_feeds(arrays, [&](const auto& feeds, const auto& poll) { rows = state.profile(feeds, poll); });
+  with_feeds(arrays,
+             [&](const auto& feeds, const auto& poll) { rows = state.profile(feeds, poll); });
   py::list list;
   for (const ProfileRow& row : rows) {
     py::list nodes;
-    for (size_t k = 0; k < row.nodes.size(); ++k) nodes.append(py::make_tuple(py::bytes(row.nodes[k]), py::bytes(row.operators[k])));
-    list.append(py::make_tuple(nodes, model::printable(row.kernels, SIZE_MAX), row.seconds, row.work));
+    for (size_t k = 0; k < row.nodes.size(); ++k)
+      nodes.append(py::make_tuple(py::bytes(row.nodes[k]), py::bytes(row.operators[k])));
+    list.append(
+        py::make_tuple(nodes, model::printable(row.kernels, SIZE_MAX), row.seconds, row.work));
   }
   return list;
 }
@@ -126,7 +135,8 @@ void bind_model(py::module_& module) {
         const LoadArguments arguments(given);
         std::unique_ptr<ModelState> state;
         without_gil([&] {
-          state = std::make_unique<ModelState>(ModelState::read(arguments.source, arguments.options), arguments.options);
+          state = std::make_unique<ModelState>(
+              ModelState::read(arguments.source, arguments.options), arguments.options);
         });
         return state;
       }))
@@ -140,7 +150,8 @@ void bind_model(py::module_& module) {
     without_gil([&] { description = ModelState::read(arguments.source, arguments.options); });
     return described(description);
   });
-  module.def("printable", [](const py::bytes& text) { return model::printable(std::string_view(text)); });
+  module.def("printable",
+             [](const py::bytes& text) { return model::printable(std::string_view(text)); });
 }
 
 }  // namespace lanewise::python

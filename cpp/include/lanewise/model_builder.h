@@ -70,7 +70,8 @@ class LANEWISE_API ModelBuilder {
   /// Any primitive with one output, built in or registered.
   ModelValue apply(const Primitive& primitive, const std::vector<ModelValue>& inputs);
   /// The same for any number of outputs.
-  std::vector<ModelValue> apply_all(const Primitive& primitive, const std::vector<ModelValue>& inputs);
+  std::vector<ModelValue> apply_all(const Primitive& primitive,
+                                    const std::vector<ModelValue>& inputs);
   ModelValue cast(const ModelValue& x, DataType type);
 
   /// The outputs are named "output0" and so on. The builder can go on, and build other models.

@@ -12,7 +12,8 @@ Model Model::load(const std::string& path, const ModelOptions& options) {
 }
 
 Model Model::from_bytes(const void* bytes, size_t size, const ModelOptions& options) {
-  if (bytes == nullptr && size > 0) throw Error(invalid_value(model::kName, "expected bytes, got null"));
+  if (bytes == nullptr && size > 0)
+    throw Error(invalid_value(model::kName, "expected bytes, got null"));
   const ModelState::Source source{std::nullopt, {static_cast<const char*>(bytes), size}};
   return Model(std::make_shared<ModelState>(ModelState::read(source, options), options));
 }
@@ -27,6 +28,8 @@ std::vector<Tensor> Model::run(const Feeds& feeds, const std::function<void()>& 
 
 std::string Model::explain(const Feeds& feeds) const { return state_->explain(feeds, {}); }
 
-std::vector<ProfileRow> Model::profile(const Feeds& feeds) const { return state_->profile(feeds, {}); }
+std::vector<ProfileRow> Model::profile(const Feeds& feeds) const {
+  return state_->profile(feeds, {});
+}
 
 }  // namespace lanewise

@@ -38,7 +38,8 @@ class LANEWISE_INTERNAL ModelState {
   std::vector<Tensor> run(const Model::Feeds& feeds, const std::function<void()>& poll,
                           RunObserver* observer = nullptr) const;
   std::string explain(const Model::Feeds& feeds, const std::function<void()>& poll) const;
-  std::vector<ProfileRow> profile(const Model::Feeds& feeds, const std::function<void()>& poll) const;
+  std::vector<ProfileRow> profile(const Model::Feeds& feeds,
+                                  const std::function<void()>& poll) const;
 
  private:
   class Threads;

@@ -51,6 +51,17 @@ class Model:
         every such operator, type and attribute.
     OSError
         If the file or its external data cannot be read.
+
+    Examples
+    --------
+    These are the bytes of a file with one node, ``y = Relu(x)``. A path is more usual.
+
+    >>> relu = bytes.fromhex("3a180a0c0a0178120179220452656c755a030a017862030a017942021011")
+    >>> model = lw.Model(relu)
+    >>> model(x=np.float32([-1, 2]))
+    array([0., 2.], dtype=float32)
+    >>> model.run(["y"], {"x": np.float32([3])})
+    [array([3.], dtype=float32)]
     """
 
     __module__ = "lanewise"

@@ -37,7 +37,8 @@ def _integer(name: str, value: SupportsIndex | None, low: int, high: int) -> int
 def _existing(path: Path) -> bytes:
     """Raise Python's own error for a path that leads nowhere. Links stay as they are."""
     os.stat(path)
-    return os.path.join(os.getcwdb(), os.fsencode(path))
+    name = os.fsencode(path)
+    return name if os.path.isabs(name) else os.path.join(os.getcwdb(), name)
 
 
 def source_from(

@@ -45,7 +45,8 @@ struct Bins {
   }
 
   T position(int64_t bin, int64_t sample) const {
-    return start + (static_cast<T>(bin) * size) + ((static_cast<T>(sample) + T{0.5}) * size / static_cast<T>(samples));
+    return start + (static_cast<T>(bin) * size) +
+           ((static_cast<T>(sample) + T{0.5}) * size / static_cast<T>(samples));
   }
 
   T start;
@@ -57,11 +58,14 @@ struct Bins {
 
 CpuRoiAlignKernel::CpuRoiAlignKernel(const std::vector<TensorInfo>& infos, const Options& options)
     // Four samples of four pixels are usual.
-    : DenseKernel("roi_align", infos, 1, moving(infos[kOut].total_size()) * 16), options_(options) {}
+    : DenseKernel("roi_align", infos, 1, moving(infos[kOut].total_size()) * 16),
+      options_(options) {}
 
 template <class T>
 void CpuRoiAlignKernel::pool(const KernelCall& call, int64_t region) const {
-  const auto corner = [&](int64_t k) { return load_element<T>(call.origins[kRegions], (4 * region) + k); };
+  const auto corner = [&](int64_t k) {
+    return load_element<T>(call.origins[kRegions], (4 * region) + k);
+  };
   const Bins<T> rows(corner(1), corner(3), extent(kOut, 1), options_);
   const Bins<T> cols(corner(0), corner(2), extent(kOut, 2), options_);
   const int64_t height = extent(kImages, 1);
@@ -80,7 +84,8 @@ void CpuRoiAlignKernel::pool(const KernelCall& call, int64_t region) const {
       const Sample<T> x(cols.position(bin % extent(kOut, 2), sample % cols.samples), width);
       for (int k = 0; k < 4; ++k) {
         const T weight = y.weights[k / 2] * x.weights[k % 2];
-        const int64_t first = (((first_row + y.pixels[k / 2]) * width) + x.pixels[k % 2]) * channels;
+        const int64_t first =
+            (((first_row + y.pixels[k / 2]) * width) + x.pixels[k % 2]) * channels;
         // The maximum is that of the weighted pixels, not of their sums, as in ONNX's own tests.
         for (int64_t channel = 0; channel < channels; ++channel) {
           const T part = weight * load_element<T>(call.origins[kImages], first + channel);
@@ -96,7 +101,8 @@ void CpuRoiAlignKernel::pool(const KernelCall& call, int64_t region) const {
 void CpuRoiAlignKernel::compute(const KernelCall& call) const {
   share_tasks(call, cost(), extent(kOut, 0), [&](int64_t begin, int64_t end) {
     for (int64_t region = begin; region < end; ++region)
-      configured(kOut).data_type() == DataType::F64 ? pool<double>(call, region) : pool<float>(call, region);
+      configured(kOut).data_type() == DataType::F64 ? pool<double>(call, region)
+                                                    : pool<float>(call, region);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 namespace lanewise {
@@ -40,16 +41,19 @@ void CpuSuppressionKernel::compute(const KernelCall& call) const {
     kept.clear();
     for (int64_t box = 0; box < boxes; ++box) {
       const auto score = load_element<float>(call.origins[kScores], (group * boxes) + box);
-      if (score > options_.least_score) candidates.emplace_back(score, -box);
+      if (options_.least_score ? score > *options_.least_score : !std::isnan(score))
+        candidates.emplace_back(score, -box);
     }
     std::make_heap(candidates.begin(), candidates.end());
     while (!candidates.empty() && static_cast<int64_t>(kept.size()) < options_.most_per_class) {
       std::pop_heap(candidates.begin(), candidates.end());
       const int64_t box = -candidates.back().second;
       candidates.pop_back();
-      const Rectangle next(
-          load_element<std::array<float, 4>>(call.origins[kBoxes], (group / classes * boxes) + box));
-      const auto hides = [&](const Rectangle& each) { return each.overlaps(next, options_.overlap); };
+      const Rectangle next(load_element<std::array<float, 4>>(call.origins[kBoxes],
+                                                              (group / classes * boxes) + box));
+      const auto hides = [&](const Rectangle& each) {
+        return each.overlaps(next, options_.overlap);
+      };
       if (std::any_of(kept.begin(), kept.end(), hides)) continue;
       kept.push_back(next);
       const int64_t row[] = {group / classes, group % classes, box};

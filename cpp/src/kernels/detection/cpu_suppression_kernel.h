@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "kernels/common/dense_kernel.h"
 
 namespace lanewise {
@@ -14,7 +16,7 @@ class CpuSuppressionKernel final : public DenseKernel {
     /// A box goes if its intersection over union with one that stays is above this.
     float overlap;
     /// Only scores above this count.
-    float least_score;
+    std::optional<float> least_score;
   };
 
   CpuSuppressionKernel(const std::vector<TensorInfo>& infos, const Options& options)

@@ -4,9 +4,9 @@
 
 #include "core/tensor/view.h"
 #include "graph/ir/boxes.h"
+#include "kernels/copy/strided_copy.h"
 #include "kernels/elementwise/program.h"
 #include "registry/dense.h"
-#include "kernels/copy/strided_copy.h"
 
 namespace lanewise::model {
 namespace {
@@ -44,7 +44,8 @@ ConstantPtr select_from(const graph::ConstantTensor& base, const graph::Selectio
   View from{origin_of(*values) + (selection.offset * size), size, selection.strides};
   for (int64_t& stride : from.strides) stride *= size;
   return make_constant(selection.shape, base.info().data_type(), [&](std::byte* memory) {
-    StridedCopier(get_isa(), 0).copy(selection.shape, from, dense_view(memory, size, selection.shape));
+    StridedCopier(get_isa(), 0)
+        .copy(selection.shape, from, dense_view(memory, size, selection.shape));
   });
 }
 

@@ -39,7 +39,8 @@ void sort_nodes(Body& body) {
     }
   }
   if (sorted.size() < count) {
-    const auto stuck = std::find_if(waits.begin(), waits.end(), [](size_t left) { return left > 0; });
+    const auto stuck =
+        std::find_if(waits.begin(), waits.end(), [](size_t left) { return left > 0; });
     throw Error(invalid_value(kName, "expected a graph with no cycle, got one that leads to ",
                               body.nodes[stuck - waits.begin()].label()));
   }

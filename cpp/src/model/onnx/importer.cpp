@@ -9,18 +9,10 @@
 #include "model/ir/sort_nodes.h"
 #include "model/onnx/fields.h"
 #include "model/onnx/signature.h"
-#include "model/onnx/tensors.h"
+#include "model/onnx/value_reader.h"
 
 namespace lanewise::onnx {
 namespace {
-
-// Each is counted after functions are inlined, which can multiply what a few bytes stand for.
-constexpr size_t kMostNodes = size_t{1} << 18;
-constexpr size_t kMostItems = size_t{1} << 21;
-constexpr size_t kMostInlinedBytes = size_t{256} << 20;
-// Of subgraphs and functions together. Each level takes stack, here and in a run.
-constexpr int kDeepestNesting = 16;
-constexpr size_t kMostLacksListed = 500;
 
 using Opsets = std::unordered_map<std::string_view, int64_t>;
 
@@ -50,17 +42,18 @@ struct Scope {
   std::unordered_map<std::string_view, ValueId> values = {};
 };
 
-// NOLINTBEGIN(misc-no-recursion): kDeepestNesting bounds it.
+// NOLINTBEGIN(misc-no-recursion): Limits bounds the depth.
 class Importer {
  public:
-  explicit Importer(ModelFiles& files) : files_(files) {}
+  explicit Importer(ModelFiles& files)
+      : files_(files), limits_(files.model().size()), values_(files, limits_, lacks_) {}
 
   Description import() {
     const Message model(files_.model());
     const std::optional<Message> graph = model.message(ModelProto::kGraph);
     if (!graph) bad_file("an ONNX model, got a truncated or corrupt file: it has no graph");
     model.for_each_message(ModelProto::kFunctions, [this](const Message& function) {
-      spend_item();
+      limits_.count_items();
       functions_[{domain_from(function.text(FunctionProto::kDomain)),
                   function.text(FunctionProto::kName), function.text(FunctionProto::kOverload)}] =
           function;
@@ -71,11 +64,7 @@ class Importer {
     Body main = read_graph(*graph, {nullptr, opsets, nullptr, 0});
     result_.network.main = std::move(main);
     refuse_training();
-    for (const auto& [what, where] : lacks_) {
-      const auto& [first, count] = where;
-      result_.lacking.push_back(what + ", in " + first +
-                                (count > 1 ? " and " + text_of(count - 1) + " more" : ""));
-    }
+    result_.lacking = lacks_.lines();
     result_.digest = files_.digest();
     return std::move(result_);
   }
@@ -83,19 +72,9 @@ class Importer {
  private:
   Network& network() { return result_.network; }
 
-  void spend_item() {
-    if (++items_ > kMostItems)
-      bad_file("at most ", kMostItems, " names, attributes and items of lists in a model, got more");
-  }
-
-  void lack(const std::string& what, const std::string& where) {
-    if (lacks_.size() == kMostLacksListed && lacks_.count(what) == 0) return;
-    ++lacks_.try_emplace(what, where, 0).first->second.second;
-  }
-
   Opsets opsets_in(const Message& holder, unsigned field, Opsets opsets) {
     holder.for_each_message(field, [&](const Message& opset) {
-      spend_item();
+      limits_.count_items();
       opsets[domain_from(opset.text(OpsetProto::kDomain))] = opset.integer(OpsetProto::kVersion);
     });
     return opsets;
@@ -110,13 +89,13 @@ class Importer {
     metadata.graph_name = graph.text(GraphProto::kName);
     metadata.graph_description = graph.text(GraphProto::kDocString);
     model.for_each_message(ModelProto::kMetadataProps, [&](const Message& entry) {
-      spend_item();
+      limits_.count_items();
       metadata.custom[std::string(entry.text(EntryProto::kKey))] = entry.text(EntryProto::kValue);
     });
   }
 
   ValueId define(Scope& scope, std::string_view name) {
-    spend_item();
+    limits_.count_items();
     if (name.empty()) return kAbsent;
     if (!scope.values.emplace(name, network().value_count()).second)
       bad_file("one definition of each value, got two of ", in_quotes(name));
@@ -124,7 +103,7 @@ class Importer {
   }
 
   ValueId look_up(const Scope& scope, std::string_view name) {
-    spend_item();
+    limits_.count_items();
     if (name.empty()) return kAbsent;
     for (const Scope* each = &scope; each != nullptr; each = each->outer) {
       if (const auto found = each->values.find(name); found != each->values.end())
@@ -133,25 +112,13 @@ class Importer {
     bad_file("a definition of each value that is read, got none of ", in_quotes(name));
   }
 
-  /// Null if we lack its type.
-  ConstantPtr tensor_from(const Message& tensor, const std::function<std::string()>& where) {
-    const int64_t code = tensor.integer(TensorProto::kDataType);
-    if (type_from(code) == DataType::UNKNOWN) {
-      lack("type " + type_name(code), where());
-      return nullptr;
-    }
-    // A function's constants are read once for all its calls.
-    ConstantPtr& constant = tensors_[tensor.bytes().data()];
-    return constant ? constant : constant = read_tensor(tensor, files_);
-  }
-
   ModelPort port_from(const Message& info, const char* role) {
-    spend_item();
+    limits_.count_items();
     std::string lacking;
     ModelPort port = read_port(info, lacking);
-    for (size_t axis = 0; axis < port.extent_names.size(); ++axis) spend_item();
+    limits_.count_items(port.extent_names.size());
     if (port.name.empty()) bad_file("a name for each ", role, ", got none");
-    if (!lacking.empty()) lack("type " + lacking, role + (" " + in_quotes(port.name)));
+    if (!lacking.empty()) lacks_.add("type " + lacking, role + (" " + in_quotes(port.name)));
     return port;
   }
 
@@ -161,13 +128,13 @@ class Importer {
       const ValueId value = define(scope, name);
       if (value == kAbsent) return;
       network().constants[value] = {
-          tensor_from(tensor, [name] { return "initializer " + in_quotes(name); })};
+          values_.tensor(tensor, [name] { return "initializer " + in_quotes(name); })};
     });
     graph.for_each_message(GraphProto::kSparseInitializer, [&](const Message& sparse) {
       const std::string_view name =
           sparse.message(SparseTensorProto::kValues).value_or(Message()).text(TensorProto::kName);
       define(scope, name);
-      lack("type sparse tensor", "initializer " + in_quotes(name));
+      lacks_.add("type sparse tensor", "initializer " + in_quotes(name));
     });
   }
 
@@ -200,11 +167,10 @@ class Importer {
   }
 
   void read_nodes(const Message& holder, unsigned field, Scope& scope, Body& body) {
-    if (scope.depth > kDeepestNesting)
-      bad_file("subgraphs and functions nested at most ", kDeepestNesting, " deep, got more");
+    Limits::check_depth(scope.depth);
     // Some tools write nodes out of order, so all are named first.
     holder.for_each_message(field, [&](const Message& node) {
-      if (++nodes_ > kMostNodes) bad_file("at most ", kMostNodes, " nodes in a model, got more");
+      limits_.count_node();
       node.for_each_text(NodeProto::kOutput, [&](std::string_view name) { define(scope, name); });
     });
     holder.for_each_message(field, [&](const Message& node) { read_node(node, scope, body); });
@@ -214,7 +180,7 @@ class Importer {
   GivenAttributes attributes_of(const Message& holder, unsigned field, const Scope& scope) {
     GivenAttributes given;
     holder.for_each_message(field, [&](const Message& attribute) {
-      spend_item();
+      limits_.count_items();
       const std::string_view name = attribute.text(AttributeProto::kName);
       const std::string_view reference = attribute.text(AttributeProto::kRefAttrName);
       GivenAttribute source{attribute, &scope};
@@ -223,7 +189,7 @@ class Importer {
         const auto found = scope.arguments->find(reference);
         if (found == scope.arguments->end()) return;
         source = found->second;
-        spend_inlined(source.message);
+        limits_.count_inlined(source.message.bytes().size());
       }
       if (!given.emplace(name, source).second)
         bad_file("each attribute of a node once, got ", in_quotes(name), " twice");
@@ -231,9 +197,14 @@ class Importer {
     return given;
   }
 
-  void spend_inlined(const Message& message) {
-    if ((inlined_bytes_ += message.bytes().size()) > kMostInlinedBytes + files_.model().size())
-      bad_file("functions that add at most 256 MiB to a model when they are inlined, got more");
+  /// Those that are absent at the end are dropped, unless their number matters, as a Split's does.
+  std::vector<ValueId> values_in(const Message& node, unsigned field, const Scope& scope,
+                                 bool keeps_all) {
+    std::vector<ValueId> values;
+    node.for_each_text(field,
+                       [&](std::string_view name) { values.push_back(look_up(scope, name)); });
+    while (!keeps_all && !values.empty() && values.back() == kAbsent) values.pop_back();
+    return values;
   }
 
   void read_node(const Message& message, const Scope& scope, Body& body) {
@@ -242,46 +213,47 @@ class Importer {
     const auto primitive = std::make_shared<Primitive>(std::string(type));
     primitive->set_instance_name(std::string(message.text(NodeProto::kName)));
     ModelNode node{primitive, nullptr, {}, {}};
-    for (const auto& list : {std::pair{NodeProto::kInput, &node.inputs}, {NodeProto::kOutput, &node.outputs}}) {
-      std::vector<ValueId>& values = *list.second;
-      message.for_each_text(list.first, [&](std::string_view name) { values.push_back(look_up(scope, name)); });
-      while (!values.empty() && values.back() == kAbsent) values.pop_back();
-    }
     const GivenAttributes given = attributes_of(message, NodeProto::kAttribute, scope);
 
     const std::string name = qualified(domain, type);
     // A dot in a type must not pass for a domain.
     const OnnxOp* op = type.find('.') == std::string_view::npos ? find_op(name) : nullptr;
+    node.inputs = values_in(message, NodeProto::kInput, scope, false);
+    node.outputs = values_in(message, NodeProto::kOutput, scope,
+                             op != nullptr && most_outputs(*op) == SIZE_MAX);
     const auto function = functions_.find({domain, type, message.text(NodeProto::kOverload)});
     if (function != functions_.end() && (op == nullptr || !domain.empty()))
       return inline_function(function->second, node, given, scope, body);
 
     ++result_.operators[name];
-    const std::vector<std::string> providers = providers_of(primitive->name());
     if (op != nullptr) return add_known(*op, std::move(node), *primitive, given, scope, body);
+    const std::vector<std::string> providers = providers_of(primitive->name());
     if (domain.empty() || std::count(providers.begin(), providers.end(), domain) == 0)
-      return lack("operator " + printable(name), node.label());
+      return lacks_.add("operator " + printable(name), node.label());
     primitive->set_provider(std::string(domain));
     add_custom(std::move(node), *primitive, given, body);
   }
 
   void inline_function(const Message& function, const ModelNode& call, GivenAttributes arguments,
                        const Scope& caller, Body& body) {
-    spend_inlined(function);
+    limits_.count_inlined(function.bytes().size());
     const Opsets opsets = opsets_in(function, FunctionProto::kOpsetImport, caller.opsets);
-    for (size_t index = 0; index < opsets.size(); ++index) spend_item();
+    limits_.count_items(opsets.size());
     const Scope empty{nullptr, opsets, nullptr, caller.depth + 1};
     const GivenAttributes defaults = attributes_of(function, FunctionProto::kAttributeProto, empty);
     GivenAttributes unknown = arguments;
-    function.for_each_text(FunctionProto::kAttribute, [&](std::string_view name) { unknown.erase(name); });
+    function.for_each_text(FunctionProto::kAttribute, [&](std::string_view name) {
+      limits_.count_items();
+      unknown.erase(name);
+    });
     for (const auto& [name, value] : defaults) unknown.erase(name);
-    for (const auto& [name, value] : unknown) lack_attribute(name, call);
+    for (const auto& [name, value] : unknown) lacks_.add_attribute(name, call);
     arguments.insert(defaults.begin(), defaults.end());
 
     Scope scope{nullptr, opsets, &arguments, caller.depth + 1};
     size_t inputs = 0;
     function.for_each_text(FunctionProto::kInput, [&](std::string_view name) {
-      spend_item();
+      limits_.count_items();
       scope.values[name] = call.input(inputs++);
     });
     read_nodes(function, FunctionProto::kNode, scope, body);
@@ -290,67 +262,20 @@ class Importer {
       const ValueId value = look_up(scope, name);
       if (outputs++ >= call.outputs.size() || call.outputs[outputs - 1] == kAbsent) return;
       if (value == kAbsent) bad_file("a value for each output of ", call.label());
-      body.nodes.push_back({call.primitive, find_op("Identity")->lower, {value}, {call.outputs[outputs - 1]}});
+      body.nodes.push_back(
+          {call.primitive, find_op("Identity")->lower, {value}, {call.outputs[outputs - 1]}});
     });
     if (call.inputs.size() > inputs || call.outputs.size() > outputs)
       bad_file("no more inputs and outputs than its function has, for ", call.label());
   }
 
-  void lack_attribute(std::string_view name, const ModelNode& node, const std::string& detail = "") {
-    lack("attribute " + printable(name) + detail + " of " + printable(node.type()), node.label());
-  }
-
-  /// Null, once that is noted, if we lack its kind.
-  ValuePtr value_from(std::string_view name, const Message& attribute, const ModelNode& node) {
-    ValuePtrList items;
-    const auto add = [&](auto item) {
-      spend_item();
-      items.push_back(MakeValue(item));
-    };
-    switch (static_cast<AttributeProto::Type>(attribute.integer(AttributeProto::kType) & 0xFF)) {
-      case AttributeProto::Type::kFloat:
-        return MakeValue(attribute.real(AttributeProto::kF));
-      case AttributeProto::Type::kInt:
-        return MakeValue(attribute.integer(AttributeProto::kI));
-      case AttributeProto::Type::kString:
-        return MakeValue(std::string(attribute.text(AttributeProto::kS)));
-      case AttributeProto::Type::kTensor: {
-        const ConstantPtr tensor = tensor_from(attribute.message(AttributeProto::kT).value_or(Message()),
-                                               [&node] { return node.label(); });
-        return tensor ? MakeValue(*tensor->values()) : nullptr;
-      }
-      case AttributeProto::Type::kFloats:
-        for (const float item : floats_in(attribute)) add(item);
-        break;
-      case AttributeProto::Type::kInts:
-        attribute.for_each_integer(AttributeProto::kInts, add);
-        break;
-      case AttributeProto::Type::kStrings:
-        attribute.for_each_text(AttributeProto::kStrings, [&](std::string_view text) { add(std::string(text)); });
-        break;
-      default:
-        lack_attribute(name, node, ", which is not a number, a text, a tensor or a list,");
-        return nullptr;
-    }
-    return MakeValue(std::move(items));
-  }
-
-  static std::vector<float> floats_in(const Message& attribute) {
-    std::vector<float> floats;
-    attribute.for_each_run(AttributeProto::kFloats, sizeof(float), [&floats](std::string_view run) {
-      floats.resize(floats.size() + (run.size() / sizeof(float)));
-      std::copy(run.begin(), run.end(), reinterpret_cast<char*>(floats.data() + floats.size()) - run.size());
-    });
-    return floats;
-  }
-
   void add_custom(ModelNode node, Primitive& primitive, const GivenAttributes& given, Body& body) {
     for (const auto& [name, attribute] : given) {
-      if (const ValuePtr value = value_from(name, attribute.message, node))
+      if (const ValuePtr value = values_.attribute(name, attribute.message, node))
         primitive.AddAttr(std::string(name), value);
     }
     if (std::count(node.inputs.begin(), node.inputs.end(), kAbsent) != 0)
-      lack("a custom operator with an input left out before its last", node.label());
+      lacks_.add("a custom operator with an input left out before its last", node.label());
     node.kind = ModelNode::Kind::kCustom;
     node.lower = lower_primitive;
     if (!node.outputs.empty()) body.nodes.push_back(std::move(node));
@@ -362,9 +287,9 @@ class Importer {
     if (std::strchr(op.name, '.') != nullptr) return;
     if (opset == scope.opsets.end()) bad_file("an opset of the default domain, for ", node.label());
     if (node.opset < kOldestOpset || node.opset > kNewestOpset) {
-      lack("opset " + text_of(node.opset) + " (" + text_of(kOldestOpset) + " to " +
-               text_of(kNewestOpset) + " are known)",
-           node.label());
+      lacks_.add("opset " + text_of(node.opset) + " (" + text_of(kOldestOpset) + " to " +
+                     text_of(kNewestOpset) + " are known)",
+                 node.label());
     }
   }
 
@@ -373,13 +298,15 @@ class Importer {
     check_opset(node, op, scope);
     for (const auto& [name, attribute] : given) {
       const std::optional<AttributeRule> rule = rule_for(op, name);
-      if (!rule) lack_attribute(name, node);
+      if (!rule) lacks_.add_attribute(name, node);
       if (!rule || op.lower == nullptr) continue;
-      ValuePtr value = value_from(name, attribute.message, node);
-      if (value && !rule->allows(*value)) lack_attribute(name, node, " = " + printable(value->ToString()));
+      ValuePtr value = values_.attribute(name, attribute.message, node);
+      if (value && !rule->allows(*value))
+        lacks_.add_attribute(name, node, " = " + printable(value->ToString()));
       if (value && rule->names_a_type) {
         const int64_t code = attribute.message.integer(AttributeProto::kI);
-        if (code != 0 && type_from(code) == DataType::UNKNOWN) lack("type " + type_name(code), node.label());
+        if (code != 0 && type_from(code) == DataType::UNKNOWN)
+          lacks_.add("type " + type_name(code), node.label());
         value = code != 0 ? MakeValue(type_from(code)) : nullptr;
       }
       if (value) primitive.AddAttr(std::string(name), value);
@@ -390,7 +317,7 @@ class Importer {
       bad_file("the inputs of ", op.name, "(", op.signature, "), got others in ", node.label());
     }
     if (node.outputs.size() > most_outputs(op))
-      return lack(text_of(node.outputs.size()) + " outputs of " + op.name, node.label());
+      return lacks_.add(text_of(node.outputs.size()) + " outputs of " + op.name, node.label());
     if (node.outputs.empty()) return;
     if (node.type() == "Constant") return read_constant(node, given);
     if (op.lower == nullptr) read_bodies(node, given, scope.depth + 1);
@@ -410,33 +337,19 @@ class Importer {
 
   void read_constant(const ModelNode& node, const GivenAttributes& given) {
     if (given.size() != 1) bad_file("one value for ", node.label(), ", got ", given.size());
-    const std::string_view name = given.begin()->first;
-    const Message& attribute = given.begin()->second.message;
-    std::vector<float> floats = floats_in(attribute);
-    std::vector<int64_t> ints;
-    attribute.for_each_integer(AttributeProto::kInts, [&ints](int64_t item) { ints.push_back(item); });
-    if (name == "value_float") floats = {attribute.real(AttributeProto::kF)};
-    if (name == "value_int") ints = {attribute.integer(AttributeProto::kI)};
-    const auto from = [&name](const auto& items, DataType type) {
-      const TensorShape vector{static_cast<int64_t>(items.size())};
-      return constant_from(items.data(), type, name.back() == 's' ? vector : TensorShape{}, type);
-    };
-    ConstantPtr& constant = network().constants[node.outputs[0]].tensor;
-    if (name == "value_float" || name == "value_floats") constant = from(floats, DataType::F32);
-    if (name == "value_int" || name == "value_ints") constant = from(ints, DataType::S64);
-    if (name == "value") {
-      constant = tensor_from(attribute.message(AttributeProto::kT).value_or(Message()),
-                             [&node] { return node.label(); });
-    }
+    const auto& [name, attribute] = *given.begin();
+    network().constants[node.outputs[0]] = {values_.constant(name, attribute.message, node)};
   }
 
   void read_bodies(ModelNode& node, const GivenAttributes& given, int depth) {
     const auto read = [&](const char* name) -> const Body& {
       const auto found = given.find(name);
-      const auto graph = found != given.end() ? found->second.message.message(AttributeProto::kG) : std::nullopt;
+      const auto graph =
+          found != given.end() ? found->second.message.message(AttributeProto::kG) : std::nullopt;
       if (!graph) bad_file("a graph for attribute ", name, " of ", node.label());
       const Scope& outer = *found->second.scope;
-      return node.bodies.emplace_back(read_graph(*graph, {&outer, outer.opsets, outer.arguments, depth}));
+      return node.bodies.emplace_back(
+          read_graph(*graph, {&outer, outer.opsets, outer.arguments, depth}));
     };
     bool fits = true;
     if (node.type() == "If") {
@@ -462,7 +375,7 @@ class Importer {
         if (node.opset == 0 || node.type() != "Dropout" || node.input(2) == kAbsent) continue;
         const ConstantPtr& mode = network().constants[node.input(2)].tensor;
         if (!mode || elements_as<int64_t>(*mode) != std::vector<int64_t>{0})
-          lack("Dropout in training mode", node.label());
+          lacks_.add("Dropout in training mode", node.label());
       }
     });
   }
@@ -471,12 +384,9 @@ class Importer {
   Description result_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Message> functions_;
-  std::unordered_map<const char*, ConstantPtr> tensors_;
-  /// What is lacking, with its first place and the number of places.
-  std::map<std::string, std::pair<std::string, size_t>> lacks_;
-  size_t nodes_ = 0;
-  size_t items_ = 0;
-  size_t inlined_bytes_ = 0;
+  Limits limits_;
+  Lacks lacks_;
+  ValueReader values_;
 };
 // NOLINTEND(misc-no-recursion)
 

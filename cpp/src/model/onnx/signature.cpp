@@ -25,7 +25,8 @@ bool has_its_inputs(const OnnxOp& op, const std::vector<ValueId>& inputs) {
   for (size_t index = 0; index < std::max(inputs.size(), names.size()); ++index) {
     const std::string_view name = names[std::min(index, names.size() - 1)];
     // One that repeats may be left out only as a whole.
-    const bool is_optional = name.back() == '?' || (name.find('?') != name.npos && index >= inputs.size());
+    const bool is_optional =
+        name.back() == '?' || (name.find('?') != name.npos && index >= inputs.size());
     if (!is_optional && (index >= inputs.size() || inputs[index] == kAbsent)) return false;
   }
   return true;

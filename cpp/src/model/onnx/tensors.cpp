@@ -100,7 +100,8 @@ class TensorReader {
 
   void check_bytes(uint64_t bytes) const {
     if (bytes != info_.total_size())
-      refuse(text_of(info_.total_size()) + " bytes of " + text_of(TensorDesc(info_)), text_of(bytes));
+      refuse(text_of(info_.total_size()) + " bytes of " + text_of(TensorDesc(info_)),
+             text_of(bytes));
   }
 
   /// Visits the bytes of the elements, in order.

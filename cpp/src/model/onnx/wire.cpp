@@ -62,7 +62,8 @@ bool Message::has(uint64_t number) const {
 
 int64_t Message::integer(uint64_t number) const {
   uint64_t value = 0;
-  for_each_field(number, [&value](const Field& field) { value = field.as(Field::Wire::kVarint).varint; });
+  for_each_field(number,
+                 [&value](const Field& field) { value = field.as(Field::Wire::kVarint).varint; });
   return static_cast<int64_t>(value);
 }
 

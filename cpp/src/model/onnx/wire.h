@@ -72,7 +72,8 @@ class Message {
   void for_each_run(uint64_t number, size_t size, const Visit& visit) const {
     for_each_field(number, [&](const Field& field) {
       const bool is_packed = field.wire == Field::Wire::kBytes && field.bytes.size() % size == 0;
-      const Field::Wire single = size == sizeof(float) ? Field::Wire::kFixed32 : Field::Wire::kFixed64;
+      const Field::Wire single =
+          size == sizeof(float) ? Field::Wire::kFixed32 : Field::Wire::kFixed64;
       visit(is_packed ? field.bytes : field.as(single).bytes);
     });
   }

@@ -26,6 +26,21 @@ double stored_bytes(Symbol x) {
   return static_cast<double>(count) * static_cast<double>(data_size_from_type(x.type()));
 }
 
+/// A kernel may copy or pack such a view as soon as it is configured.
+bool is_large_broadcast(Symbol x) {
+  const double bytes =
+      static_cast<double>(x.count()) * static_cast<double>(data_size_from_type(x.type()));
+  return bytes > std::max(kFreeBytes, 2 * stored_bytes(x));
+}
+
+/// Whether its lowering makes a table whose size a few bytes of the file can choose.
+bool makes_tables(const ModelNode& node) {
+  if (node.type() != "Resize" && node.type() != "Upsample") return node.type() == "STFT";
+  const Attributes attributes(*node.primitive);
+  return attributes.text("mode", "nearest") == "nearest" ||
+         attributes.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+}
+
 double total_bytes(const Network& network) {
   std::unordered_set<const graph::ConstantTensor*> seen;
   double bytes = 0;
@@ -79,6 +94,11 @@ class ConstantFolder {
     };
     Symbols results;
     try {
+      const auto is_large = [&](ValueId value) {
+        return value != kAbsent && is_large_broadcast(value_of(value));
+      };
+      if (makes_tables(node) || std::any_of(node.inputs.begin(), node.inputs.end(), is_large))
+        return;
       results = NodeContext::lower(emit_, node, value_of);
     } catch (const NeedsElements&) {
       return;

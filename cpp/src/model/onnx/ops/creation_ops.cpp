@@ -10,8 +10,10 @@ namespace lanewise::onnx {
 namespace {
 
 Symbol constant_of_shape(NodeContext& at) {
-  const Symbol value = at.find("value") != nullptr
-          ? at.emit.constant(constant_from(at.node.primitive->RequireAttr("value", Value::Kind::TENSOR).as_tensor()))
+  const Symbol value =
+      at.find("value") != nullptr
+          ? at.emit.constant(constant_from(
+                at.node.primitive->RequireAttr("value", Value::Kind::TENSOR).as_tensor()))
           : at.emit.scalar(0, DataType::F32);
   return expand(reshape(value, {}), at.integers_in(0));
 }
@@ -73,7 +75,8 @@ Symbol scrambled(Symbol bits) {
     return apply(Op::kBitwiseXor, x, apply(Op::kRightShift, x, word(shift)));
   };
   bits = bits * word(0x9E3779B97F4A7C15);
-  return folded(folded(folded(bits, 30) * word(0xBF58476D1CE4E5B9), 27) * word(0x94D049BB133111EB), 31);
+  return folded(folded(folded(bits, 30) * word(0xBF58476D1CE4E5B9), 27) * word(0x94D049BB133111EB),
+                31);
 }
 
 class Draw {
@@ -96,7 +99,10 @@ class Draw {
     const Symbol key = select(at_.emit.random_key(), 0, is_seeded ? 1 : 0);
     const Symbol start = scrambled(scrambled(key + stream) + at_.emit.constant(std::vector{salt}));
     const Symbol bits = scrambled(start + cast(iota(at_.emit, count_of(shape_)), DataType::U64));
-    const int digits = exact_in == DataType::F64 ? 53 : exact_in == DataType::F32 ? 24 : exact_in == DataType::F16 ? 11 : 8;
+    const int digits = exact_in == DataType::F64   ? 53
+                       : exact_in == DataType::F32 ? 24
+                       : exact_in == DataType::F16 ? 11
+                                                   : 8;
     const Symbol top = cast(apply(Op::kRightShift, bits, like(bits, 64 - digits)),
                             digits < 32 ? DataType::S32 : DataType::S64);
     return reshape(cast(top, type) * std::ldexp(1, -digits), shape_);

@@ -27,16 +27,20 @@ Labels labels_in(std::string term, size_t dots) {
   const size_t place = term.find("...");
   if (place != std::string::npos) term.erase(place, 3);
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-  if (!std::all_of(term.begin(), term.end(), is_letter)) expected("letters in an equation, got ", term);
-  for (size_t k = 0; place != std::string::npos && k < dots; ++k) term.insert(place, 1, static_cast<char>(kLastDot - k));
+  if (!std::all_of(term.begin(), term.end(), is_letter))
+    expected("letters in an equation, got ", term);
+  for (size_t k = 0; place != std::string::npos && k < dots; ++k)
+    term.insert(place, 1, static_cast<char>(kLastDot - k));
   return term;
 }
 
 struct Factor {
   /// A label that repeats takes the diagonal.
   Factor(Symbol operand, const std::string& term) {
-    const Labels given = labels_in(term, operand.rank() - std::min(operand.rank(), labels_in(term, 0).size()));
-    if (given.size() != operand.rank()) expected("a label for each axis of ", operand.shape(), ", got ", term);
+    const Labels given =
+        labels_in(term, operand.rank() - std::min(operand.rank(), labels_in(term, 0).size()));
+    if (given.size() != operand.rank())
+      expected("a label for each axis of ", operand.shape(), ", got ", term);
     const Selection all = graph::everything(operand.shape());
     Selection diagonal;
     for (size_t axis = 0; axis < given.size(); ++axis) {
@@ -46,7 +50,8 @@ struct Factor {
         diagonal.strides.push_back(0);
       }
       const size_t place = labels.find(given[axis]);
-      if (diagonal.shape[place] != all.shape[axis]) expected("one extent for each label of ", term, ", got ", all.shape);
+      if (diagonal.shape[place] != all.shape[axis])
+        expected("one extent for each label of ", term, ", got ", all.shape);
       diagonal.strides[place] += all.strides[axis];
     }
     value = operand.emitter().view(operand, diagonal);
@@ -82,7 +87,8 @@ struct Factor {
 void contract(Factor& a, Factor b, const Labels& kept) {
   a.keep(kept + b.labels);
   b.keep(kept + a.labels);
-  const Labels shared = labels_where(a.labels, [&](char label) { return has_label(b.labels, label); });
+  const Labels shared =
+      labels_where(a.labels, [&](char label) { return has_label(b.labels, label); });
   const Labels batch = labels_where(shared, [&](char label) { return has_label(kept, label); });
   const Labels summed = labels_where(shared, [&](char label) { return !has_label(kept, label); });
   const auto is_own = [&](char label) { return !has_label(shared, label); };
@@ -99,13 +105,15 @@ Symbol einsum(std::string_view equation, const Symbols& operands) {
   constexpr size_t kMostOperands = 64;
   const std::string text = labels_where(std::string(equation), [](char c) { return c != ' '; });
   const size_t arrow = std::min(text.find("->"), text.size());
-  if (operands.size() > kMostOperands || std::count(text.data(), text.data() + arrow, ',') + size_t{1} != operands.size())
+  if (operands.size() > kMostOperands ||
+      std::count(text.data(), text.data() + arrow, ',') + size_t{1} != operands.size())
     expected("a term for each of at most ", kMostOperands, " inputs, got ", text);
   std::vector<Factor> factors;
   std::map<char, int64_t> extents;
   for (size_t start = 0; start <= arrow;) {
     const size_t end = std::min(text.find(',', start), arrow);
-    const Factor& factor = factors.emplace_back(operands[factors.size()], text.substr(start, end - start));
+    const Factor& factor =
+        factors.emplace_back(operands[factors.size()], text.substr(start, end - start));
     for (const char label : factor.labels) {
       int64_t& extent = extents.try_emplace(label, 1).first->second;
       if (extent == 1) extent = factor.extents({label})[0];
@@ -133,7 +141,8 @@ Symbol einsum(std::string_view equation, const Symbols& operands) {
     contract(product, factors[next], kept);
   }
   product.keep(result);
-  if (!std::is_permutation(result.begin(), result.end(), product.labels.begin(), product.labels.end()))
+  if (!std::is_permutation(result.begin(), result.end(), product.labels.begin(),
+                           product.labels.end()))
     expected("each label of the result once, and in an input, got ", text);
   return transpose(product.value, product.axes(result));
 }

@@ -22,13 +22,16 @@ Symbol folded_by(NodeContext& at) {
 /// For the few float functions that also take integers, and keep their type.
 template <Op kOp>
 Symbol in_own_type(NodeContext& at) {
-  return cast(apply(kOp, is_integer(at[0].type()) ? cast(at[0], DataType::F64) : at[0]), at[0].type());
+  return cast(apply(kOp, is_integer(at[0].type()) ? cast(at[0], DataType::F64) : at[0]),
+              at[0].type());
 }
 
 Symbol magnitude(Symbol x) { return apply(Op::kAbs, x); }
 
 /// For an odd function that was computed on magnitudes.
-Symbol with_sign_of(Symbol x, Symbol y) { return where(x < 0, -y, where(equal(x, like(x, 0)), x, y)); }
+Symbol with_sign_of(Symbol x, Symbol y) {
+  return where(x < 0, -y, where(equal(x, like(x, 0)), x, y));
+}
 
 /// The remainder of a division that rounds toward zero.
 Symbol truncated_remainder(Symbol a, Symbol b) {
@@ -37,7 +40,8 @@ Symbol truncated_remainder(Symbol a, Symbol b) {
     return where(a < 0, -rest, rest);
   }
   const Symbol floored = apply(Op::kRemainder, a, b);
-  const Symbol differs = apply(Op::kNotEqual, a < 0, b < 0) & apply(Op::kNotEqual, floored, like(a, 0));
+  const Symbol differs =
+      apply(Op::kNotEqual, a < 0, b < 0) & apply(Op::kNotEqual, floored, like(a, 0));
   return where(differs, floored - b, floored);
 }
 
@@ -47,7 +51,8 @@ Symbol divide(NodeContext& at) {
 }
 
 Symbol modulo(NodeContext& at) {
-  return at.is_set("fmod") ? truncated_remainder(at[0], at[1]) : apply(Op::kRemainder, at[0], at[1]);
+  return at.is_set("fmod") ? truncated_remainder(at[0], at[1])
+                           : apply(Op::kRemainder, at[0], at[1]);
 }
 
 /// The exponent may be of another type.
@@ -56,7 +61,8 @@ Symbol power(NodeContext& at) {
   const std::optional<double> exponent = at[1].rank() <= x.rank() ? at[1].number() : std::nullopt;
   if (exponent == 2.0) return x * x;
   if (!is_integer(x.type())) return apply(Op::kPower, x, cast(at[1], x.type()));
-  const Symbol real = cast(apply(Op::kPower, cast(x, DataType::F64), cast(at[1], DataType::F64)), x.type());
+  const Symbol real =
+      cast(apply(Op::kPower, cast(x, DataType::F64), cast(at[1], DataType::F64)), x.type());
   if (!is_integer(at[1].type())) return real;
   // Exact, apart from the reciprocals.
   const Symbol whole = cast(apply(Op::kRelu, at[1]), DataType::U64);
@@ -106,7 +112,8 @@ Symbol inverse_hyperbolic_sine(NodeContext& at) {
 
 Symbol inverse_hyperbolic_cosine(NodeContext& at) {
   const Symbol t = at[0] - 1;
-  return or_log_of_twice(at[0], apply(Op::kLog1p, t + (apply(Op::kSqrt, t) * apply(Op::kSqrt, t + 2))));
+  return or_log_of_twice(at[0],
+                         apply(Op::kLog1p, t + (apply(Op::kSqrt, t) * apply(Op::kSqrt, t + 2))));
 }
 
 Symbol inverse_hyperbolic_tangent(NodeContext& at) {
@@ -133,7 +140,8 @@ Symbol celu(NodeContext& at) {
 }
 
 Symbol selu(NodeContext& at) {
-  return at.real("gamma", 1.05070102214813232421875) * elu_of(at[0], at.real("alpha", 1.67326319217681884765625));
+  return at.real("gamma", 1.05070102214813232421875) *
+         elu_of(at[0], at.real("alpha", 1.67326319217681884765625));
 }
 
 Symbol leaky_relu(NodeContext& at) {
@@ -151,12 +159,16 @@ Symbol shrink(NodeContext& at) {
   return cast(where(x < -bound, x + bias, where(x > bound, x - bias, like(x, 0))), at[0].type());
 }
 
-Symbol thresholded_relu(NodeContext& at) { return where(at[0] > at.real("alpha", 1), at[0], like(at[0], 0)); }
+Symbol thresholded_relu(NodeContext& at) {
+  return where(at[0] > at.real("alpha", 1), at[0], like(at[0], 0));
+}
 Symbol prelu(NodeContext& at) { return where(at[0] < 0, at[0] * at[1], at[0]); }
 Symbol softsign(NodeContext& at) { return at[0] / (1 + magnitude(at[0])); }
 Symbol mish(NodeContext& at) { return at[0] * apply(Op::kTanh, apply(Op::kSoftplus, at[0])); }
 
-Symbol swish_of(Symbol x, double alpha) { return x * apply(Op::kSigmoid, alpha != 1 ? x * alpha : x); }
+Symbol swish_of(Symbol x, double alpha) {
+  return x * apply(Op::kSigmoid, alpha != 1 ? x * alpha : x);
+}
 Symbol swish(NodeContext& at) { return swish_of(at[0], at.real("alpha", 1)); }
 Symbol quick_gelu(NodeContext& at) { return swish_of(at[0], at.real("alpha", 1.702F)); }
 

@@ -4,18 +4,17 @@
 #include "kernels/scatter/cpu_scatter_kernel.h"
 #include "kernels/take/cpu_positions_kernel.h"
 #include "model/lower/apply_kernel.h"
+#include "model/onnx/ops/checked.h"
 #include "model/onnx/ops/onnx_op.h"
 
 namespace lanewise::onnx {
 namespace {
 
-/// As int64 from 0 up. Looking them up is what refuses those that are out of range.
-Symbol checked_indices(Symbol indices, int64_t extent) { return take(iota(indices.emitter(), extent), indices, 0); }
-
 /// Numbers positions in C order, from an index along each axis.
 Symbol flat_indices(const Symbols& indices, const TensorShape& shape) {
   Symbol flat = indices[0];
-  for (size_t axis = 1; axis < indices.size(); ++axis) flat = (flat * static_cast<double>(shape[axis])) + indices[axis];
+  for (size_t axis = 1; axis < indices.size(); ++axis)
+    flat = (flat * static_cast<double>(shape[axis])) + indices[axis];
   return flat;
 }
 
@@ -27,8 +26,10 @@ Symbol element_positions(Symbol data, Symbol indices, int64_t along_axis) {
   for (int64_t axis = 0; axis < static_cast<int64_t>(data.rank()); ++axis) {
     const bool is_given = data.axis(along_axis) == data.axis(axis);
     if (!is_given && indices.extent(axis) > data.extent(axis))
-      expected("indices no larger than ", data.shape(), " along the other axes, got ", indices.shape());
-    each.push_back(is_given ? checked_indices(indices, data.extent(axis)) : iota_along(axis, indices));
+      expected("indices no larger than ", data.shape(), " along the other axes, got ",
+               indices.shape());
+    each.push_back(is_given ? checked_indices(indices, data.extent(axis))
+                            : iota_along(axis, indices));
   }
   data.axis(along_axis);
   return flat_indices(each, data.shape());
@@ -41,7 +42,8 @@ struct RowIndex {
     if (batch_axes < 0 || batch_axes >= static_cast<int64_t>(indices.rank()) ||
         batch_axes + coordinates > static_cast<int64_t>(data.rank()) ||
         extents_from(indices.shape(), 0, batch_axes) != extents_from(data.shape(), 0, batch_axes))
-      expected("indices into ", data.shape(), " with ", batch_axes, " batch axes, got ", indices.shape());
+      expected("indices into ", data.shape(), " with ", batch_axes, " batch axes, got ",
+               indices.shape());
     const TensorShape outer = extents_from(indices.shape(), 0, indices.rank() - 1);
     rows = expand(data.emitter().scalar(0, DataType::S64), outer);
     Symbols each;
@@ -62,7 +64,8 @@ struct RowIndex {
 Symbol gather(NodeContext& at) { return take(at[0], at[1], at.integer("axis", 0)); }
 
 Symbol gather_elements(NodeContext& at) {
-  return take(reshape(at[0], {at[0].count()}), element_positions(at[0], at[1], at.integer("axis", 0)), 0);
+  return take(reshape(at[0], {at[0].count()}),
+              element_positions(at[0], at[1], at.integer("axis", 0)), 0);
 }
 
 Symbol gather_nd(NodeContext& at) {
@@ -70,28 +73,38 @@ Symbol gather_nd(NodeContext& at) {
   return reshape(take(index.matrix, index.rows, 0), index.shape);
 }
 
-Symbol scattered(Symbol matrix, Symbol rows, Symbol updates, std::optional<Op> combine, DataType type) {
-  return apply_dense<CpuScatterKernel>("Scatter", {cast(matrix, type), rows, cast(updates, type)}, {{matrix.shape(), type}}, combine)[0];
+Symbol scattered(Symbol matrix, Symbol rows, Symbol updates, std::optional<Op> combine,
+                 DataType type) {
+  return apply_dense<CpuScatterKernel>("Scatter", {cast(matrix, type), rows, cast(updates, type)},
+                                       {{matrix.shape(), type}}, combine)[0];
 }
 
 /// The old element counts as one of those that are averaged.
 Symbol scattered_means(Symbol matrix, Symbol rows, Symbol updates) {
   const bool is_whole = is_integer(matrix.type());
-  const DataType type = !is_whole ? DataType::F64 : matrix.type() == DataType::U64 ? DataType::U64 : DataType::S64;
+  const DataType type = !is_whole                        ? DataType::F64
+                        : matrix.type() == DataType::U64 ? DataType::U64
+                                                         : DataType::S64;
   const auto ones = [&](Symbol x) { return expand(x.emitter().scalar(1, type), {x.extent(0), 1}); };
-  return apply(is_whole ? Op::kFloorDivide : Op::kDivide, scattered(matrix, rows, updates, Op::kAdd, type),
+  return apply(is_whole ? Op::kFloorDivide : Op::kDivide,
+               scattered(matrix, rows, updates, Op::kAdd, type),
                scattered(ones(matrix), rows, ones(updates), Op::kAdd, type));
 }
 
 /// Gives a tensor like the node's first input, of which `matrix` is a reshape.
 Symbol scatter_rows(NodeContext& at, Symbol matrix, Symbol rows, Symbol updates) {
-  if (updates.type() != matrix.type()) expected("updates of ", matrix.type(), ", got ", updates.type());
+  if (updates.type() != matrix.type())
+    expected("updates of ", matrix.type(), ", got ", updates.type());
   rows = reshape(rows, {rows.count()});
   updates = reshape(updates, {rows.count(), matrix.extent(1)});
   const std::string reduction = at.text("reduction", "none");
   Symbol result = reduction == "mean" ? scattered_means(matrix, rows, updates) : Symbol();
-  for (const auto& [name, op] : {std::pair{"add", Op::kAdd}, {"mul", Op::kMultiply}, {"max", Op::kMaximum}, {"min", Op::kMinimum}}) {
-    if (reduction == name) result = scattered(matrix, rows, updates, op, compute_type_for(matrix.type()));
+  for (const auto& [name, op] : {std::pair{"add", Op::kAdd},
+                                 {"mul", Op::kMultiply},
+                                 {"max", Op::kMaximum},
+                                 {"min", Op::kMinimum}}) {
+    if (reduction == name)
+      result = scattered(matrix, rows, updates, op, compute_type_for(matrix.type()));
   }
   if (!result) result = scattered(matrix, rows, updates, std::nullopt, matrix.type());
   return reshape(cast(result, matrix.type()), at[0].shape());
@@ -103,7 +116,8 @@ void check_updates(Symbol updates, const TensorShape& shape) {
 
 Symbol scatter_elements(NodeContext& at) {
   check_updates(at[2], at[1].shape());
-  return scatter_rows(at, flatten(at[0], at[0].rank()), element_positions(at[0], at[1], at.integer("axis", 0)), at[2]);
+  return scatter_rows(at, flatten(at[0], at[0].rank()),
+                      element_positions(at[0], at[1], at.integer("axis", 0)), at[2]);
 }
 
 Symbol scatter_nd(NodeContext& at) {
@@ -121,8 +135,10 @@ Symbol tensor_scatter(NodeContext& at) {
   const Symbol outer = expand(like(cache, 0), extents_from(shape, 0, axis + 1));
   Symbol places = iota_along(-1, outer);
   if (at[2]) places = places + along(cast(at[2], DataType::S64), 0, outer);
-  if (at.text("mode", "linear") == "circular") places = apply(Op::kRemainder, places, like(places, static_cast<double>(room)));
-  const Symbol lines = reshape(iota(at.emit, count_of(extents_from(shape, 0, axis))), joined(extents_from(shape, 0, axis), {1}));
+  if (at.text("mode", "linear") == "circular")
+    places = apply(Op::kRemainder, places, like(places, static_cast<double>(room)));
+  const Symbol lines = reshape(iota(at.emit, count_of(extents_from(shape, 0, axis))),
+                               joined(extents_from(shape, 0, axis), {1}));
   const Symbol rows = (lines * static_cast<double>(room)) + checked_indices(places, room);
   return scatter_rows(at, flatten(cache, axis + 1), rows, at[1]);
 }
@@ -133,9 +149,9 @@ Symbol reverse_sequence(NodeContext& at) {
   if (time_axis == batch_axis) expected("different axes for the time and the batch");
   const Symbol grid = expand(like(at[0], 0), extents_from(at[0].shape(), 0, 2));
   const Symbol time = iota_along(time_axis, grid);
-  const Symbol lengths = along(at[1], batch_axis, grid);
+  const Symbol lengths = along(checked_below(at[1], grid.extent(time_axis) + 1), batch_axis, grid);
   Symbols each(2, iota_along(batch_axis, grid));
-  each[time_axis] = checked_indices(where(time < lengths, lengths - 1 - time, time), grid.extent(time_axis));
+  each[time_axis] = where(time < lengths, lengths - 1 - time, time);
   return reshape(take(flatten(at[0], 2), flat_indices(each, grid.shape()), 0), at[0].shape());
 }
 
@@ -149,7 +165,8 @@ Symbol count_true(NodeContext& at) {
 Symbol true_positions(NodeContext& at) {
   const int64_t count = at.integer_in(1);
   if (count == 0) return iota(at.emit, 0);
-  return apply_dense<CpuPositionsKernel>("Positions", {at[0]}, {{TensorShape{count}, DataType::S64}})[0];
+  return apply_dense<CpuPositionsKernel>("Positions", {at[0]},
+                                         {{TensorShape{count}, DataType::S64}})[0];
 }
 
 Symbol non_zero(NodeContext& at) {
@@ -181,11 +198,13 @@ OnnxOps indexing_ops() {
       {"GatherElements", kGather, "axis", gather_elements},
       {"GatherND", kGather, "batch_dims", gather_nd},
       {"NonZero", "X -> Y", "", non_zero, 0, count_true},
-      {"ReverseSequence", "input sequence_lens -> Y", "batch_axis=0|1 time_axis=0|1", reverse_sequence},
+      {"ReverseSequence", "input sequence_lens -> Y", "batch_axis=0|1 time_axis=0|1",
+       reverse_sequence},
       {"Scatter", kScatter, "axis", scatter_elements},
       {"ScatterElements", kScatter, "axis reduction=none|add|mul|max|min|mean", scatter_elements},
       {"ScatterND", kScatter, "reduction=none|add|mul|max|min|mean", scatter_nd},
-      {"TensorScatter", "past_cache update write_indices? -> present_cache", "axis mode=linear|circular", tensor_scatter},
+      {"TensorScatter", "past_cache update write_indices? -> present_cache",
+       "axis mode=linear|circular", tensor_scatter},
   };
 }
 

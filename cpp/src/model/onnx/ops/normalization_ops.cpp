@@ -32,17 +32,20 @@ Symbol hardmax(NodeContext& at) {
 }
 
 /// Sets the outputs that training would use, if they are wanted.
-void set_statistics(NodeContext& at, Symbol x, const Norm& norm, size_t mean, size_t inverse_deviation) {
+void set_statistics(NodeContext& at, Symbol x, const Norm& norm, size_t mean,
+                    size_t inverse_deviation) {
   if (!at.wants(mean) && !at.wants(inverse_deviation)) return;
   const Symbol wide = cast(x, compute_type_for(x.type()));
-  const Symbol variance = norm.centers ? reduce("Var", wide, norm.axes) : reduce("Mean", wide * wide, norm.axes);
+  const Symbol variance =
+      norm.centers ? reduce("Var", wide, norm.axes) : reduce("Mean", wide * wide, norm.axes);
   at.set(mean, cast(reduce("Mean", wide, norm.axes), DataType::F32));
   at.set(inverse_deviation, cast(1 / apply(Op::kSqrt, variance + norm.epsilon), DataType::F32));
 }
 
 template <bool kCenters>
 Symbol layer_norm(NodeContext& at) {
-  const Norm norm{kCenters, axes_from(at[0].axis(at.integer("axis", -1)), at[0].rank()), epsilon_of(at)};
+  const Norm norm{kCenters, axes_from(at[0].axis(at.integer("axis", -1)), at[0].rank()),
+                  epsilon_of(at)};
   set_statistics(at, at[0], norm, kCenters ? 1 : SIZE_MAX, kCenters ? 2 : 1);
   // The result has the type of the weights.
   return cast(norm.of(at[0], at[1], at[2]), at[1].type());
@@ -71,25 +74,31 @@ Symbol embed_layer_norm(NodeContext& at) {
   return Norm{true, {-1}, at.real("epsilon", 1e-12F)}.of(sum, at[5], at[6]);
 }
 
-Symbol by_channel(Symbol vector, Symbol x) { return cast(x.rank() > 1 ? along(vector, 1, x) : vector, x.type()); }
+Symbol by_channel(Symbol vector, Symbol x) {
+  return cast(x.rank() > 1 ? along(vector, 1, x) : vector, x.type());
+}
 
 Symbol batch_norm(NodeContext& at) {
   const Symbol x = at[0];
   // With spatial = 0, each has the shape of an example.
-  const auto parameter = [&](size_t k) { return at[k].rank() == 1 ? by_channel(at[k], x) : cast(at[k], x.type()); };
+  const auto parameter = [&](size_t k) {
+    return at[k].rank() == 1 ? by_channel(at[k], x) : cast(at[k], x.type());
+  };
   const Symbol scale = parameter(1) / apply(Op::kSqrt, parameter(4) + epsilon_of(at));
   return ((x - parameter(3)) * scale) + parameter(2);
 }
 
 Symbol instance_norm(NodeContext& at) {
   const Symbol x = at[0];
-  return Norm{true, axes_from(x.axis(2), x.rank()), epsilon_of(at)}.of(x, by_channel(at[1], x), by_channel(at[2], x));
+  return Norm{true, axes_from(x.axis(2), x.rank()), epsilon_of(at)}.of(x, by_channel(at[1], x),
+                                                                       by_channel(at[2], x));
 }
 
 Symbol group_norm(NodeContext& at) {
   const Symbol x = at[0];
   const int64_t groups = at.positive("num_groups");
-  const Symbol grouped = reshape(x, joined({x.extent(0), groups, x.extent(1) / groups}, extents_from(x.shape(), 2, x.rank())));
+  const Symbol grouped = reshape(
+      x, joined({x.extent(0), groups, x.extent(1) / groups}, extents_from(x.shape(), 2, x.rank())));
   // Before opset 21 there is one for each group, and not for each channel.
   const auto parameter = [&](size_t k) {
     return reshape(at[k], joined({groups, -1}, TensorShape::filled(x.rank() - 2, 1)));
@@ -100,7 +109,8 @@ Symbol group_norm(NodeContext& at) {
 
 Symbol mean_variance_norm(NodeContext& at) {
   const Axes axes = at.integers("axes").value_or(Axes{0, 2, 3});
-  return (at[0] - reduce("Mean", at[0], axes)) / (reduce("Std", at[0], axes) + at.real("epsilon", 1e-9F));
+  return (at[0] - reduce("Mean", at[0], axes)) /
+         (reduce("Std", at[0], axes) + at.real("epsilon", 1e-9F));
 }
 
 Symbol lp_norm(NodeContext& at) {
@@ -116,7 +126,8 @@ Symbol local_response_norm(NodeContext& at) {
   const int64_t size = at.positive("size");
   const Symbol squares = pad(x * x, 1, (size - 1) / 2, size / 2, like(x, 0));
   const Symbol means = reduce("Mean", windows(squares, 1, x.extent(1), 1, size), {-1}, false);
-  return x / apply(Op::kPower, at.real("bias", 1) + (at.real("alpha", 1e-4F) * means), like(x, at.real("beta", 0.75)));
+  return x / apply(Op::kPower, at.real("bias", 1) + (at.real("alpha", 1e-4F) * means),
+                   like(x, at.real("beta", 0.75)));
 }
 
 }  // namespace
@@ -127,11 +138,14 @@ OnnxOps normalization_ops() {
   constexpr const char* kLayer = "axis epsilon stash_type";
   constexpr const char* kSimplified = "X scale -> Y inv_std_var?";
   return {
-      {"BatchNormalization", "X scale B mean var -> Y", "epsilon momentum spatial training_mode=0", batch_norm, kWidens},
-      {"GroupNormalization", "X scale bias -> Y", "epsilon num_groups stash_type", group_norm, kWidens},
+      {"BatchNormalization", "X scale B mean var -> Y", "epsilon momentum spatial training_mode=0",
+       batch_norm, kWidens},
+      {"GroupNormalization", "X scale bias -> Y", "epsilon num_groups stash_type", group_norm,
+       kWidens},
       {"Hardmax", "input -> output", "axis", hardmax},
       {"InstanceNormalization", "input scale B -> output", "epsilon", instance_norm, kWidens},
-      {"LayerNormalization", "X Scale B? -> Y Mean? InvStdDev?", "axis epsilon stash_type=1", layer_norm<true>},
+      {"LayerNormalization", "X Scale B? -> Y Mean? InvStdDev?", "axis epsilon stash_type=1",
+       layer_norm<true>},
       {"LogSoftmax", "input -> output", "axis", softmax<true>},
       {"LpNormalization", "input -> output", "axis p=1|2", lp_norm, kWidens},
       {"LRN", "X -> Y", "alpha beta bias size", local_response_norm, kWidens},
@@ -142,10 +156,15 @@ OnnxOps normalization_ops() {
       {"SimplifiedLayerNormalization", kSimplified, kLayer, layer_norm<false>},
       {"com.microsoft.SimplifiedLayerNormalization", kSimplified, kLayer, layer_norm<false>},
       {"com.microsoft.EmbedLayerNormalization",
-       "input_ids segment_ids? word_embedding position_embedding segment_embedding? gamma beta mask? position_ids? -> output mask_index? embedding_sum?",
+       "input_ids segment_ids? word_embedding position_embedding segment_embedding? gamma beta "
+       "mask? position_ids? -> output mask_index? embedding_sum?",
        "epsilon mask_index_type=0|1", embed_layer_norm},
-      {"com.microsoft.SkipLayerNormalization", "input skip gamma beta? bias? -> output mean? inv_std_var? sum?", "epsilon", skip_layer_norm<true>},
-      {"com.microsoft.SkipSimplifiedLayerNormalization", "input skip gamma bias? -> output mean? inv_std_var? sum?", "epsilon", skip_layer_norm<false>},
+      {"com.microsoft.SkipLayerNormalization",
+       "input skip gamma beta? bias? -> output mean? inv_std_var? sum?", "epsilon",
+       skip_layer_norm<true>},
+      {"com.microsoft.SkipSimplifiedLayerNormalization",
+       "input skip gamma bias? -> output mean? inv_std_var? sum?", "epsilon",
+       skip_layer_norm<false>},
   };
 }
 

@@ -3,6 +3,7 @@
 #include "core/rules/promotion.h"
 #include "kernels/reduce/cpu_running_sum_kernel.h"
 #include "model/lower/apply_kernel.h"
+#include "model/onnx/ops/checked.h"
 #include "model/onnx/ops/onnx_op.h"
 #include "ops/common/built_in.h"
 
@@ -19,7 +20,9 @@ Symbol sum_of_magnitudes(Symbol x, const Axes& axes) { return sum_of(apply(Op::k
 Symbol as_real(Symbol x) { return is_data_type_float(x.type()) ? x : cast(x, DataType::F64); }
 
 Symbol mean_of(Symbol x, const Axes& axes) { return reduce("Mean", x, axes); }
-Symbol length_of(Symbol x, const Axes& axes) { return apply(Op::kSqrt, sum_of_squares(as_real(x), axes)); }
+Symbol length_of(Symbol x, const Axes& axes) {
+  return apply(Op::kSqrt, sum_of_squares(as_real(x), axes));
+}
 Symbol log_of_sum(Symbol x, const Axes& axes) { return apply(Op::kLog, sum_of(as_real(x), axes)); }
 
 /// Of no elements, it is the far end of the type's range.
@@ -59,7 +62,8 @@ Symbol reduce_by(NodeContext& at) {
   axes = {};
   TensorShape kept;
   for (size_t axis = 0; axis < x.rank(); ++axis)
-    contains(chosen, axis) ? axes.push_back(static_cast<int64_t>(axis)) : kept.push_back(x.shape()[axis]);
+    contains(chosen, axis) ? axes.push_back(static_cast<int64_t>(axis))
+                           : kept.push_back(x.shape()[axis]);
   const Symbol result = cast(kReducer(x, axes), x.type());
   return at.is_set("keepdims", true) ? result : reshape(result, kept);
 }
@@ -79,8 +83,9 @@ Symbol top_k(NodeContext& at) {
     return takes_largest ? x : apply(is_integer(x.type()) ? Op::kInvert : Op::kNegative, x);
   };
   const int64_t k = at[1] ? at.integer_in(1) : at.integer("k");
-  const Symbols results = at.emit.apply(
-      Node(built_in_primitive("TopK", {{"k", k}, {"axis", at.integer("axis", -1)}})), {ordered(at[0])});
+  const Symbols results =
+      at.emit.apply(Node(built_in_primitive("TopK", {{"k", k}, {"axis", at.integer("axis", -1)}})),
+                    {ordered(at[0])});
   at.set(1, results[1]);
   return ordered(results[0]);
 }
@@ -92,8 +97,10 @@ Symbol cumulative_sum(NodeContext& at) {
   const int64_t length = x.extent(axis);
   if (x.count() == 0) return at[0];
   if (at.is_set("exclusive")) x = slice(pad(x, axis, 1, 0, like(x, 0)), axis, 0, length);
-  const Symbol planes = reshape(x, {count_of(extents_from(x.shape(), 0, x.axis(axis))), length, -1});
-  const Symbol sums = apply_dense<CpuRunningSumKernel>("CumSum", {planes}, {{planes.shape(), x.type()}})[0];
+  const Symbol planes =
+      reshape(x, {count_of(extents_from(x.shape(), 0, x.axis(axis))), length, -1});
+  const Symbol sums =
+      apply_dense<CpuRunningSumKernel>("CumSum", {planes}, {{planes.shape(), x.type()}})[0];
   return cast(ordered(reshape(sums, x.shape())), at[0].type());
 }
 
@@ -105,17 +112,21 @@ Symbol negative_log_likelihood(NodeContext& at, Symbol scores) {
     expected("a label for each row of ", scores.shape(), ", got ", labels.shape());
   Symbol counts = at.emit.scalar(1, DataType::BOOL);
   if (at.find("ignore_index") != nullptr)
-    counts = apply(Op::kNotEqual, labels, reshape(at.emit.constant(std::vector{at.integer("ignore_index")}), {}));
+    counts = apply(Op::kNotEqual, labels,
+                   reshape(at.emit.constant(std::vector{at.integer("ignore_index")}), {}));
   const int64_t classes = scores.extent(1);
-  labels = take(iota(at.emit, classes), where(counts, labels, like(labels, 0)), 0);
+  labels = checked_below(where(counts, labels, like(labels, 0)), classes);
   const Symbol rows = reshape(iota(at.emit, labels.count()), labels.shape());
-  const Symbol picked = take(reshape(by_class, {scores.count()}), (rows * static_cast<double>(classes)) + labels, 0);
+  const Symbol picked =
+      take(reshape(by_class, {scores.count()}), (rows * static_cast<double>(classes)) + labels, 0);
   const Symbol zero = like(scores, 0);
-  const Symbol weights = expand(where(counts, at[2] ? take(at[2], labels, 0) : like(scores, 1), zero), labels.shape());
+  const Symbol weights =
+      expand(where(counts, at[2] ? take(at[2], labels, 0) : like(scores, 1), zero), labels.shape());
   const Symbol losses = where(counts, -picked * weights, zero);
   const std::string reduction = at.text("reduction", "mean");
   if (reduction == "none") return losses;
-  return reduction == "sum" ? call("Sum", {losses}) : call("Sum", {losses}) / call("Sum", {weights});
+  return reduction == "sum" ? call("Sum", {losses})
+                            : call("Sum", {losses}) / call("Sum", {weights});
 }
 
 Symbol likelihood_loss(NodeContext& at) { return negative_log_likelihood(at, at[0]); }
@@ -137,7 +148,8 @@ OnnxOps reduction_ops() {
       {"ArgMax", "data -> reduced", "axis keepdims select_last_index", index_of_extreme<true>},
       {"ArgMin", "data -> reduced", "axis keepdims select_last_index", index_of_extreme<false>},
       {"CumSum", "x axis -> y", "exclusive reverse", cumulative_sum, kWidens},
-      {"NegativeLogLikelihoodLoss", "input target weight? -> loss", kLoss, likelihood_loss, kWidens},
+      {"NegativeLogLikelihoodLoss", "input target weight? -> loss", kLoss, likelihood_loss,
+       kWidens},
       {"ReduceL1", kReduce, kOptions, reduce_by<sum_of_magnitudes>},
       {"ReduceL2", kReduce, kOptions, reduce_by<length_of>, kWidens},
       {"ReduceLogSum", kReduce, kOptions, reduce_by<log_of_sum>, kWidens},
@@ -148,7 +160,8 @@ OnnxOps reduction_ops() {
       {"ReduceProd", kReduce, kOptions, reduce_by<product_of>, kWidens},
       {"ReduceSum", kReduce, kOptions, reduce_by<sum_of>},
       {"ReduceSumSquare", kReduce, kOptions, reduce_by<sum_of_squares>, kWidens},
-      {"SoftmaxCrossEntropyLoss", "scores labels weights? -> output log_prob?", kLoss, cross_entropy_loss, kWidens},
+      {"SoftmaxCrossEntropyLoss", "scores labels weights? -> output log_prob?", kLoss,
+       cross_entropy_loss, kWidens},
       // Its results are always sorted.
       {"TopK", "X K? -> Values Indices", "axis k largest sorted", top_k},
   };

@@ -21,7 +21,7 @@ struct ResizedAxis {
     if (transform == "pytorch_half_pixel") return output > 1 ? centre : 0;
     if (transform == "tf_half_pixel_for_nn") return centre + 0.5;
     if (transform == "half_pixel_symmetric")
-      return centre + (in / 2 * (1 - (out * denominator / (in * numerator))));
+      return ((index + 0.5 - (out / 2)) * denominator / numerator) + ((in - 1) / 2);
     if (transform != "tf_crop_and_resize") return centre;
     return (in - 1) *
            (output > 1 ? start + (index * (end - start) / (out - 1)) : (start + end) / 2);

@@ -27,10 +27,12 @@ AxisSet set_of(const std::vector<int64_t>& axes, size_t rank) {
 
 Symbol identity(NodeContext& at) { return at[0]; }
 
-/// The importer has refused one that trains.
+/// The importer has refused one that trains, but an initializer can be fed.
 Symbol dropout(NodeContext& at) {
+  if (at[2] && at.real_in(2) != 0) expected("training_mode to be false");
   if (at.wants(1))
-    at.set(1, expand(at.emit.scalar(1, at.node.opset < 10 ? at[0].type() : DataType::BOOL), at[0].shape()));
+    at.set(1, expand(at.emit.scalar(1, at.node.opset < 10 ? at[0].type() : DataType::BOOL),
+                     at[0].shape()));
   return at[0];
 }
 
@@ -38,7 +40,8 @@ Symbol shape_of(NodeContext& at) {
   const auto rank = static_cast<int64_t>(at[0].rank());
   const int64_t start = clamped_index(at.integer("start", 0), rank, 0, rank);
   const int64_t end = clamped_index(at.integer("end", rank), rank, start, rank);
-  return at.emit.constant(constant_from(at[0].shape().begin() + start, DataType::S64, {end - start}, DataType::S64));
+  return at.emit.constant(
+      constant_from(at[0].shape().begin() + start, DataType::S64, {end - start}, DataType::S64));
 }
 
 Symbol size_of(NodeContext& at) {
@@ -48,7 +51,8 @@ Symbol size_of(NodeContext& at) {
 Symbol reshape_to(NodeContext& at) {
   TensorShape shape = at.integers_in(1);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 0 && !at.is_set("allowzero")) shape[axis] = at[0].extent(static_cast<int64_t>(axis));
+    if (shape[axis] == 0 && !at.is_set("allowzero"))
+      shape[axis] = at[0].extent(static_cast<int64_t>(axis));
   }
   return reshape(at[0], shape);
 }
@@ -68,7 +72,8 @@ Symbol squeeze(NodeContext& at) {
   for (size_t axis = 0; axis < x.rank(); ++axis) {
     if (contains(chosen, axis) && x.shape()[axis] != 1)
       expected("an extent of 1 along axis ", axis, ", got shape ", x.shape());
-    if (takes_all ? x.shape()[axis] != 1 : !contains(chosen, axis)) shape.push_back(x.shape()[axis]);
+    if (takes_all ? x.shape()[axis] != 1 : !contains(chosen, axis))
+      shape.push_back(x.shape()[axis]);
   }
   return reshape(x, shape);
 }
@@ -111,7 +116,8 @@ Symbol slice_axes(NodeContext& at) {
     const int64_t last = step < 0 ? extent - 1 : extent;
     const int64_t start = clamped_index(starts[k], extent, 0, last);
     const int64_t reach = clamped_index(ends[k], extent, step < 0 ? -1 : 0, last) - start;
-    x = slice(x, axes[k], start, std::max<int64_t>((reach + step - (step < 0 ? -1 : 1)) / step, 0), step);
+    x = slice(x, axes[k], start, std::max<int64_t>((reach + step - (step < 0 ? -1 : 1)) / step, 0),
+              step);
   }
   return x;
 }
@@ -129,7 +135,8 @@ Symbol split(NodeContext& at) {
       sizes.push_back(std::clamp<int64_t>(extent - (part * each), 0, each));
   } else {
     int64_t total = 0;
-    for (const int64_t size : sizes) total = size >= 0 && size <= extent - total ? total + size : INT64_MAX / 2;
+    for (const int64_t size : sizes)
+      total = size >= 0 && size <= extent - total ? total + size : INT64_MAX / 2;
     if (total != extent) expected("sizes that add up to the extent of ", extent, ", got others");
   }
   int64_t start = sizes[0];
@@ -161,13 +168,15 @@ Symbol pad_axes(NodeContext& at) {
   }
   const std::string mode = at.text("mode", "constant");
   Symbol value;
-  if (mode == "constant") value = at[2] && at[2].count() > 0 ? reshape(at[2], {}) : like(x, at.real("value", 0));
+  if (mode == "constant")
+    value = at[2] && at[2].count() > 0 ? reshape(at[2], {}) : like(x, at.real("value", 0));
   if (before == after && after == Axes::filled(x.rank(), 0)) return x;
   return call("Pad", {x, value}, {{"before", before}, {"after", after}, {"mode", mode}});
 }
 
 struct Blocks {
-  explicit Blocks(NodeContext& at) : size(at.positive("blocksize")), is_depth_last(at.text("mode", "DCR") == "DCR") {
+  explicit Blocks(NodeContext& at)
+      : size(at.positive("blocksize")), is_depth_last(at.text("mode", "DCR") == "DCR") {
     if (at[0].rank() != 4) expected("an input with four axes, got shape ", at[0].shape());
   }
 
@@ -181,9 +190,10 @@ Symbol depth_to_space(NodeContext& at) {
   const int64_t b = blocks.size;
   const TensorShape& s = at[0].shape();
   const int64_t depth = s[1] / (b * b);
-  const Symbol pixels = blocks.is_depth_last
-                            ? transpose(reshape(at[0], {s[0], b, b, depth, s[2], s[3]}), {0, 3, 4, 1, 5, 2})
-                            : transpose(reshape(at[0], {s[0], depth, b, b, s[2], s[3]}), {0, 1, 4, 2, 5, 3});
+  const Symbol pixels =
+      blocks.is_depth_last
+          ? transpose(reshape(at[0], {s[0], b, b, depth, s[2], s[3]}), {0, 3, 4, 1, 5, 2})
+          : transpose(reshape(at[0], {s[0], depth, b, b, s[2], s[3]}), {0, 1, 4, 2, 5, 3});
   return reshape(pixels, {s[0], depth, s[2] * b, s[3] * b});
 }
 
@@ -191,8 +201,9 @@ Symbol space_to_depth(NodeContext& at) {
   const Blocks blocks(at);
   const int64_t b = blocks.size;
   const TensorShape& s = at[0].shape();
-  const Symbol pixels = transpose(reshape(at[0], {s[0], s[1], s[2] / b, b, s[3] / b, b}),
-                                  blocks.is_depth_last ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4});
+  const Symbol pixels =
+      transpose(reshape(at[0], {s[0], s[1], s[2] / b, b, s[3] / b, b}),
+                blocks.is_depth_last ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4});
   return reshape(pixels, {s[0], s[1] * b * b, s[2] / b, s[3] / b});
 }
 
@@ -206,7 +217,8 @@ OnnxOps shape_ops() {
       {"Expand", "input shape -> output", "", expand_to},
       {"Flatten", "input -> output", "axis", flatten_at},
       {"Identity", "input -> output", "", identity},
-      {"Pad", "data pads? constant_value? axes? -> output", "mode=constant|reflect|edge|wrap pads value", pad_axes},
+      {"Pad", "data pads? constant_value? axes? -> output",
+       "mode=constant|reflect|edge|wrap pads value", pad_axes},
       {"Reshape", "data shape -> reshaped", "allowzero", reshape_to},
       {"Shape", "data -> shape", "start end", shape_of},
       {"Size", "data -> size", "", size_of},
