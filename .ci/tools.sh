@@ -36,8 +36,9 @@ use_tools() {
 import tomllib
 with open("pyproject.toml", "rb") as file:
     settings = tomllib.load(file)
-lint = settings["project"]["optional-dependencies"]["lint"]
-print(*settings["build-system"]["requires"], *lint, sep="\n")
+extras = settings["project"]["optional-dependencies"]
+onnx = [each for each in extras["test"] if each.startswith("onnx==")]  # For the fuzzer's seeds.
+print(*settings["build-system"]["requires"], *extras["lint"], *onnx, sep="\n")
 END
     "$out/tools/bin/pip" install -q -r "$out/tools/requirements.txt" build ml_dtypes
   ) 9>"$out/tools.lock"

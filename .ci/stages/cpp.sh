@@ -57,18 +57,29 @@ stage_threads() {
 }
 
 # With FUZZ_SECONDS, runs for that long from a new seed, and keeps its corpus for the next time.
+# Arguments: TARGET RUNS [LIBFUZZER OPTIONS...].
+fuzz() {
+  local options=(-seed=1 -runs="$2") corpus=$out/fuzz/$1-corpus
+  if [[ -v FUZZ_SECONDS ]]; then
+    options=(-max_total_time="$FUZZ_SECONDS" -entropic_scale_per_exec_time=1)
+  else
+    corpus+=-seeded
+    rm -rf "$corpus"
+  fi
+  mkdir -p "$corpus"
+  "$out/fuzz/$1" "$corpus" "${@:3}" "${options[@]}" -len_control=0 -timeout=120 -reload=0 \
+    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$out/fuzz/"
+}
+
 stage_fuzz() {
+  use_tools
   build sanitizers "$host" lanewise_private -DLANEWISE_TESTS=ON -DLANEWISE_SANITIZE=ON
   CXX=clang++ cmake -S tests/fuzz -B "$out/fuzz" --log-level=WARNING \
     -DLANEWISE_ARCHIVE="$out/sanitizers/cpp/src/liblanewise_private.a" >/dev/null
   cmake --build "$out/fuzz" -- --quiet
-  local options=(-seed=1 -runs=20000)
-  if [[ -v FUZZ_SECONDS ]]; then
-    mkdir -p "$out/fuzz/corpus"
-    options=("$out/fuzz/corpus" -max_total_time="$FUZZ_SECONDS" -entropic_scale_per_exec_time=1)
-  fi
-  "$out/fuzz/lanewise_fuzz" "${options[@]}" -max_len=256 -len_control=0 -timeout=120 \
-    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$out/fuzz/"
+  fuzz lanewise_fuzz 20000 -max_len=256
+  python tests/fuzz/model/seeds.py "$out/fuzz/models"
+  fuzz lanewise_fuzz_model 20000 "$out/fuzz/models" -max_len=4096 -malloc_limit_mb=128
 }
 
 stage_clang() {
