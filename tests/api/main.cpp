@@ -5,6 +5,7 @@
 
 #include "kernels.h"
 #include "layers.h"
+#include "models.h"
 #include "primitives.h"
 #include "tensors.h"
 
@@ -12,6 +13,7 @@ int main() {
   tensors::use_all();
   kernels::use_all();
   layers::use_all();
+  models::use_all();
   primitives::use_all();
   std::puts("ok");
 }

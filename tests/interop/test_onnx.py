@@ -2,16 +2,16 @@
 
 import collections
 import functools
-import warnings
 
 import numpy as np
 import pytest
 
 import lanewise as lw
 from support import NUMERIC_TYPES, each_isa, is_float
+from support.onnx_cases import node_cases
 
 onnx = pytest.importorskip("onnx", reason="the pinned onnx needs Python 3.11")
-loader = pytest.importorskip("onnx.backend.test.loader")
+
 
 ONNX_VERSION, CASE_COUNT = "1.24.0", 494
 
@@ -193,11 +193,8 @@ def run(case):
 @pytest.fixture(scope="module")
 def cases():
     """By operator. Cases with types that we lack are among them."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        loaded = loader.load_model_tests(kind="node")
     found = collections.defaultdict(list)
-    for case in loaded:
+    for case in node_cases():
         if len(case.model.graph.node) == 1:
             found[case.model.graph.node[0].op_type].append(case)
     return found

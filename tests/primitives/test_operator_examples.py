@@ -76,6 +76,18 @@ def test_stencil_and_prefix_sum(plugin, shape, threads):
     assert_same_bits(stencil(x, out=x), expected)
 
 
+def test_a_models_nodes_may_be_the_plug_ins(plugin):
+    from models.building import model, node
+
+    nodes = [
+        node("Abs", "x", "a"),
+        node("Stencil3x3", "a", "b", domain="example", weights=[1.0] * 9),
+        node("PrefixSum", "b", domain="example"),
+    ]
+    expected = np.float32([[1, 2, 3], [4, 13, 14], [15, 16, 17]])
+    assert_same_bits(model(nodes)(-np.ones((3, 3), "f4")), expected)
+
+
 def test_a_plug_ins_errors_reach_python(plugin):
     lw.load_library(plugin)  # Harmless the second time.
     image = np.ones((3, 3), "f4")

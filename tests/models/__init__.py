@@ -1,0 +1,1 @@
+"""Tests of `lanewise.Model`, on files that they write themselves."""
