@@ -19,7 +19,9 @@ def declared_in(header):
     """Return the types, enumerators and functions that a header offers. It relies on the layout
     that clang-format gives."""
     text = re.sub(r"(?m)^#(.*\\\n)*.*", "", without_comments(header))
-    text = re.sub(r"(?ms)^namespace detail \{.*?^\} *$|^( *) private:$.*?^\1\};", "", text)
+    text = re.sub(
+        r"(?ms)^namespace (?:detail|model) \{.*?^\} *$|^( *) private:$.*?^\1\};", "", text
+    )
     names = re.findall(
         r"(?<!<)(?<!, )\b(?:struct|using|class|enum(?! class)) (?:LANEWISE_API )?(\w+)", text
     )

@@ -17,12 +17,13 @@ class RandomGraph:
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.dtype = np.dtype(self.pick("f4", "f4", "f4", "f8"))
         self.nodes, self.values, self.feeds, self.constants = [], {}, {}, {}
-        self.depth = 0
+        self.depth, self.outputs = 0, []
         shape = [self.pick(1, 2, 3, 5, 8) for _ in range(self.pick(1, 2, 3, 3))]
-        x = self.normal(*shape, self.pick(4, 8, 17))
+        # A few are large enough for threads.
+        x = self.normal(*shape, self.pick(4, 8, 17)) if seed % 25 else self.normal(5, 16, 30, 33)
         if self.chance(0.3):
             x.flat[self.numbers.integers(x.size, size=2)] = self.pick(np.nan, np.inf, -np.inf)
-        self.outputs = [self.blocks(self.fed(x), self.pick(1, 1, 2, 3))]
+        self.outputs.append(self.blocks(self.fed(x), self.pick(1, 1, 2, 3)))
         # A pattern's inner values may be needed too.
         while self.nodes and self.chance(0.3):
             self.outputs.append(self.pick(*self.nodes).output[0])
@@ -151,14 +152,25 @@ class RandomGraph:
         sides = [scores, self.number(hidden)][:: self.pick(1, -1)]
         return self.op("Where", self.pick(self.fed, self.constant)(keeps), *sides)
 
+    def cached(self, new, length):
+        """As a decoder lengthens an input into an output."""
+        *batch, _, width = self.shape(new)
+        self.outputs.append(
+            self.op("Concat", self.fed(self.normal(*batch, length, width)), new, axis=-2)
+        )
+        return self.outputs[-1]
+
     def attention(self, q):
-        *batch, _, depth = self.shape(q)
+        *batch, queries, depth = self.shape(q)
         keys = self.pick(1, 3, 9)
         k, v = (
             self.pick(self.fed, self.constant)(self.normal(*self.usually(batch, []), keys, width))
             for width in (depth, self.pick(depth, 5))
         )
-        k, v = (q, q) if self.chance(0.3) else (k, v)
+        k, v = (q, q) if queries < 100 and self.chance(0.3) else (k, v)
+        if self.depth == 0 and self.chance(0.3):
+            past = self.pick(0, 2)
+            k, v = self.cached(k, past), self.cached(v, past)
         rank = len(self.shape(k))
         k = self.op("Transpose", k, perm=[*range(rank - 2), rank - 1, rank - 2])
         q, k = (self.scaled(each, 0.6) if self.chance(0.4) else each for each in (q, k))

@@ -19,7 +19,7 @@ GRAPHS_IN_A_GROUP = 75
 
 def check(seed):
     drawn = RandomGraph(seed)
-    loaded = lw.Model(drawn.file())
+    loaded = lw.Model(drawn.file(), threads=3)
     tolerance = 1e-4 if drawn.dtype == "f4" else 1e-10
     try:
         for isa in each_isa():

@@ -17,6 +17,8 @@ from lanewise._model.source import source_from
 from lanewise._runtime import get_isa, get_num_threads
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from lanewise._model.description import Port
     from lanewise._types import Array
 
@@ -30,7 +32,7 @@ def inspect(path: str) -> int:
     metadata = metadata_from(description)
     counts = sorted(description["operators"].items(), key=lambda item: (-item[1], item[0]))
     about = {"producer": metadata.producer_name, **metadata.custom_metadata_map}
-    sections = {
+    sections: dict[str, Sequence[object]] = {
         "Inputs": ports_from(description["inputs"]),
         "Inputs that have defaults": ports_from(description["optional_inputs"]),
         "Outputs": ports_from(description["outputs"]),

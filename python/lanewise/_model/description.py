@@ -44,7 +44,8 @@ class Port(NamedTuple):
         if name == "bfloat16":
             import ml_dtypes
 
-            return np.dtype(ml_dtypes.bfloat16)
+            half: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+            return half
         return None if name == "undefined" else np.dtype("float32" if name == "float" else name)
 
     def __str__(self) -> str:
