@@ -193,6 +193,28 @@ def test_loading_computes_nothing_large(tmp_path):
     assert outcomes(tmp_path, files, mebibytes=64) == ["loaded"] * len(files)
 
 
+def test_many_small_nodes_do_not_add_up_to_much(tmp_path):
+    def file(kind, operands, **attributes):
+        names = [f"c{k}" for k in range(len(operands))]
+        nodes = [
+            node("Constant", "", name, value=tensor(each))
+            for name, each in zip(names, operands, strict=True)
+        ]
+        nodes += [node(kind, " ".join(names), "a", **attributes), node("Add", "x a")]
+        return multiplied(nodes, 7)
+
+    long_name = node("Relu", "x", name="n" * 2**23, **{f"a{k}": 0 for k in range(50_000)})
+    files = [
+        file("Range", ints([0, 4096, 1])),
+        file("GatherElements", [np.ones(4096, "u1"), ints([1, 2])]),
+        file("GridSample", [np.ones([1] * 6, "f4"), np.ones([1] * 5 + [4], "f4")], mode="cubic"),
+        model_bytes([long_name]),
+    ]
+    *loaded, refusal = outcomes(tmp_path, files, mebibytes=300)
+    assert loaded == ["loaded"] * 3
+    assert refusal.count("\n") == 500
+
+
 def test_one_error_lists_all_that_is_lacking():
     nodes = [
         node("Det", "x", "a", name="first"),

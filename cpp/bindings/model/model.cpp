@@ -55,6 +55,7 @@ py::dict described(const model::Description& model) {
   py::list lacking;
   for (const std::string& each : model.lacking) lacking.append(each);
   std::vector<ModelPort> optional;
+  optional.reserve(model.optional_inputs.size());
   for (const auto& [port, value] : model.optional_inputs) optional.push_back(port);
   const py::tuple texts = py::make_tuple(
       py::bytes(metadata.producer_name), py::bytes(metadata.graph_name), py::bytes(metadata.domain),

@@ -24,13 +24,13 @@ namespace {
 constexpr const char* kBuilder = "ModelBuilder";
 
 model::ValueId add_value(model::Draft& draft, TensorDesc desc,
-                         model::ConstantPtr constant = nullptr) {
+                         const model::ConstantPtr& constant = nullptr) {
   if (!is_numeric(desc.data_type))
     throw Error(invalid_type(kBuilder, "expected a bool, integer or float type, got ", desc));
   // Shape rules may look at a small constant.
   desc.value = constant && !constant->is_large_weight() ? constant->values().get() : nullptr;
   draft.descs.push_back(std::move(desc));
-  return draft.model.network.add_value(std::move(constant));
+  return draft.model.network.add_value(constant);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ ModelValue operator/(const ModelValue& a, const ModelValue& b) {
 }
 ModelValue operator-(const ModelValue& x) { return ModelValue::apply("Negative", {x}); }
 
-ModelBuilder::ModelBuilder() : draft_(std::make_shared<model::Draft>()) {}
+ModelBuilder::ModelBuilder() : ModelBuilder(std::make_shared<model::Draft>()) {}
 ModelBuilder::ModelBuilder(std::shared_ptr<model::Draft> draft) : draft_(std::move(draft)) {}
 ModelBuilder::~ModelBuilder() = default;
 

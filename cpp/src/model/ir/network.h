@@ -28,6 +28,7 @@ struct Body;
 /// Gives a node's first output, and sets any others in the context.
 using Lowering = Symbol (*)(NodeContext&);
 
+// NOLINTNEXTLINE(misc-no-recursion): copies follow the bodies, whose depth the reader bounds.
 struct ModelNode {
   enum class Kind : uint8_t {
     kPure,
@@ -60,7 +61,7 @@ struct ModelNode {
 };
 
 /// Nodes, each after those that it reads.
-struct Body {
+struct Body {  // NOLINT(misc-no-recursion)
   std::vector<ValueId> inputs;
   std::vector<ModelNode> nodes;
   std::vector<ValueId> outputs;

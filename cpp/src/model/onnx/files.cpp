@@ -73,8 +73,9 @@ uint64_t hash_of(const std::byte* bytes, uint64_t count, uint64_t state) {
   // Four chains keep the multiplier busy.
   uint64_t chains[] = {state, 1, 2, 3};
   uint64_t words[4];
-  for (; count >= sizeof(words); count -= sizeof(words), bytes += sizeof(words)) {
-    std::memcpy(words, bytes, sizeof(words));
+  constexpr uint64_t kStep = sizeof(words);
+  for (; count >= kStep; count -= kStep, bytes += kStep) {
+    std::memcpy(words, bytes, kStep);
     for (size_t k = 0; k < 4; ++k) chains[k] = mixed(chains[k], words[k]);
   }
   for (const uint64_t chain : chains) state = mixed(state, chain);
@@ -257,7 +258,9 @@ WeightMemory ModelFiles::read_external(std::string_view location, uint64_t offse
   WeightMemory& memory = ranges_[{file.identity(), offset, bytes}];
   if (memory) return memory;
   // Else a few bytes of a model could each take the memory of a large file.
-  if ((bytes_read_[file.identity()] += bytes) > 2 * file.size())
+  uint64_t& total = bytes_read_[file.identity()];
+  total += bytes;
+  if (total > 2 * file.size())
     bad_file("tensors that lie side by side in ", file.name(), ", got ones that overlap");
   return memory = read(file, offset, bytes);
 }

@@ -229,7 +229,7 @@ class Importer {
     if (op != nullptr) return add_known(*op, std::move(node), *primitive, given, scope, body);
     const std::vector<std::string> providers = providers_of(primitive->name());
     if (domain.empty() || std::count(providers.begin(), providers.end(), domain) == 0)
-      return lacks_.add("operator " + printable(name), node.label());
+      return lacks_.add("operator " + printable(name), node);
     primitive->set_provider(std::string(domain));
     add_custom(std::move(node), *primitive, given, body);
   }
@@ -260,10 +260,11 @@ class Importer {
     size_t outputs = 0;
     function.for_each_text(FunctionProto::kOutput, [&](std::string_view name) {
       const ValueId value = look_up(scope, name);
-      if (outputs++ >= call.outputs.size() || call.outputs[outputs - 1] == kAbsent) return;
+      const ValueId result = outputs < call.outputs.size() ? call.outputs[outputs] : kAbsent;
+      ++outputs;
+      if (result == kAbsent) return;
       if (value == kAbsent) bad_file("a value for each output of ", call.label());
-      body.nodes.push_back(
-          {call.primitive, find_op("Identity")->lower, {value}, {call.outputs[outputs - 1]}});
+      body.nodes.push_back({call.primitive, find_op("Identity")->lower, {value}, {result}});
     });
     if (call.inputs.size() > inputs || call.outputs.size() > outputs)
       bad_file("no more inputs and outputs than its function has, for ", call.label());
@@ -275,7 +276,7 @@ class Importer {
         primitive.AddAttr(std::string(name), value);
     }
     if (std::count(node.inputs.begin(), node.inputs.end(), kAbsent) != 0)
-      lacks_.add("a custom operator with an input left out before its last", node.label());
+      lacks_.add("a custom operator with an input left out before its last", node);
     node.kind = ModelNode::Kind::kCustom;
     node.lower = lower_primitive;
     if (!node.outputs.empty()) body.nodes.push_back(std::move(node));
@@ -289,7 +290,7 @@ class Importer {
     if (node.opset < kOldestOpset || node.opset > kNewestOpset) {
       lacks_.add("opset " + text_of(node.opset) + " (" + text_of(kOldestOpset) + " to " +
                      text_of(kNewestOpset) + " are known)",
-                 node.label());
+                 node);
     }
   }
 
@@ -306,7 +307,7 @@ class Importer {
       if (value && rule->names_a_type) {
         const int64_t code = attribute.message.integer(AttributeProto::kI);
         if (code != 0 && type_from(code) == DataType::UNKNOWN)
-          lacks_.add("type " + type_name(code), node.label());
+          lacks_.add("type " + type_name(code), node);
         value = code != 0 ? MakeValue(type_from(code)) : nullptr;
       }
       if (value) primitive.AddAttr(std::string(name), value);
@@ -317,7 +318,7 @@ class Importer {
       bad_file("the inputs of ", op.name, "(", op.signature, "), got others in ", node.label());
     }
     if (node.outputs.size() > most_outputs(op))
-      return lacks_.add(text_of(node.outputs.size()) + " outputs of " + op.name, node.label());
+      return lacks_.add(text_of(node.outputs.size()) + " outputs of " + op.name, node);
     if (node.outputs.empty()) return;
     if (node.type() == "Constant") return read_constant(node, given);
     if (op.lower == nullptr) read_bodies(node, given, scope.depth + 1);
@@ -375,7 +376,7 @@ class Importer {
         if (node.opset == 0 || node.type() != "Dropout" || node.input(2) == kAbsent) continue;
         const ConstantPtr& mode = network().constants[node.input(2)].tensor;
         if (!mode || elements_as<int64_t>(*mode) != std::vector<int64_t>{0})
-          lacks_.add("Dropout in training mode", node.label());
+          lacks_.add("Dropout in training mode", node);
       }
     });
   }

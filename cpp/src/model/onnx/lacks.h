@@ -16,6 +16,7 @@ class Lacks {
   bool empty() const { return places_.empty(); }
 
   void add(const std::string& what, const std::string& where);
+  void add(const std::string& what, const model::ModelNode& node);
   void add_attribute(std::string_view name, const model::ModelNode& node,
                      const std::string& detail = "");
 
@@ -25,8 +26,11 @@ class Lacks {
  private:
   struct Places {
     std::string first;
-    size_t count;
+    size_t count = 0;
   };
+
+  /// Null unless it is new, and there is room for it.
+  Places* count(const std::string& what);
 
   std::map<std::string, Places> places_;
 };

@@ -23,13 +23,15 @@ class Limits {
     if (++nodes_ > kMostNodes) bad_file("at most ", kMostNodes, " nodes in a model, got more");
   }
   void count_items(size_t count = 1) {
-    if ((items_ += count) > kMostItems)
+    items_ += count;
+    if (items_ > kMostItems)
       bad_file("at most ", kMostItems,
                " names, attributes and items of lists in a model, got more");
   }
   /// For bytes that are read or copied once more.
   void count_inlined(size_t bytes) {
-    if ((inlined_bytes_ += bytes) > most_inlined_bytes_)
+    inlined_bytes_ += bytes;
+    if (inlined_bytes_ > most_inlined_bytes_)
       bad_file("functions and attributes that add at most 256 MiB to a model, got more");
   }
 

@@ -33,12 +33,23 @@ bool is_large_broadcast(Symbol x) {
   return bytes > std::max(kFreeBytes, 2 * stored_bytes(x));
 }
 
-/// Whether its lowering makes a table whose size a few bytes of the file can choose.
-bool makes_tables(const ModelNode& node) {
-  if (node.type() != "Resize" && node.type() != "Upsample") return node.type() == "STFT";
+/// Whether a few bytes of the file can make its lowering large, with tables or with many steps.
+bool is_costly_to_lower(const ModelNode& node) {
+  const std::string& type = node.type();
+  if (type != "Resize" && type != "Upsample")
+    return type == "STFT" || type == "GridSample" || type == "LSTM" || type == "GRU";
   const Attributes attributes(*node.primitive);
   return attributes.text("mode", "nearest") == "nearest" ||
          attributes.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+}
+
+/// Roughly what any other lowering keeps for an operand: its steps, and an index along each axis.
+double lowering_bytes(Symbol x) {
+  constexpr int64_t kLongestIndex = 4096;
+  double bytes = x.weight() ? 256 : 2048;
+  for (const int64_t extent : x.shape())
+    bytes += static_cast<double>(std::min(extent, kLongestIndex) * sizeof(int64_t));
+  return bytes;
 }
 
 double total_bytes(const Network& network) {
@@ -58,8 +69,10 @@ class ConstantFolder {
 
   void run() {
     const double budget = total_bytes(network_) + kAllowanceBytes;
-    for_each_body(network_.main, [this](const Body& body) {
-      for (const ModelNode& node : body.nodes) lower(node);
+    for_each_body(network_.main, [&](const Body& body) {
+      for (const ModelNode& node : body.nodes) {
+        if (lowering_bytes_ < kMemoryPerByte * budget) lower(node);
+      }
     });
     const bool has_evaluated = evaluate(pending_results(), budget);
     const auto is_replaced = [&](ValueId value) {
@@ -97,8 +110,10 @@ class ConstantFolder {
       const auto is_large = [&](ValueId value) {
         return value != kAbsent && is_large_broadcast(value_of(value));
       };
-      if (makes_tables(node) || std::any_of(node.inputs.begin(), node.inputs.end(), is_large))
+      if (is_costly_to_lower(node) || std::any_of(node.inputs.begin(), node.inputs.end(), is_large))
         return;
+      for (const ValueId input : node.inputs)
+        lowering_bytes_ += input != kAbsent ? lowering_bytes(value_of(input)) : 0;
       results = NodeContext::lower(emit_, node, value_of);
     } catch (const NeedsElements&) {
       return;
@@ -109,7 +124,11 @@ class ConstantFolder {
     double made = 0;
     for (const ValueId input : node.inputs)
       given += input != kAbsent ? stored_bytes(value_of(input)) : 0;
-    for (const Symbol result : results) made += result ? stored_bytes(result) : 0;
+    for (const Symbol result : results) {
+      if (!result) continue;
+      made += stored_bytes(result);
+      lowering_bytes_ += lowering_bytes(result);
+    }
     if (made > std::max(kFreeBytes, 4 * given)) return;
     const bool are_all_known = std::all_of(
         results.begin(), results.end(), [](Symbol result) { return !result || result.weight(); });
@@ -177,6 +196,7 @@ class ConstantFolder {
   Emitter emit_;
   /// Of the constants so far, whether they are known or are yet to be computed.
   Symbols symbols_;
+  double lowering_bytes_ = 0;
 };
 
 }  // namespace

@@ -56,7 +56,8 @@ Symbol triangle(NodeContext& at) {
 
 Symbol one_hot(NodeContext& at) {
   const double depth = std::trunc(at.real_in(1));
-  if (!(depth >= 1 && depth < 0x1p53)) expected("a depth from 1 to 2^53, got ", depth);
+  if (std::isnan(depth) || depth < 1 || depth >= 0x1p53)
+    expected("a depth from 1 to 2^53, got ", depth);
   if (at[2].shape() != TensorShape{2}) expected("two values, got shape ", at[2].shape());
   const int64_t axis = at.integer("axis", -1);
   Symbol indices = unsqueeze(cast(at[0], DataType::S64), axis);

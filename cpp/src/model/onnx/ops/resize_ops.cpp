@@ -87,7 +87,7 @@ std::vector<ResizedAxis> resized_axes(NodeContext& at, const std::string& transf
     const double extent = !sizes.empty()                              ? exact + 0.5
                           : each.numerator == 1 || !(exact < 1 << 24) ? exact
                                                                       : static_cast<float>(exact);
-    if (!(each.numerator >= 0 && extent <= INT32_MAX))
+    if (std::isnan(extent) || each.numerator < 0 || extent > INT32_MAX)
       expected("extents from 0 to 2^31 - 1, got ", exact);
     each.output = static_cast<int64_t>(extent);
   }
