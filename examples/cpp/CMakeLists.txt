@@ -15,5 +15,9 @@ foreach(example residual_block convolution_block own_scheduler)
   add_test(NAME ${example} COMMAND ${example})
 endforeach()
 
+# It needs a model and a photograph: see ../models/README.md.
+add_executable(classify_photo classify_photo.cpp)
+target_link_libraries(classify_photo PRIVATE lanewise::lanewise)
+
 find_package(Threads REQUIRED)
 target_link_libraries(own_scheduler PRIVATE Threads::Threads)
