@@ -1,0 +1,1 @@
+"""Whole models, beside ONNX Runtime, OpenVINO and ncnn."""
