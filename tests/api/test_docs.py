@@ -1,11 +1,14 @@
 """The code in the README and the manual runs. That which needs other libraries is in ecosystem/."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+import lanewise as lw
 from support import run_python
 from support.compiler import output_of_cpp
+from support.optional import library, require
 from support.pages import ROOT, blocks_of, run_page
 
 MANUAL = sorted(ROOT.glob("docs/*.md"))
@@ -14,6 +17,8 @@ PAGES = [p for p in [ROOT / "README.md", *MANUAL] if blocks_of(p) and p.name != 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks_run(page, tmp_path):
+    if "import onnx" in page.read_text():
+        require("onnx")
     run_page(page, tmp_path)
 
 
@@ -21,7 +26,7 @@ def test_the_cpp_guides_blocks_make_a_program(tmp_path):
     include, statements = "".join(blocks_of(ROOT / "docs" / "cpp.md", "cpp")).split("\n", 1)
     source = tmp_path / "guide.cpp"
     source.write_text(f'{include}\n#include <cstdio>\nint main() {{\n{statements}puts("ran");\n}}')
-    assert output_of_cpp(source, tmp_path) == "0.67\nran"
+    assert output_of_cpp(source, tmp_path) == "0.67\n1.0\nran"
 
 
 def test_the_readme_lists_every_page():
@@ -35,3 +40,28 @@ def test_the_first_command_runs_an_example_that_checks_itself():
     script = re.search(r"/python (examples/\S+)", (ROOT / "README.md").read_text())[1]
     code = f"runpy.run_path({str(ROOT / script)!r}, run_name='__main__')"
     assert "equal to NumPy's" in run_python(code, prelude="import runpy")
+
+
+def test_the_guide_to_models_runs_one_from_cpp(tmp_path: Path) -> None:
+    require("onnx")
+    page, scope = ROOT / "docs" / "models.md", {}
+    exec(blocks_of(page)[0], scope)
+    source = tmp_path / "guide.cpp"
+    main = """#include <cstdio>
+        int main(int, char** argv) {
+          const float row[] = {1, 2};
+          std::printf("%g", score(argv[1], row, 1)[0].data<float>()[2]);
+        }"""
+    source.write_text(blocks_of(page, "cpp")[0] + main)
+    with scope["folder"]:
+        assert output_of_cpp(source, tmp_path, scope["path"]) == "1.5"
+
+
+def test_the_list_of_onnx_operators_is_true() -> None:
+    helper, tool = library("onnx.helper"), library("tools.onnx_operators")
+    assert tool.PAGE.read_text() == tool.page(), "run python tools/onnx_operators.py"
+    nodes = [helper.make_node(name, [], [name]) for name in tool.unsupported()]
+    model = helper.make_model(helper.make_graph(nodes, "unsupported", [], []))
+    with pytest.raises(ValueError, match="does not support") as refusal:
+        lw.Model(model.SerializeToString())
+    assert sorted(re.findall(r"operator (\w+),", str(refusal.value))) == tool.unsupported()
