@@ -10,7 +10,7 @@ from models.building import onnx
 from support import BFLOAT16, each_isa
 from support.onnx_cases import node_cases
 
-ONNX_VERSION, CASE_COUNT, PASSING_COUNT = "1.24.0", 2228, 1699
+ONNX_VERSION, CASE_COUNT, PASSING_COUNT = "1.24.0", 2228, 1730
 
 #: The cases whose stored results we need not match. Each has a test of its own below.
 BERNOULLI = [f"test_bernoulli{kind}_expanded" for kind in ("", "_double", "_seed")]
