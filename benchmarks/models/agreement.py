@@ -26,6 +26,7 @@ from .feeds import (
     phonemes,
     sentences,
     tokens,
+    with_real_past,
 )
 from .runtimes import lanewise, onnx_runtime
 
@@ -76,6 +77,7 @@ def difference(result: Array, expected: Array) -> float:
 
 def largest_difference(path: Path, cases: list[Feeds], threads: int) -> float:
     ours, theirs = (load(path, threads, None) for load in (lanewise, onnx_runtime))
+    cases = [with_real_past(theirs, feeds) for feeds in cases]
     pairs = (pair for feeds in cases for pair in zip(ours(feeds), theirs(feeds), strict=True))
     return max(difference(*pair) for pair in pairs)
 
@@ -88,9 +90,9 @@ def check_float(name: str, folder: Path, threads: int) -> tuple[str, bool]:
 
 def check_quantized(name: str, folder: Path, threads: int) -> tuple[str, bool]:
     original = QUANTIZED_MODELS[name]
-    cases = FLOAT_MODELS[original]()
     loads = ((lanewise, name), (onnx_runtime, name), (onnx_runtime, original))
-    runs = (load(onnx_file(model, folder), threads, None) for load, model in loads)
+    runs = [load(onnx_file(model, folder), threads, None) for load, model in loads]
+    cases = [with_real_past(runs[-1], feeds) for feeds in FLOAT_MODELS[original]()]
     *results, exact = (np.concatenate([run(feeds)[0].ravel() for feeds in cases]) for run in runs)
     ours, theirs = (np.linalg.norm(x - exact) / np.linalg.norm(exact) for x in results)
     return f"{ours:.4f} | {theirs:.4f}", bool(ours <= _QUANTIZED_SLACK * theirs)

@@ -1,11 +1,13 @@
 """Seeded inputs, which are the same in every process."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
 Feeds = dict[str, Array]
+Run = Callable[[Feeds], Sequence[Array]]
 
 # A decoder's layers, its heads of keys and values, and their width.
 SMOLLM2 = (30, 3, 64)
@@ -42,7 +44,7 @@ def phonemes(length: int) -> Feeds:
     return {"input": ids(1, length, 1, 100), "input_lengths": np.array([length]), "scales": scales}
 
 
-def decoder_step(new: Array, past: list[Array]) -> Feeds:
+def decoder_step(new: Array, past: Sequence[Array]) -> Feeds:
     (batch, length), seen = new.shape, past[0].shape[2]
     return {
         "input_ids": new,
@@ -56,3 +58,13 @@ def decoding(decoder: tuple[int, int, int], batch: int, length: int, seen: int) 
     layers, heads, width = decoder
     shape = (2 * layers, batch, heads, seen, width)
     return decoder_step(ids(batch, length), list(floats(*shape)["x"]))
+
+
+def with_real_past(run: Run, feeds: Feeds) -> Feeds:
+    """Replace a decoder's random past, on which it amplifies rounding errors, with a prompt's."""
+    past = [x for name, x in feeds.items() if name.startswith("past_key_values")]
+    if not past or past[0].size == 0:
+        return feeds
+    batch, _, seen, _ = past[0].shape
+    prompt = decoder_step(ids(batch, seen), [x[:, :, :0].copy() for x in past])
+    return decoder_step(feeds["input_ids"], run(prompt)[1:])

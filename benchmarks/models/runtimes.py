@@ -2,14 +2,12 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from .feeds import Array, Feeds
+from .feeds import Array, Feeds, Run
 
-Run = Callable[[Feeds], Sequence[Array]]
 #: Of the inputs, if they will never change.
 Shapes = dict[str, tuple[int, ...]] | None
 

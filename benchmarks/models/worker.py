@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from ..machine import warm_up_allocator
-from .feeds import Array, Feeds, decoder_step
+from .feeds import Array, Feeds, Run, decoder_step, with_real_past
 from .rows import Row
-from .runtimes import RUNTIMES, Run
+from .runtimes import RUNTIMES
 
 _TURN_SECONDS = 0.15
 # The same for every runtime, so that their pasts grow alike.
@@ -39,6 +39,7 @@ def failure_from(error: Exception) -> NoResultError:
 
 def _generating(run: Run, feeds: Feeds) -> Callable[[], Array]:
     """The past never has the same length twice. The tokens do not depend on the logits."""
+    feeds = with_real_past(run, feeds)
 
     def call() -> Array:
         nonlocal feeds
