@@ -1,10 +1,11 @@
 # The C++ tests, on each instruction set and under each checker.
 
-# Arguments: ARCHITECTURE CPU ISA EXCLUDED-SUITES. The ISA must be the one that the library chooses.
+# Arguments: ARCHITECTURE CPU ISA EXCLUDED-SUITES OPTION... The ISA must be the one that the library
+# chooses.
 emulate() {
   echo "$2, expecting $3"
   timeout 20m "qemu-$1" -cpu "$2" "$(tests_for "$1")" --expect-isa="$3" --isa="$3" --effort=20 \
-    --test-suite-exclude="$4" 2> >(grep -v "TCG doesn't support requested feature" >&2)
+    --test-suite-exclude="$4" "${@:5}" 2> >(grep -v "TCG doesn't support requested feature" >&2)
 }
 
 stage_native() {
@@ -23,6 +24,8 @@ stage_x86() {
 stage_neon() {
   build_tests aarch64
   emulate aarch64 cortex-a53 neon process,large
+  # This one has the dot products.
+  emulate aarch64 cortex-a76 neon none --test-suite=bytes --expect-byte-sums
 }
 
 stage_avx512() {

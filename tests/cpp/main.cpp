@@ -1,6 +1,7 @@
 // Options, besides doctest's own:
 //   --isa=NAME         test this ISA alone, rather than every available one
 //   --expect-isa=NAME  fail unless the library chooses this ISA by itself
+//   --expect-byte-sums fail unless that has an instruction that sums products of bytes
 //   --effort=PERCENT   scale the number of random cases (100)
 //   --seed=N           draw other random cases (0)
 //   --bochs            allow for that emulator's rounding: see support/emulator.h
@@ -36,6 +37,8 @@ void read_option(const std::string& argument) {
   } else if (const auto expected = value_of(argument, "--expect-isa=")) {
     const std::string chosen = to_string(get_isa());
     if (chosen != *expected) throw std::runtime_error("the library chose " + chosen);
+  } else if (argument == "--expect-byte-sums") {
+    if (!sums_byte_products(get_isa())) throw std::runtime_error("the library sums no bytes");
   } else if (const auto effort = value_of(argument, "--effort=")) {
     options.effort = std::stoi(*effort);
   } else if (const auto seed = value_of(argument, "--seed=")) {

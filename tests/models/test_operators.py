@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from models import microsoft_cases
 from models.building import assert_close, model, model_bytes
 from models.operator_cases import FAMILIES
 
@@ -35,7 +36,7 @@ def check(case):
                 assert_close(result, wanted, note=note)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES + microsoft_cases.FAMILIES)
 def test_operators(family):
     for case in family():
         check(case)

@@ -13,6 +13,11 @@
 
 namespace lanewise {
 
+// Each also takes tensors that are quantized per tensor. For a product those have 8 bits, the
+// weights may have a scale for each output channel, and biases are floats, or int32 in units of the
+// product of the scales. Its output may then be quantized, or hold floats, or in int32 the exact
+// sums.
+
 /// `numpy.matmul`, and then an activation.
 class LANEWISE_API NEMatMul final : public INESimpleFunctionNoBorder {
  public:

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/conv/cpu_conv_kernel.h"
 #include "kernels/sliding/cpu_pool_kernel.h"
-#include "ops/common/built_in.h"
+#include "ops/common/product_output.h"
 
 namespace lanewise {
 namespace {
@@ -60,14 +59,19 @@ ConvOptions conv_options(const Attributes& op) {
 
 Status infer_conv(Inference& op) {
   const ConvOptions options = conv_options(op);
-  const DataType type = CpuConvKernel::result_type(op.type(0), op.type(1), op.type(2), options);
-  op.add_output(type, CpuConvKernel::result_shape(op.shape(0), op.shape(1), op.shape(2), options));
+  const ShapeOut shape =
+      CpuConvKernel::result_shape(op.shape(0), op.shape(1), op.shape(2), options);
+  const auto quantized =
+      options.is_transposed ? std::nullopt : quantized_product_output(op, "conv", shape);
+  op.add_output(quantized ? *quantized
+                          : TensorDesc(shape, CpuConvKernel::result_type(op.type(0), op.type(1),
+                                                                         op.type(2), options)));
   return {};
 }
 
 std::unique_ptr<CpuKernel> configure_conv(const Configuration& call) {
-  return configured<CpuConvKernel>(call.input(0), call.input(1), call.input(2), call.output(0),
-                                   conv_options(call), call.epilogue);
+  return configured_product<CpuConvKernel>(call.input(0), call.input(1), call.input(2),
+                                           call.output(0), conv_options(call), call.epilogue);
 }
 
 PoolOptions pool_options(const Attributes& op) {
@@ -97,7 +101,7 @@ std::vector<BuiltIn> sliding_ops() {
   std::vector<BuiltIn> ops{
       {"Conv",
        inputs,
-       {"stride", "padding", "dilation", "groups", "activation", "fast_math"},
+       {"stride", "padding", "dilation", "groups", "activation", "fast_math", "out_quant"},
        infer_conv,
        configure_conv},
       {"ConvTranspose",

@@ -7,14 +7,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lanewise import _native
+from lanewise._primitive import Primitive
+from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._types import Array
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
 
+def multiply_quantized(
+    name: str, options: tuple[Any, ...], inputs: list[Any], out: Any, out_quant: Quantization | None
+) -> Any:
+    """Run a product's primitive. `options` alternates names and values."""
+    if out_quant is None and type(out) is QuantizedArray:
+        out_quant = out.quantization
+    attrs = dict(zip(options[::2], options[1::2], strict=True), out_quant=out_quant)
+    return Primitive(name, attrs, "lanewise")(*inputs, out=out)
+
+
 def matmul(
-    a: ArrayLike, b: ArrayLike, *, dtype: DTypeLike | None = None, out: Array | None = None
+    a: ArrayLike | QuantizedArray,
+    b: ArrayLike | QuantizedArray,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | QuantizedArray | None = None,
+    out_quant: Quantization | None = None,
 ) -> Any:
     """Multiply matrices, as `numpy.matmul` does.
 
@@ -24,12 +41,16 @@ def matmul(
 
     Parameters
     ----------
-    a, b : array_like
-        Of any numeric types, with at least one axis each.
+    a, b : array_like or QuantizedArray
+        Of any numeric types, with at least one axis each. Or both are quantized to 8 bits: `a` with
+        one scale, and `b` with one, or one for each column.
     dtype : dtype, optional
-        Of the result. By default, that to which `a` and `b` promote.
-    out : ndarray, optional
+        Of the result. By default, that to which `a` and `b` promote, or float32 if they are
+        quantized. For those, int32 gives the exact sums of the codes less their zero points.
+    out : ndarray or QuantizedArray, optional
         Where to write the result.
+    out_quant : Quantization, optional
+        Makes the product of QuantizedArrays another. By default, that of `out`.
 
     Examples
     --------
@@ -39,6 +60,8 @@ def matmul(
     array([[500]], dtype=int32)
     """
     options = () if dtype is None else ("dtype", np.dtype(dtype))
+    if type(a) is QuantizedArray or type(b) is QuantizedArray or out_quant is not None:
+        return multiply_quantized("MatMul", options, [a, b], out, out_quant)
     return _native.apply("MatMul", options, a, b, None, None, out)
 
 

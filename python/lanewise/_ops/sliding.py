@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from lanewise import _native
+from lanewise._ops.products import multiply_quantized
+from lanewise._quantization import Quantization, QuantizedArray
 from lanewise._types import Array
 
 if TYPE_CHECKING:
@@ -24,8 +26,8 @@ Padding: TypeAlias = int | Sequence[int | Sequence[int]]
 
 
 def conv(
-    x: ArrayLike,
-    weight: ArrayLike,
+    x: ArrayLike | QuantizedArray,
+    weight: ArrayLike | QuantizedArray,
     bias: ArrayLike | None = None,
     *,
     stride: PerAxis = 1,
@@ -33,18 +35,23 @@ def conv(
     dilation: PerAxis = 1,
     groups: int = 1,
     activation: str | Activation | None = None,
-    out: Array | None = None,
+    out: Array | QuantizedArray | None = None,
+    out_quant: Quantization | None = None,
 ) -> Any:
     """Slide filters over `x`, as the convolutions of PyTorch and ONNX do: without flipping them.
 
+    `x` and `weight` may both be QuantizedArrays of 8 bits: `x` with one scale, and `weight` with
+    one, or one for each filter. Their sums are exact, and the result is float32 or has `out_quant`.
+
     Parameters
     ----------
-    x : array_like
+    x : array_like or QuantizedArray
         Of shape (N, C, *spatial), with one to three spatial axes. The result follows its layout.
-    weight : array_like
+    weight : array_like or QuantizedArray
         Of shape (filters, C // groups, *window). It and `x` promote to the result's float type.
     bias : array_like, optional
-        One for each filter.
+        One for each filter. With QuantizedArrays it holds floats, or else int32 in units of the
+        product of their scales.
     stride, dilation : int or sequence of int
         The step between windows, and between the elements of one.
     padding : int, sequence or str
@@ -54,8 +61,10 @@ def conv(
         The channels and the filters are cut into this many groups, and each filter sees its own.
     activation : str or Activation, optional
         Applied last.
-    out : ndarray, optional
+    out : ndarray or QuantizedArray, optional
         Where to write the result.
+    out_quant : Quantization, optional
+        Makes the result of QuantizedArrays another. By default, that of `out`.
 
     Examples
     --------
@@ -63,7 +72,11 @@ def conv(
     array([[[21., 32., 43.,  4.]]])
     """
     options = ("stride", stride, "padding", padding, "dilation", dilation, "groups", groups)
-    return _native.apply("Conv", (*options, "activation", activation), x, weight, bias, None, out)
+    chosen = (*options, "activation", activation)
+    if type(x) is QuantizedArray or type(weight) is QuantizedArray or out_quant is not None:
+        inputs = [x, weight] if bias is None else [x, weight, bias]
+        return multiply_quantized("Conv", chosen, inputs, out, out_quant)
+    return _native.apply("Conv", chosen, x, weight, bias, None, out)
 
 
 def conv_transpose(

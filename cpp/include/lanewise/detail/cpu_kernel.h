@@ -137,10 +137,8 @@ class LANEWISE_API CpuKernel : public ICPPKernel {
 
   /// Only for a call that has something to do.
   virtual void compute(const KernelCall& call) const;
-  /// Checks what else a pack holds, and gives KernelCall::prepared.
-  virtual const std::byte* check_other_slots(const ITensorPack& /*tensors*/) const {
-    return nullptr;
-  }
+  /// Checks what else a pack holds, and gives KernelCall::prepared: by default, its ACL_INT.
+  virtual const std::byte* check_other_slots(const ITensorPack& tensors) const;
 
  private:
   void check_overlaps(const ITensor* const* tensors, size_t output) const;

@@ -57,7 +57,8 @@ std::optional<std::vector<Access>> by_positions_of(const TensorShape& shape, con
 bool join(const std::vector<Buffer>& buffers, const Step& call, Step& map) {
   const auto* work = std::get_if<MapWork>(&map.work);
   if (work == nullptr || work->result != CpuProgramKernel::Result::kStored ||
-      work->program->terms.size() + Epilogue::kOwnTerms > Program::kMaxValues)
+      work->program->terms.size() + Epilogue::kOwnTerms > Program::kMaxValues ||
+      map.accesses.size() + Epilogue::kOwnOperands > Program::kMaxOperands)
     return false;
   for (size_t k = 0; k < map.write_count; ++k) {
     // The kernel reads its inputs, and may run the program again, after some blocks are written.

@@ -104,6 +104,11 @@ void CpuKernel::compute(const KernelCall& /*call*/) const {
   throw Error(runtime_error(name(), "a kernel that declares operands must override compute"));
 }
 
+const std::byte* CpuKernel::check_other_slots(const ITensorPack& tensors) const {
+  const ITensor* memory = tensors.get_const_tensor(ACL_INT);
+  return memory != nullptr ? origin_of(*memory) : nullptr;
+}
+
 size_t CpuKernel::get_mws(const CPUInfo& /*platform*/, size_t /*thread_count*/) const {
   return is_window_configured() && cost_.bytes > 0 ? least_iterations() : default_mws;
 }

@@ -8,7 +8,7 @@
 #include "kernels/common/checks.h"
 #include "kernels/conv/direct_conv.h"
 #include "kernels/conv/phase.h"
-#include "kernels/gemm/cpu_mat_mul_kernel.h"
+#include "kernels/gemm/matrix_product.h"
 #include "kernels/sliding/channelwise.h"
 
 namespace lanewise {
@@ -350,10 +350,6 @@ void CpuConvKernel::pack_groups(const Filters& filters, const SlidingAxes& axes,
   for (int64_t group = 0; group < options_.groups; ++group)
     method.pack(filters.matrix_of(group, axes), filters.group_outputs,
                 to + (group * method.packed_bytes(filters.group_outputs)));
-}
-
-const std::byte* CpuConvKernel::check_other_slots(const ITensorPack& tensors) const {
-  return prepared_in(tensors);
 }
 
 std::optional<size_t> CpuConvKernel::replaced_operand() const {

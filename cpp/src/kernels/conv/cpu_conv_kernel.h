@@ -57,7 +57,7 @@ class CpuConvKernel final : public CpuKernel {
   /// Depthwise filters as they are packed: for each filter of a group and each tap, all the groups.
   Filters packed_by_tap(Filters filters, std::byte* memory) const;
   void compute(const KernelCall& call) const override;
-  const std::byte* check_other_slots(const ITensorPack& tensors) const override;
+
   void convolve(const Windows& windows, const Filters& filters, const GemmMethod& method,
                 const KernelCall& call, const Cost& share) const;
   void convolve_depthwise(const Windows& windows, const Filters& filters, const KernelCall& call,

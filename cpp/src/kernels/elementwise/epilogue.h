@@ -51,8 +51,9 @@ void run_program(const Program& program, const TensorShape& shape, const Targets
 /// block of sums while that is in the caches.
 class Epilogue {
  public:
-  /// The terms that it may add to a fused program.
-  static constexpr size_t kOwnTerms = 16;
+  /// The terms and the operands that a kernel may add to a fused program.
+  static constexpr size_t kOwnTerms = 24;
+  static constexpr size_t kOwnOperands = 2;
 
   /// A kernel that gives an activation, even the identity, has micro-kernels that clamp. They do so
   /// in place of the activation or of the fused program, if that is all it does.

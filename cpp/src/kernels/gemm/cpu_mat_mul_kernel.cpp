@@ -30,18 +30,16 @@ DataType sum_type_for(DataType result, int64_t depth) {
   return is_wide ? DataType::S64 : DataType::S32;
 }
 
-/// Puts a value before the last `after` of them.
-void insert_axis(PerAxis<int64_t>& values, size_t after, int64_t value) {
-  values.push_back(value);
-  std::rotate(values.end() - 1 - after, values.end() - 1, values.end());
+TensorInfo transposed_if(bool transposes, const ITensorInfo& info) {
+  if (!transposes || info.num_dimensions() < 2) return info;
+  TensorShape shape = info.tensor_shape();
+  Strides strides = info.strides_in_bytes();
+  std::swap(shape.end()[-2], shape.end()[-1]);
+  std::swap(strides.end()[-2], strides.end()[-1]);
+  return {shape, info.data_type(), strides};
 }
 
 }  // namespace
-
-const std::byte* prepared_in(const ITensorPack& tensors) {
-  const ITensor* memory = tensors.get_const_tensor(ACL_INT);
-  return memory != nullptr ? origin_of(*memory) : nullptr;
-}
 
 bool CpuMatMulKernel::Tile::is_selected(const Selector& selector) const {
   return selector.type == type && selector.words == words && isa_includes(selector.isa, isa);
@@ -98,22 +96,19 @@ ShapeOut CpuMatMulKernel::result_shape(ShapeIn a, ShapeIn b) {
   return shape;
 }
 
-TensorInfo CpuMatMulKernel::as_matrix(const ITensorInfo& info, size_t operand) const {
-  TensorShape shape = info.tensor_shape();
-  Strides strides = info.strides_in_bytes();
-  if (operand == kA && options_.flattens_a && info.num_elements() > 0) {
-    const TensorShape flat{shape[0], info.num_elements() / shape[0]};
-    const std::optional<Strides> even = reshaped_strides(shape, strides, flat);
-    if (!even)
-      throw Error(
-          invalid_value(kOp, "expected an input in C order to flatten, got strides ", strides));
-    return {flat, info.data_type(), *even};
-  }
-  if (shape.size() < 2 || !(operand == kA ? options_.transposes_a : options_.transposes_b))
-    return info;
-  std::swap(shape.end()[-2], shape.end()[-1]);
-  std::swap(strides.end()[-2], strides.end()[-1]);
-  return {shape, info.data_type(), strides};
+TensorInfo MatMulOptions::left_of(const ITensorInfo& a) const {
+  if (!flattens_a || a.num_elements() == 0) return transposed_if(transposes_a, a);
+  const TensorShape flat{a.tensor_shape()[0], a.num_elements() / a.tensor_shape()[0]};
+  const std::optional<Strides> even =
+      reshaped_strides(a.tensor_shape(), a.strides_in_bytes(), flat);
+  if (!even)
+    throw Error(invalid_value(kOp, "expected an input in C order to flatten, got strides ",
+                              a.strides_in_bytes()));
+  return {flat, a.data_type(), *even};
+}
+
+TensorInfo MatMulOptions::right_of(const ITensorInfo& b) const {
+  return transposed_if(transposes_b, b);
 }
 
 void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, const ITensorInfo* bias,
@@ -123,8 +118,8 @@ void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, cons
   check_input(kOp, "b", b).throw_if_error();
   options_ = options;
   const DataType type = result_type(a->data_type(), b->data_type(), options.type);
-  const TensorInfo left = as_matrix(*a, kA);
-  const TensorInfo right = as_matrix(*b, kB);
+  const TensorInfo left = options_.left_of(*a);
+  const TensorInfo right = options_.right_of(*b);
   const TensorShape shape = *result_shape(&left.tensor_shape(), &right.tensor_shape());
   if (bias != nullptr) {
     check_input(kOp, "bias", bias).throw_if_error();
@@ -178,8 +173,8 @@ void CpuMatMulKernel::configure(const ITensorInfo* a, const ITensorInfo* b, cons
 }
 
 MatrixProduct CpuMatMulKernel::product_of(const KernelCall& call) const {
-  const TensorInfo a = as_matrix(info_in(call, kA), kA);
-  const TensorInfo b = as_matrix(info_in(call, kB), kB);
+  const TensorInfo a = options_.left_of(info_in(call, kA));
+  const TensorInfo b = options_.right_of(info_in(call, kB));
   const Window& window = window_of(call);
   MatrixProduct product;
   product.shape = shape_of(window);
@@ -234,7 +229,7 @@ MemoryRequirements CpuMatMulKernel::workspace() const {
 }
 
 GemmRight CpuMatMulKernel::right_of(const ITensorInfo& info, std::byte* origin) const {
-  const Strides strides = as_matrix(info, kB).strides_in_bytes();
+  const Strides strides = options_.right_of(info).strides_in_bytes();
   return {origin, info.data_type(), strides[1], {{method_.depth, strides[0]}}};
 }
 

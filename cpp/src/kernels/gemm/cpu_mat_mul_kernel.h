@@ -10,6 +10,10 @@
 namespace lanewise {
 
 struct MatMulOptions {
+  /// An input as it is multiplied.
+  TensorInfo left_of(const ITensorInfo& a) const;
+  TensorInfo right_of(const ITensorInfo& b) const;
+
   /// Of the result. By default, that to which the inputs promote.
   DataType type = DataType::UNKNOWN;
   /// Whether the last two axes of an input change places.
@@ -59,7 +63,6 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
  private:
   enum { kOut, kA, kB, kBias };
 
-  TensorInfo as_matrix(const ITensorInfo& info, size_t operand) const;
   GemmRight right_of(const ITensorInfo& info, std::byte* origin) const;
   MatrixProduct product_of(const KernelCall& call) const;
   void compute(const KernelCall& call) const override;
@@ -74,8 +77,5 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
   bool is_transposed_ = false;
   bool packs_ = false;
 };
-
-/// The memory that `prepare` has filled for a kernel with one workspace, or null if it has none.
-const std::byte* prepared_in(const ITensorPack& tensors);
 
 }  // namespace lanewise

@@ -1,10 +1,18 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/common/cpu_kernel.h"
 #include "kernels/elementwise/epilogue.h"
 #include "kernels/gemm/gemm.h"
 
 namespace lanewise {
+
+/// Makes a vector a matrix: puts an extent or a stride before the last `after` of them.
+inline void insert_axis(PerAxis<int64_t>& values, size_t after, int64_t value) {
+  values.push_back(value);
+  std::rotate(values.end() - 1 - after, values.end() - 1, values.end());
+}
 
 /// A batch of matrix products. Each operand has a stride for each axis of `shape`.
 struct MatrixProduct {

@@ -181,6 +181,7 @@ void CpuByteProductKernel::configure_inner(const FusedProgram* fused) {
 
 void CpuByteProductKernel::stage(size_t operand, const KernelCall& call, std::byte* to) const {
   const Staging& staging = operand == kX ? x_ : weights_;
+  if (staging.bytes == 0) return;
   const ByteZeroPoints& zeros =
       operand == kX ? options_.x_zero_points : options_.weight_zero_points;
   const DataType type = configured(operand).data_type();
@@ -218,8 +219,9 @@ void CpuByteProductKernel::stage(size_t operand, const KernelCall& call, std::by
                 for (size_t k = 0; k < (has_quads ? 2 : 3); ++k)
                   part.push_back({operands[k].data + (begin * operands[k].strides[longest]),
                                   operands[k].type, operands[k].strides});
-                has_quads&& type == operands[0].type ? convert(isa(), shape, part[1], part[0])
-                                                     : run_program(program, shape, part);
+                if (has_quads && type == operands[0].type)
+                  return convert(isa(), shape, part[1], part[0]);
+                run_program(program, shape, part);
               });
 }
 

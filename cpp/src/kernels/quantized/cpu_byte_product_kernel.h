@@ -30,9 +30,13 @@ struct ByteProductOptions {
 /// It gathers the codes into 32-bit words, and has the usual kernel multiply those. A word holds
 /// four bytes if the processor sums their products and the weights are symmetric, and else two
 /// int16. Operands: the result, x, the weights, and those zero points that are not known. The
-/// caller has checked their types and shapes, and none is empty. Constant weights are packed once.
+/// caller has checked their types and shapes, and the result is not empty. Constant weights are
+/// packed once.
 class CpuByteProductKernel final : public CpuKernel {
  public:
+  /// Sums of more products may wrap.
+  static constexpr int64_t kMostExactTerms = INT32_MAX / (255 * 255);
+
   CpuByteProductKernel(const std::vector<TensorInfo>& infos, ByteProductOptions options,
                        const FusedProgram* fused);
 

@@ -64,6 +64,7 @@ class Importer {
     Body main = read_graph(*graph, {nullptr, opsets, nullptr, 0});
     result_.network.main = std::move(main);
     refuse_training();
+    refuse_other_uses_of_nibbles();
     result_.lacking = lacks_.lines();
     result_.digest = files_.digest();
     return std::move(result_);
@@ -127,8 +128,12 @@ class Importer {
       const std::string_view name = tensor.text(TensorProto::kName);
       const ValueId value = define(scope, name);
       if (value == kAbsent) return;
-      network().constants[value] = {
-          values_.tensor(tensor, [name] { return "initializer " + in_quotes(name); })};
+      const int64_t code = tensor.integer(TensorProto::kDataType);
+      if (has_nibbles(code)) nibbles_.emplace(value, code);
+      network().constants[value] = {has_nibbles(code) ? values_.tensor(tensor)
+                                                      : values_.tensor(tensor, [name] {
+                                                          return "initializer " + in_quotes(name);
+                                                        })};
     });
     graph.for_each_message(GraphProto::kSparseInitializer, [&](const Message& sparse) {
       const std::string_view name =
@@ -381,10 +386,30 @@ class Importer {
     });
   }
 
+  /// They were read as int8, which only decoding cannot tell.
+  void refuse_other_uses_of_nibbles() {
+    if (nibbles_.empty()) return;
+    const auto refuse = [this](const std::vector<ValueId>& values, const auto& where) {
+      for (const ValueId value : values) {
+        if (nibbles_.count(value) != 0) lacks_.add("type " + type_name(nibbles_[value]), where);
+      }
+    };
+    for_each_body(network().main, [&](const Body& body) {
+      refuse(body.outputs, std::string("an output"));
+      for (const ModelNode& node : body.nodes) {
+        const bool decodes =
+            node.type() == "DequantizeLinear" || node.type() == "GatherBlockQuantized";
+        if (!decodes || node.kind == ModelNode::Kind::kCustom) refuse(node.inputs, node);
+      }
+    });
+  }
+
   ModelFiles& files_;
   Description result_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Message> functions_;
+  /// The initializers of int4 and uint4, with those types.
+  std::unordered_map<ValueId, int64_t> nibbles_;
   Limits limits_;
   Lacks lacks_;
   ValueReader values_;

@@ -24,6 +24,10 @@ bool has_its_inputs(const OnnxOp& op, const std::vector<ValueId>& inputs) {
   if (inputs.size() > names.size() && !repeats) return false;
   for (size_t index = 0; index < std::max(inputs.size(), names.size()); ++index) {
     const std::string_view name = names[std::min(index, names.size() - 1)];
+    if (name == "-") {
+      if (index < inputs.size() && inputs[index] != kAbsent) return false;
+      continue;
+    }
     // One that repeats may be left out only as a whole.
     const bool is_optional =
         name.back() == '?' || (name.find('?') != name.npos && index >= inputs.size());

@@ -45,6 +45,9 @@ constexpr ElementType kElementTypes[] = {
     {"int2"},
 };
 
+constexpr int64_t kUint4 = 21;
+constexpr int64_t kInt4 = 22;
+
 bool is_listed(int64_t code) { return static_cast<uint64_t>(code) < std::size(kElementTypes); }
 
 /// The field that holds a type's elements when they are not raw.
@@ -69,10 +72,27 @@ class TensorReader {
       shape.push_back(extent);
     });
     if (tensor.has(TensorProto::kSegment)) refuse("all the elements, not a segment,");
-    info_.init(shape, type_from(tensor.integer(TensorProto::kDataType)));
+    widened_.init(shape, DataType::S8);
+    code_ = tensor.integer(TensorProto::kDataType);
+    info_ = has_nibbles(code_) ? TensorInfo({(widened_.num_elements() + 1) / 2}, DataType::U8)
+                               : TensorInfo(shape, type_from(code_));
   }
 
   model::ConstantPtr read(ModelFiles& files) const {
+    WeightMemory stored = read_stored(files);
+    if (!has_nibbles(code_))
+      return std::make_shared<graph::ConstantTensor>(info_, std::move(stored));
+    const int sign = code_ == kInt4 ? 8 : 0;
+    return model::make_constant(widened_.tensor_shape(), DataType::S8, [&](std::byte* to) {
+      for (int64_t i = 0, count = widened_.num_elements(); i < count; ++i) {
+        const int nibble = (std::to_integer<int>(stored.get()[i / 2]) >> (i % 2 * 4)) & 15;
+        to[i] = static_cast<std::byte>((nibble ^ sign) - sign);
+      }
+    });
+  }
+
+ private:
+  WeightMemory read_stored(ModelFiles& files) const {
     WeightMemory memory;
     if (tensor_.integer(TensorProto::kDataLocation) != 0) {
       memory = read_external(files);
@@ -89,10 +109,9 @@ class TensorReader {
         next = std::copy(part.begin(), part.end(), next);
       });
     }
-    return std::make_shared<graph::ConstantTensor>(info_, std::move(memory));
+    return memory;
   }
 
- private:
   [[noreturn]] void refuse(const std::string& wanted, const std::string& got = "") const {
     bad_file(wanted, " in tensor ", model::in_quotes(tensor_.text(TensorProto::kName)),
              got.empty() ? "" : ", got " + got);
@@ -140,7 +159,10 @@ class TensorReader {
   }
 
   Message tensor_;
+  int64_t code_;
+  /// As it is stored, and as nibbles are kept.
   TensorInfo info_;
+  TensorInfo widened_;
 };
 
 }  // namespace
@@ -148,6 +170,8 @@ class TensorReader {
 DataType type_from(int64_t code) {
   return is_listed(code) ? kElementTypes[code].type : DataType::UNKNOWN;
 }
+
+bool has_nibbles(int64_t code) { return code == kUint4 || code == kInt4; }
 
 std::string type_name(int64_t code) {
   return is_listed(code) ? kElementTypes[code].name : "number " + text_of(code);

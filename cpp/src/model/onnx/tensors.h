@@ -14,7 +14,10 @@ DataType type_from(int64_t code);
 /// ONNX's name for it, such as "float8e4m3fn".
 std::string type_name(int64_t code);
 
-/// From a TensorProto, whose type is one that we have.
+/// Whether it is int4 or uint4.
+bool has_nibbles(int64_t code);
+
+/// From a TensorProto, whose type is one that we have, or has nibbles: those become int8.
 model::ConstantPtr read_tensor(const Message& tensor, ModelFiles& files);
 
 /// From a ValueInfoProto. `lacking` names its type if that is one that we lack.

@@ -47,6 +47,10 @@ model::ConstantPtr ValueReader::tensor(const Message& message,
     lacks_.add("type " + type_name(code), where());
     return nullptr;
   }
+  return tensor(message);
+}
+
+model::ConstantPtr ValueReader::tensor(const Message& message) {
   model::ConstantPtr& known = constants_[message.bytes().data()];
   if (!known) known = read_tensor(message, files_);
   return known;

@@ -18,6 +18,8 @@ class ValueReader {
       : files_(files), limits_(limits), lacks_(lacks) {}
 
   model::ConstantPtr tensor(const Message& message, const std::function<std::string()>& where);
+  /// Of a type that `read_tensor` takes.
+  model::ConstantPtr tensor(const Message& message);
   ValuePtr attribute(std::string_view name, const Message& message, const model::ModelNode& node);
   /// The one attribute of a Constant node.
   model::ConstantPtr constant(std::string_view name, const Message& message,

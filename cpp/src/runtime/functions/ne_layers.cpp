@@ -4,8 +4,8 @@
 
 #include "core/errors.h"
 #include "kernels/common/checks.h"
-#include "kernels/conv/cpu_conv_kernel.h"
-#include "kernels/gemm/cpu_mat_mul_kernel.h"
+#include "kernels/quantized/cpu_dequantizing_kernel.h"
+#include "kernels/quantized/cpu_quantized_product_kernel.h"
 #include "kernels/resize/cpu_resize_kernel.h"
 #include "kernels/sliding/cpu_pool_kernel.h"
 #include "runtime/functions/try_out.h"
@@ -39,7 +39,7 @@ auto mat_mul(const ITensorInfo* lhs, const ITensorInfo* rhs, ITensorInfo* dst,
   options.transposes_a = info.adj_lhs();
   options.transposes_b = info.adj_rhs();
   options.activation = activation;
-  return configured<CpuMatMulKernel>(lhs, rhs, nullptr, dst, options);
+  return configured_product<CpuMatMulKernel>(lhs, rhs, nullptr, dst, options);
 }
 
 auto fully_connected(const ITensorInfo* input, const ITensorInfo* weights,
@@ -52,14 +52,14 @@ auto fully_connected(const ITensorInfo* input, const ITensorInfo* weights,
   options.flattens_a =
       input != nullptr && input->num_dimensions() > 2 && input->tensor_shape().end()[-1] != depth;
   options.activation = info.activation_info;
-  return configured<CpuMatMulKernel>(input, weights, biases, output, options);
+  return configured_product<CpuMatMulKernel>(input, weights, biases, output, options);
 }
 
 auto convolution(const ITensorInfo* input, const ITensorInfo* weights, const ITensorInfo* biases,
                  ITensorInfo* output, const PadStrideInfo& info, Size2D dilation,
                  const ActivationLayerInfo& activation, bool allows_winograd, unsigned groups) {
   shape_with_rank("conv", "x", input, 4);
-  return configured<CpuConvKernel>(
+  return configured_product<CpuConvKernel>(
       input, weights, biases, output,
       ConvOptions{sliding_of(info, dilation), groups, activation, allows_winograd});
 }
@@ -68,10 +68,12 @@ auto pooling(const ITensorInfo* input, ITensorInfo* output, const PoolingLayerIn
   const TensorShape& shape = shape_with_rank("pool", "x", input, 4);
   const TensorShape size =
       info.is_global_pooling ? TensorShape{shape[2], shape[3]} : by_axis(info.pool_size);
-  return configured<CpuPoolKernel>(
-      input, output,
-      PoolOptions{info.pool_type == PoolingType::AVG, size, sliding_of(info.pad_stride_info),
-                  !info.exclude_padding});
+  const PoolOptions options{info.pool_type == PoolingType::AVG, size,
+                            sliding_of(info.pad_stride_info), !info.exclude_padding};
+  return CpuDequantizingKernel::around("pool", input, output,
+                                       [&](const ITensorInfo* x, ITensorInfo* result) {
+                                         return configured<CpuPoolKernel>(x, result, options);
+                                       });
 }
 
 auto scale(const ITensorInfo* input, ITensorInfo* output, const ScaleKernelInfo& info) {
@@ -82,9 +84,12 @@ auto scale(const ITensorInfo* input, ITensorInfo* output, const ScaleKernelInfo&
       info.interpolation_policy == InterpolationPolicy::NEAREST_NEIGHBOR ? ResizeMode::kNearest
       : info.interpolation_policy == InterpolationPolicy::BICUBIC        ? ResizeMode::kCubic
                                                                          : ResizeMode::kLinear;
-  return configured<CpuResizeKernel>(
-      input, output,
-      ResizeOptions{{-2, -1}, {shape.end() - 2, 2}, mode, info.antialias, info.align_corners});
+  const ResizeOptions options{
+      {-2, -1}, {shape.end() - 2, 2}, mode, info.antialias, info.align_corners};
+  return CpuDequantizingKernel::around("resize", input, output,
+                                       [&](const ITensorInfo* x, ITensorInfo* result) {
+                                         return configured<CpuResizeKernel>(x, result, options);
+                                       });
 }
 
 }  // namespace

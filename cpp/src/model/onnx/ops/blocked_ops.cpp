@@ -33,7 +33,6 @@ Symbol multiply_blocks(NodeContext& at) {
   enum { kA, kB, kScales, kZeroPoints, kGroups, kBias };
   if (at[kA].extent(-1) != at.positive("K"))
     expected("A with rows of K = ", at.positive("K"), ", got shape ", at[kA].shape());
-  if (at[kGroups]) expected("no g_idx, which is deprecated");
 
   const Symbol product =
       multiply_weights(at[kA], blocked_weights(at, at[kB], at[kScales], at[kZeroPoints]));
@@ -85,7 +84,7 @@ OnnxOps blocked_ops() {
   return {
       {"com.microsoft.GatherBlockQuantized", "data indices scales zero_points? -> output",
        "bits=2|4|8 block_size gather_axis quantize_axis", gather_blocks},
-      {"com.microsoft.MatMulNBits", "A B scales zero_points? g_idx? bias? -> Y",
+      {"com.microsoft.MatMulNBits", "A B scales zero_points? - bias? -> Y",
        "accuracy_level bits=2|4|8 block_size K N weight_prepacked=0", multiply_blocks},
   };
 }

@@ -24,8 +24,8 @@ struct OnnxOp {
 
   /// With its domain and a dot before it, unless that is the default one.
   const char* name;
-  /// Its inputs and outputs, as in "X W B? -> Y". A `?` marks one that may be absent, and a `*` a
-  /// last one that may repeat.
+  /// Its inputs and outputs, as in "X W B? -> Y". A `?` marks one that may be absent, a `*` a last
+  /// one that may repeat, and a `-` one that must be absent.
   const char* signature;
   /// All that it takes in any opset. "mode=a|b" limits the values, and "to:type" names a type.
   const char* attributes;

@@ -1,6 +1,7 @@
 #include "model/onnx/ops/quantized_ops.h"
 
 #include "core/rules/promotion.h"
+#include "kernels/quantized/cpu_byte_product_kernel.h"
 #include "model/lower/quantized.h"
 #include "model/onnx/ops/onnx_op.h"
 #include "model/onnx/ops/sliding_ops.h"
@@ -76,12 +77,10 @@ Symbol linear_product(NodeContext& at) {
       scaled_sums(multiply_codes({at[0], at[2]}, {at[3], at[5]}), at[1], at[4], -1));
 }
 
-/// Of inputs 0 and 3, as Gemm's attributes have them.
-Symbol transposed_product(const NodeContext& at) {
-  const auto matrix = [&at](size_t k, const char* flag) {
-    return at.is_set(flag) && at[k].rank() > 1 ? move_axis(at[k], -1, -2) : at[k];
-  };
-  return multiply_codes({matrix(0, "transA"), at[2]}, {matrix(3, "transB"), at[5]});
+/// The codes at an input, transposed if an attribute of Gemm says so.
+Codes matrix_of(const NodeContext& at, size_t input, const char* flag) {
+  const Symbol given = at[input];
+  return {at.is_set(flag) && given.rank() > 1 ? move_axis(given, -1, -2) : given, at[input + 2]};
 }
 
 Symbol times_attribute(const NodeContext& at, Symbol x, const char* name) {
@@ -89,10 +88,16 @@ Symbol times_attribute(const NodeContext& at, Symbol x, const char* name) {
 }
 
 Symbol linear_gemm(NodeContext& at) {
-  const Symbol sums = transposed_product(at);
+  const Symbol sums = multiply_codes(matrix_of(at, 0, "transA"), matrix_of(at, 3, "transB"));
   const Symbol y =
       times_attribute(at, scaled_sums(at[6] ? sums + at[6] : sums, at[1], at[4], -1), "alpha");
   return at[7] ? per_tensor(at, 7).encode(y, at[0].type()) : y;
+}
+
+/// For sums too long for int32: a file that multiplies floats does not mean them to wrap.
+Symbol steps_of(const Codes& codes) {
+  const Symbol wide = cast(codes.values, DataType::F32);
+  return codes.zero_point ? wide - cast(codes.zero_point, DataType::F32) : wide;
 }
 
 Symbol with_bias(Symbol y, Symbol bias) { return bias ? y + bias : y; }
@@ -158,15 +163,23 @@ Symbol linear_where(NodeContext& at) {
 }  // namespace
 
 Symbol dequantized_conv(NodeContext& at) {
+  const ConvOptions options = conv_options(at, at[0], at[3]);
+  const bool may_wrap = at[3].count() > at[3].extent(0) * CpuByteProductKernel::kMostExactTerms;
   const Symbol sums =
-      convolve_codes({at[0], at[2]}, {at[3], at[5]}, conv_options(at, at[0], at[3]));
+      may_wrap ? convolve(steps_of({at[0], at[2]}),
+                          steps_of({at[3], at[5] ? along(at[5], 0, at[3]) : at[5]}), {}, options)
+               : convolve_codes({at[0], at[2]}, {at[3], at[5]}, options);
   const Symbol y = scaled_sums(sums, at[1], at[4], 1);
   return at[6] ? y + along(at[6], 1, y) : y;
 }
 
 Symbol dequantized_product(NodeContext& at) {
-  const Symbol y =
-      times_attribute(at, scaled_sums(transposed_product(at), at[1], at[4], -1), "alpha");
+  const Codes a = matrix_of(at, 0, "transA");
+  const Codes b = matrix_of(at, 3, "transB");
+
+  const bool may_wrap = a.values.extent(-1) > CpuByteProductKernel::kMostExactTerms;
+  const Symbol sums = may_wrap ? matmul(steps_of(a), steps_of(b)) : multiply_codes(a, b);
+  const Symbol y = times_attribute(at, scaled_sums(sums, at[1], at[4], -1), "alpha");
   return at[6] && at.real("beta", 1) != 0 ? y + times_attribute(at, at[6], "beta") : y;
 }
 

@@ -32,20 +32,6 @@ SlidingOptions sliding_options(const NodeContext& at) {
   return options;
 }
 
-/// Channels go last, and the operators that follow keep them there.
-Symbol convolve(Symbol x, Symbol weight, Symbol bias, const ConvOptions& options) {
-  const DataType type = CpuConvKernel::result_type(x.type(), weight.type(),
-                                                   bias ? bias.type() : DataType::UNKNOWN, options);
-  const ShapeOut shape = CpuConvKernel::result_shape(&x.shape(), &weight.shape(),
-                                                     bias ? &bias.shape() : nullptr, options);
-  const auto configure = [options](const Configuration& call) {
-    return configured<CpuConvKernel>(call.input(0), call.input(1), call.input(2), call.output(0),
-                                     options, call.epilogue);
-  };
-  return apply_kernel("Conv", {x, weight, bias}, {{shape, type}},
-                      BuiltIn::kTakesEpilogue | BuiltIn::kChannelsLast, configure)[0];
-}
-
 Symbol conv(NodeContext& at) {
   ConvOptions options = conv_options(at, at[0], at[1]);
   options.allows_winograd = true;
@@ -174,6 +160,19 @@ Symbol global_lp_pool(NodeContext& at) {
 }
 
 }  // namespace
+
+Symbol convolve(Symbol x, Symbol weight, Symbol bias, const ConvOptions& options) {
+  const DataType type = CpuConvKernel::result_type(x.type(), weight.type(),
+                                                   bias ? bias.type() : DataType::UNKNOWN, options);
+  const ShapeOut shape = CpuConvKernel::result_shape(&x.shape(), &weight.shape(),
+                                                     bias ? &bias.shape() : nullptr, options);
+  const auto configure = [options](const Configuration& call) {
+    return configured<CpuConvKernel>(call.input(0), call.input(1), call.input(2), call.output(0),
+                                     options, call.epilogue);
+  };
+  return apply_kernel("Conv", {x, weight, bias}, {{shape, type}},
+                      BuiltIn::kTakesEpilogue | BuiltIn::kChannelsLast, configure)[0];
+}
 
 ConvOptions conv_options(const NodeContext& at, Symbol x, Symbol weights) {
   const TensorShape& weight = weights.shape();

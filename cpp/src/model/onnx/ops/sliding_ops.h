@@ -11,6 +11,9 @@
 
 namespace lanewise::onnx {
 
+/// Channels go last, and the operators that follow keep them there.
+model::Symbol convolve(model::Symbol x, model::Symbol weight, model::Symbol bias,
+                       const ConvOptions& options);
 ConvOptions conv_options(const model::NodeContext& at, model::Symbol x, model::Symbol weights);
 model::Symbol average_pool_of(const model::NodeContext& at, model::Symbol x);
 
