@@ -82,7 +82,8 @@ stage_fuzz() {
   cmake --build "$out/fuzz" -- --quiet
   fuzz lanewise_fuzz 20000 -max_len=256
   python tests/fuzz/model/seeds.py "$out/fuzz/models"
-  fuzz lanewise_fuzz_model 20000 "$out/fuzz/models" -max_len=4096 -malloc_limit_mb=128
+  # Few files are still valid after more than two changes.
+  fuzz lanewise_fuzz_model 20000 "$out/fuzz/models" -max_len=4096 -malloc_limit_mb=128 -mutate_depth=2
 }
 
 stage_clang() {

@@ -86,7 +86,7 @@ def test_bernoulli_draws_zeros_and_ones(name):
 
 
 def test_a_mean_does_not_count_what_ceil_mode_adds():
-    """The stored result does count it. ONNX Runtime and PyTorch do not."""
+    """The stored result differs from ONNX Runtime's, and from `test_ceil_mode`'s rule."""
     model, source, (x,), _ = case_named(POOL)
     session = pytest.importorskip("onnxruntime").InferenceSession
     source = onnx.helper.make_model(source.graph, ir_version=10, opset_imports=source.opset_import)
