@@ -13,17 +13,17 @@ int64_t pixels_in(const TensorShape& shape) {
   return shape[kImages] * shape[kDepth] * shape[kHeight] * shape[kWidth];
 }
 
-/// From one pixel of a box to the next in C order, or 0 if they are not evenly spaced.
-int64_t pixel_stride(const TensorShape& shape, const Strides& strides, int64_t fallback) {
+/// From one pixel of a box to the next in C order, if they are evenly spaced.
+std::optional<int64_t> pixel_stride(const TensorShape& shape, const Strides& strides) {
   int64_t stride = 0;
   int64_t count = 1;
   for (const size_t axis : {kWidth, kHeight, kDepth, kImages}) {
     if (shape[axis] == 1) continue;
     if (count == 1) stride = strides[axis];
-    if (strides[axis] != count * stride) return 0;
+    if (strides[axis] != count * stride) return std::nullopt;
     count *= shape[axis];
   }
-  return count == 1 ? fallback : stride;
+  return stride;
 }
 
 /// Its tasks are, for each group and each block of its filters, the boxes of pixels; or the
@@ -39,8 +39,7 @@ class DirectConv {
         grid_(windows.shape),
         first_group_(filters.first_channel / filters.group_outputs),
         groups_(divide_up(filters.first_channel + windows.shape[kChannels], filters.group_outputs) -
-                first_group_),
-        can_store_(epilogue.is_store() && windows.targets[0].strides[kChannels] == method.size) {
+                first_group_) {
     grid_.whole[kChannels] = grid_.box[kChannels] = 1;
     const int64_t rows = pixels_in(windows.shape);
     const int64_t cols = std::min(filters.group_outputs, windows.shape[kChannels]);
@@ -117,14 +116,18 @@ class DirectConv {
 
       box.start[kChannels] = channel - filters_.first_channel;
       box.shape[kChannels] = cols;
-      const Elements& target = windows_.targets[0];
-      const int64_t stride = can_store_ ? pixel_stride(box.shape, target.strides, pitch) : 0;
-      ukernels::GemmOutput out{stride != 0 ? target.address(box.start) : sums.data(),
-                               stride != 0 ? stride : pitch, false, filters_.biases_from(channel)};
+      ukernels::GemmOutput out{sums.data(), pitch, false, filters_.biases_from(channel)};
+      const DataType bias_type = out.bias.data != nullptr ? filters_.bias.type : method_.type;
       epilogue_.set_clamp(out);
-      gemm.multiply(a, pixels_in(box.shape), b, channel - group_start, cols, out,
-                    filters_.bias.type);
-      if (stride != 0) continue;
+      const auto block_of = [&](size_t operand) -> ukernels::Matrix {
+        const Elements& target = windows_.targets[operand];
+        const std::optional<int64_t> stride = pixel_stride(box.shape, target.strides);
+        if (!stride) return {};
+        return {target.address(box.start), *stride, target.strides[kChannels]};
+      };
+      const bool is_finished = finish_in_registers(epilogue_, method_.size, block_of, out);
+      gemm.multiply(a, pixels_in(box.shape), b, channel - group_start, cols, out, bias_type);
+      if (is_finished) continue;
       const int64_t row_bytes = box.shape[kWidth] * pitch;
       const int64_t plane_bytes = box.shape[kHeight] * row_bytes;
       epilogue_.run(
@@ -173,8 +176,7 @@ class DirectConv {
   BoxGrid grid_;
   int64_t first_group_;
   int64_t groups_;
-  /// Whether sums go straight to the output, where a box's pixels are evenly spaced there.
-  bool can_store_;
+
   /// Whether each box meets all the filters before the next one does.
   bool is_by_box_;
   GemmBlocks blocks_;

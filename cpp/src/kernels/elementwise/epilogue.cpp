@@ -32,19 +32,6 @@ void run_in_cache(const Program& program, LoopPlan& plan, std::byte* const* orig
   run_program(program, shape, {to, from});
 }
 
-/// If all that a program does is to clamp its one input, of a float type, between numbers.
-std::optional<std::pair<double, double>> bounds_of(const Program& program) {
-  const Program::Term& last = program.terms[program.outputs[0].term];
-  if (program.outputs.size() != 1 || !is_data_type_float(last.type) || last.arity == 0 ||
-      program.input_of(last, 0).kind != Program::Kind::kInput)
-    return std::nullopt;
-  if (last.is(Op::kRelu)) return std::pair(0.0, HUGE_VAL);
-  if (!last.is(Op::kClip)) return std::nullopt;
-  const double low = program.input_of(last, 1).number().value_or(NAN);
-  const double high = program.input_of(last, 2).number().value_or(NAN);
-  return low <= high ? std::optional(std::pair(low, high)) : std::nullopt;
-}
-
 }  // namespace
 
 Elements elements_of(const ITensorInfo& info, std::byte* origin, size_t rank) {
@@ -87,12 +74,14 @@ Epilogue::Epilogue(Isa isa, DataType sums, DataType result,
   }
   if (is_data_type_float(sums) && is_integer(result)) value = program_.apply(Op::kRint, value);
   value = program_.cast(value, result);
-  if (fused != nullptr && given_activation && value == given && !clamps_) {
-    if (const auto bounds = bounds_of(*fused->program)) {
-      std::tie(low_, high_) = *bounds;
-      clamps_ = true;
-      fused = nullptr;
-    }
+  if (fused != nullptr && value == given && !clamps_)
+    additions_ = Additions::of(*fused->program, sums_operand_);
+  if (additions_ && additions_->operands.empty() && additions_->clamps && given_activation) {
+    low_ = additions_->low;
+    high_ = additions_->high;
+    clamps_ = true;
+    additions_.reset();
+    fused = nullptr;
   }
   is_store_ = value == given && fused == nullptr;
   fused != nullptr ? program_.append(*fused->program, sums_operand_, value)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/common/cpu_kernel.h"
+#include "kernels/elementwise/additions.h"
 #include "kernels/elementwise/program.h"
 #include "lanewise/activation_layer_info.h"
 #include "ukernels/gemm/gemm.h"
@@ -70,6 +71,8 @@ class Epilogue {
     job.low = low_;
     job.high = high_;
   }
+  /// Nothing unless that is all it does. A kernel may do so in registers instead of calling `run`.
+  const std::optional<Additions>& additions() const { return additions_; }
   /// For one element.
   Cost cost() const { return program_.cost(); }
 
@@ -85,6 +88,7 @@ class Epilogue {
  private:
   Program program_;
   std::vector<Elements> fused_;
+  std::optional<Additions> additions_;
   size_t sums_operand_ = 1;
   bool is_store_;
   bool clamps_ = false;

@@ -281,12 +281,13 @@ void Gemm::multiply_panels(const Panels& b, int64_t cols, Fetch fetch) {
   ukernels::GemmPanel& panel = panel_;
   std::byte* const out = panel.out.data;
   std::byte* const bias = panel.out.bias.data;
+  std::byte* const addend = panel.out.addend.data;
   const ukernels::GemmKernels& kernels = *method_.kernels;
   const int64_t pitch = method_.panel_row_bytes();
   int64_t col = 0;
   if (method_.form == Form::kStreamed && b.panel_stride == pitch && b.skipped == 0 &&
       panel.rows <= kernels.tile_rows && panel.depth == ukernels::kStreamedRows &&
-      panel.out.bias.data == nullptr && !panel.out.clamps) {
+      bias == nullptr && addend == nullptr && !panel.out.clamps) {
     col = panel.cols = cols - (cols % kernels.tile_cols);
     panel.b = b.data;
     kernels.stream(panel);
@@ -295,6 +296,7 @@ void Gemm::multiply_panels(const Panels& b, int64_t cols, Fetch fetch) {
   for (int64_t skipped = b.skipped; col < cols; col += panel.cols, skipped = 0) {
     panel.out.data = out + (col * method_.size);
     panel.out.bias.data = bias + (col * panel.out.bias.col_stride);
+    panel.out.addend.data = addend + (col * panel.out.addend.col_stride);
     panel.cols = std::min(kernels.tile_cols - skipped, cols - col);
     const bool ends = col + panel.cols == cols;
     const bool is_apart = ends && b.last != nullptr;
@@ -330,12 +332,15 @@ void Gemm::multiply(const GemmLeft& a, int64_t rows, const GemmRight& b, int64_t
     part.clamps = finishes && out.clamps;
     part.bias = finishes && out.bias.data != nullptr ? dense_bias(out.bias, bias_type, rows, cols)
                                                      : ukernels::Matrix{};
+    part.addend = finishes ? out.addend : ukernels::Matrix{};
     std::byte* const bias = part.bias.data;
+    std::byte* const addend = part.addend.data;
     for (int64_t row = 0; row < rows; row += row_step_) {
       const int64_t count = panel.rows = std::min(row_step_, rows - row);
       const GemmLeft left = rows_of(a, row, count, k, depth, cols);
       part.data = out.data + (row * out.row_stride);
       part.bias.data = bias + (row * part.bias.row_stride);
+      part.addend.data = addend + (row * part.addend.row_stride);
       if (method_.form == Form::kDots) {
         method_.kernels->dots({count, cols, depth, left.data, left.row_stride, panels.data,
                                panels.panel_stride, part});

@@ -97,6 +97,40 @@ struct GemmMethod {
   int64_t depth_block = 1;
 };
 
+/// Has the micro-kernels do the whole of an epilogue if they can, and tells whether they will.
+/// `out` has the kernel's own bias. `block_of` gives the part of a target that the block of sums
+/// goes with, whose data is null unless it is a matrix.
+template <class BlockOf>
+bool finish_in_registers(const Epilogue& epilogue, int64_t size, BlockOf block_of,
+                         ukernels::GemmOutput& out) {
+  const std::optional<Additions>& additions = epilogue.additions();
+  if (!epilogue.is_store() && !additions) return false;
+  const auto has_dense_rows = [size](const ukernels::Matrix& block) {
+    return block.data != nullptr && block.col_stride == size;
+  };
+  const ukernels::Matrix target = block_of(0);
+  if (!has_dense_rows(target)) return false;
+  ukernels::GemmOutput direct = out;
+  direct.data = target.data;
+  direct.row_stride = target.row_stride;
+  if (additions) {
+    for (const size_t operand : additions->operands) {
+      // An earlier one must be a bias.
+      if (direct.addend.data != nullptr &&
+          (direct.bias.data != nullptr || direct.addend.row_stride != 0))
+        return false;
+      if (direct.addend.data != nullptr) direct.bias = direct.addend;
+      direct.addend = block_of(operand);
+      if (!has_dense_rows(direct.addend)) return false;
+    }
+    direct.clamps = additions->clamps;
+    direct.low = additions->low;
+    direct.high = additions->high;
+  }
+  out = direct;
+  return true;
+}
+
 /// One thread's memory for products by a method. It packs no block of B twice in a row.
 class Gemm {
  public:

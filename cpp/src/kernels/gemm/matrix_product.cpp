@@ -26,11 +26,11 @@ class BlockedProduct {
         method_(method),
         epilogue_(epilogue),
         rows_(product.shape.end()[-2]),
-        cols_(product.shape.end()[-1]),
-        is_buffered_(!epilogue.is_store() ||
-                     (cols_ > 1 && by_col(product.targets[0]) != method.size)) {
+        cols_(product.shape.end()[-1]) {
     for (size_t axis = 0; axis + 2 < product.shape.size(); ++axis) batch_ *= product.shape[axis];
     is_symmetric_ = is_own_transpose();
+    ukernels::GemmOutput first{};
+    is_buffered_ = !aim(Coordinates::filled(product.shape.size(), 0), first);
     blocks_ = method.blocks_for(rows_, cols_, is_symmetric_ ? threads : batch_, threads,
                                 product.packed != nullptr, is_buffered_);
     // Narrow blocks follow the diagonal closely.
@@ -49,8 +49,7 @@ class BlockedProduct {
     Gemm gemm(method_, blocks_);
     GemmLeft a = product_.left();
     GemmRight b = product_.right();
-    ukernels::GemmOutput out{sums.data(), is_buffered_ ? pitch : by_row(product_.targets[0])};
-    epilogue_.set_clamp(out);
+    const DataType bias_type = product_.bias.data != nullptr ? product_.bias.type : method_.type;
 
     const size_t rank = product_.shape.size();
     Coordinates at = product_.shape;
@@ -73,10 +72,9 @@ class BlockedProduct {
         a.data = product_.a.address(at);
         b.data = product_.b.address(at) - (col * b.col_stride);
         b.has_slack = is_dense && at[rank - 3] + 1 < product_.shape[rank - 3];
-        if (product_.bias.data != nullptr)
-          out.bias = {product_.bias.address(at), by_row(product_.bias), by_col(product_.bias)};
-        if (!is_buffered_) out.data = product_.targets[0].address(at);
-        gemm.multiply(a, rows, b, product_.first_col + col, cols, out, product_.bias.type);
+        ukernels::GemmOutput out{sums.data(), pitch};
+        aim(at, out);
+        gemm.multiply(a, rows, b, product_.first_col + col, cols, out, bias_type);
         if (is_buffered_) finish(at, rows, cols, {out.data, out.row_stride, method_.size});
         if (is_symmetric_ && row < col) {
           Coordinates mirrored = at;
@@ -97,6 +95,22 @@ class BlockedProduct {
   }
 
  private:
+  /// Sets what is done to the sums of a block. False if they stay where `out` says, for the
+  /// epilogue.
+  bool aim(const Coordinates& at, ukernels::GemmOutput& out) const {
+    if (product_.bias.data != nullptr)
+      out.bias = {product_.bias.address(at), by_row(product_.bias), by_col(product_.bias)};
+    epilogue_.set_clamp(out);
+    const auto block_of = [&](size_t operand) -> ukernels::Matrix {
+      const Elements& target = product_.targets[operand];
+      return {target.address(at), rows_ > 1 ? by_row(target) : 0,
+              cols_ > 1 ? by_col(target) : method_.size};
+    };
+    // A mirror image is made of bare sums.
+    return (epilogue_.is_store() || !is_symmetric_) &&
+           finish_in_registers(epilogue_, method_.size, block_of, out);
+  }
+
   /// Each sum of such a product has the bits of its mirror image, so half of them will do.
   bool is_own_transpose() const {
     const MatrixProduct& p = product_;

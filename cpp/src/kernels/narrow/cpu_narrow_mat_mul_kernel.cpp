@@ -134,7 +134,9 @@ class CpuNarrowMatMulKernel::Loop {
         most_panels_(
             std::clamp<int64_t>(kSumsBytes / (block_rows * width_ * kFloat), 1, kMostPanels)),
         sums_pitch_(((most_panels_ * width_) * kFloat) + kCacheLineBytes),
-        rows_(block_rows * pitch_),
+        a_(elements_of(kernel.configured(kA), call.origins[kA], 2)),
+        is_in_place_(a_.type == DataType::F32 && a_.strides[1] == kFloat && !is_direct_),
+        rows_(is_in_place_ ? 0 : block_rows * pitch_),
         sums_(block_rows * sums_pitch_),
         weights_(is_direct_ ? 0 : chunk_ * width_ * kFloat),
         tables_(is_direct_ ? 0 : (block_rows + chunk_) * sizeof(int64_t)),
@@ -142,12 +144,13 @@ class CpuNarrowMatMulKernel::Loop {
         targets_(
             kernel.epilogue_->targets(call, kernel.configured(kOut), kernel.operands().size())) {
     for (int64_t row = 0; !is_direct_ && row < block_rows; ++row)
-      tables_.as<int64_t>()[row] = row * pitch_;
+      tables_.as<int64_t>()[row] = row * (is_in_place_ ? a_.strides[0] : pitch_);
     for (int64_t k = 0; !is_direct_ && k < chunk_; ++k) offsets_[k] = k * kFloat;
   }
 
   void run(int64_t row, int64_t rows, int64_t first_panel, int64_t end_panel) const {
-    stage(row, rows);
+    if (!is_in_place_) stage(row, rows);
+    const std::byte* const left = is_in_place_ ? a_.address({row}) : rows_.data();
     const Elements& target = targets_[0];
     const bool can_store = kernel_.epilogue_->is_store() && target.strides[1] == kFloat &&
                            target.strides[0] % kFloat == 0 &&
@@ -163,7 +166,7 @@ class CpuNarrowMatMulKernel::Loop {
         panel.data = call_.prepared + (index * panel.blocks * kernel_.block_bytes_);
         std::byte* const out = sums + ((index - first) * width_ * kFloat);
         is_direct_ ? multiply_directly(rows, panel, out, pitch)
-                   : multiply_widened(rows, panel, out, pitch);
+                   : multiply_widened(left, rows, panel, out, pitch);
       }
       if (!stores)
         kernel_.epilogue_->run({row, first * width_}, {rows, cols},
@@ -178,10 +181,9 @@ class CpuNarrowMatMulKernel::Loop {
   static constexpr int64_t kMostPanels = 64;
 
   void stage(int64_t row, int64_t rows) const {
-    const Elements a = elements_of(kernel_.configured(kA), call_.origins[kA], 2);
     const int64_t depth = kernel_.method_.depth;
     const ukernels::NarrowPanel& panel = kernel_.panel_;
-    convert(kernel_.isa(), {rows, depth}, {a.address({row}), a.type, a.strides},
+    convert(kernel_.isa(), {rows, depth}, {a_.address({row}), a_.type, a_.strides},
             {rows_.data(), DataType::F32, {pitch_, kFloat}});
     for (int64_t i = 0; is_direct_ && kernels_.stage != nullptr && i < rows; ++i) {
       float* const values = rows_.as<float>() + (i * pitch_ / kFloat);
@@ -198,8 +200,8 @@ class CpuNarrowMatMulKernel::Loop {
     }
   }
 
-  void multiply_widened(int64_t rows, ukernels::NarrowPanel panel, std::byte* out,
-                        int64_t pitch) const {
+  void multiply_widened(const std::byte* left, int64_t rows, ukernels::NarrowPanel panel,
+                        std::byte* out, int64_t pitch) const {
     const ukernels::GemmKernels& gemm = *kernel_.method_.kernels;
     const int64_t blocks = panel.blocks;
     for (int64_t k = 0; k < kernel_.method_.depth; k += chunk_) {
@@ -217,7 +219,7 @@ class CpuNarrowMatMulKernel::Loop {
         gemm.panel({rows,
                     gemm.tile_cols,
                     depth,
-                    rows_.data() + (k * kFloat),
+                    left + (k * kFloat),
                     tables_.as<int64_t>(),
                     offsets_,
                     weights_.data() + (col * kFloat),
@@ -238,6 +240,8 @@ class CpuNarrowMatMulKernel::Loop {
   int64_t pitch_;
   int64_t most_panels_;
   int64_t sums_pitch_;
+  Elements a_;
+  bool is_in_place_;
   ThreadScratch rows_;
   ThreadScratch sums_;
   ThreadScratch weights_;

@@ -47,6 +47,8 @@ template <class T>
         v = v + (out.bias.col_stride != 0 ? load<T>(bias, at)
                                           : load_scalar<T>(bias + (i * out.bias.row_stride)));
       }
+      if (out.addend.data != nullptr)
+        v = v + load<T>(out.addend.data + (i * out.addend.row_stride), at);
       store(to, at, out.clamps ? clamped(v, out) : v);
     }
   }
@@ -107,7 +109,8 @@ struct Tile {
     const auto place = [=](int i, int j) LANEWISE_INLINE_LAMBDA {
       return corner + (i * stride) + (j * kVectorBytes);
     };
-    if (kMasksStores && is_ragged && !out.accumulates && out.bias.data == nullptr && !out.clamps) {
+    if (kMasksStores && is_ragged && !out.accumulates && out.bias.data == nullptr &&
+        out.addend.data == nullptr && !out.clamps) {
       return for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
         j + 1 < Vectors ? store(place(i, j), sum)
                         : store_partial(place(i, j), sum, (cols - kLastCol) * sizeof(T));
@@ -137,6 +140,12 @@ struct Tile {
           sum = sum + load_scalar<T>(bias.data + ((row + i) * bias.row_stride));
         });
       }
+      if (std::is_floating_point_v<T> && out.addend.data != nullptr) {
+        for_whole([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
+          sum = sum +
+                load<T>(out.addend.data + ((row + i) * out.addend.row_stride) + (j * kVectorBytes));
+        });
+      }
       if (std::is_floating_point_v<T> && out.clamps)
         for_each([&](V& sum, int, int) LANEWISE_INLINE_LAMBDA { sum = clamped(sum, out); });
     }
@@ -151,9 +160,14 @@ template <class P, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_rows(const GemmPanel& panel, int64_t row, int64_t pace) {
   for (; row + Rows <= panel.rows; row += Rows) {
     Tile<P, Rows, Vectors> tile;
-    tile.for_each([&](auto& /*sum*/, int i, int j) LANEWISE_INLINE_LAMBDA {
-      prefetch(panel.out.data, ((row + i) * panel.out.row_stride) + (j * kVectorBytes));
-    });
+    const auto fetch = [&](const std::byte* data, int64_t stride) LANEWISE_INLINE_LAMBDA {
+      tile.for_each([&](auto& /*sum*/, int i, int j) LANEWISE_INLINE_LAMBDA {
+        if (j * kVectorBytes % kCacheLineBytes == 0)
+          prefetch(data, ((row + i) * stride) + (j * kVectorBytes));
+      });
+    };
+    if (panel.out.addend.row_stride != 0) fetch(panel.out.addend.data, panel.out.addend.row_stride);
+    fetch(panel.out.data, panel.out.row_stride);
     tile.multiply(panel, row, pace);
     tile.write(panel.out, row, panel.cols);
   }

@@ -16,6 +16,8 @@ struct GemmOutput {
   bool accumulates = false;
   /// One dense row for all rows, or one element for each row. Null for none.
   Matrix bias = {};
+  /// Dense rows, such as a residual's. Null for none.
+  Matrix addend = {};
   bool clamps = false;
   double low = 0;
   double high = 0;
@@ -62,8 +64,8 @@ struct GemmKernels {
   int tile_rows;
   int tile_cols;
   void (*panel)(const GemmPanel&);
-  /// The same sums, for a depth of kStreamedRows and any number of columns, with no bias or
-  /// clamp. Each row of B has its own load, which the processor then sees to be sequential.
+  /// The same sums, for a depth of kStreamedRows and any number of columns, with nothing but
+  /// `accumulates`. Each row of B has its own load, which the processor then sees to be sequential.
   void (*stream)(const GemmPanel&);
   void (*dots)(const GemmDots&);
   /// Cuts contiguous rows into panels, whose rows are `tile_cols` apart. Zeros fill a last vector.
