@@ -168,6 +168,22 @@ def test_tensors_may_share_a_range_but_not_multiply_a_file(tmp_path):
         load(range(0, 36, 4))
 
 
+def test_4_bit_tensors_cannot_multiply_a_file_either(tmp_path):
+    """Each is widened into memory of its own, even if they have one range."""
+    write(tmp_path / "data", bytes([0x21] * 50))
+
+    def load(count):
+        built = proto([node("DequantizeLinear", "w0 x")])
+        for k in range(count):
+            built.graph.initializer.append(external(f"w{k}", np.ones(100, "u1"), "data"))
+            built.graph.initializer[k].data_type = built.graph.initializer[k].UINT4
+        return lw.Model(built.SerializeToString(), data_dir=tmp_path)
+
+    assert load(2)(floats(3)).tolist() == [3, 6] * 50
+    with pytest.raises(ValueError, match="ones that overlap"):
+        load(9)
+
+
 def test_paths_that_lead_to_no_file(tmp_path):
     with pytest.raises(FileNotFoundError):
         lw.Model(tmp_path / "absent.onnx")

@@ -242,7 +242,8 @@ fs::path ModelFiles::resolve(std::string_view location) const {
              in_quotes(folders_[0].native()));
 }
 
-WeightMemory ModelFiles::read_external(std::string_view location, uint64_t offset, uint64_t bytes) {
+WeightMemory ModelFiles::read_external(std::string_view location, uint64_t offset, uint64_t bytes,
+                                       bool is_copied) {
   if (!open_file_ || location != open_location_) {
     open_file_ = std::make_unique<File>(resolve(location));
     open_location_ = location;
@@ -255,7 +256,8 @@ WeightMemory ModelFiles::read_external(std::string_view location, uint64_t offse
     bad_file(bytes, " bytes from ", offset, " on in the external data ", file.name(), ", got ",
              is_pointer ? "a Git LFS pointer" : "a truncated file", " of ", file.size(), " bytes");
   }
-  WeightMemory& memory = ranges_[{file.identity(), offset, bytes}];
+  WeightMemory own;
+  WeightMemory& memory = is_copied ? own : ranges_[{file.identity(), offset, bytes}];
   if (memory) return memory;
   // Else a few bytes of a model could each take the memory of a large file.
   uint64_t& total = bytes_read_[file.identity()];

@@ -33,7 +33,9 @@ class ModelFiles {
   std::string_view model() const { return {reinterpret_cast<const char*>(model_.get()), size_}; }
   /// Memory with some bytes of the model, which must not be asked for twice.
   WeightMemory keep(std::string_view part) const;
-  WeightMemory read_external(std::string_view location, uint64_t offset, uint64_t bytes);
+  /// Tensors with one range share it, unless `is_copied` says that each will take memory anyway.
+  WeightMemory read_external(std::string_view location, uint64_t offset, uint64_t bytes,
+                             bool is_copied);
 
   /// Of all that was read. It tells a file that has changed, but not one that was forged.
   uint64_t digest() const { return digest_; }

@@ -155,7 +155,7 @@ class TensorReader {
       // Some writers give a length of 0 for the rest of the file.
       if (key == "length" && number_in(value) != 0) check_bytes(number_in(value));
     });
-    return files.read_external(location, offset, info_.total_size());
+    return files.read_external(location, offset, info_.total_size(), has_nibbles(code_));
   }
 
   Message tensor_;
