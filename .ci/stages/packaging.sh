@@ -10,13 +10,18 @@ run_with_pkg_config() {
   rm "$program"
 }
 
-# Installs into a fresh environment, and uses that from both languages. Arguments: FOLDER SOURCE.
+# Installs into a fresh environment, and uses that from both languages. The model is the one in
+# docs/models.md. Arguments: FOLDER SOURCE.
 try_install() {
   echo "--- pip install $2"
   python3 -m venv --without-pip "$1"
   pip --python "$1/bin/python" install -q --no-cache-dir "$2"
   cp examples/quickstart.py "$1"
-  (cd "$1" && bin/python quickstart.py)
+  cp tests/data/scorer.onnx "$1"
+  (
+    cd "$1" && bin/python quickstart.py &&
+      bin/python -c 'import lanewise; assert lanewise.Model("scorer.onnx")([[1, 2]]).sum() == 4.5'
+  )
   run_example installs-example -Dlanewise_DIR="$("$1/bin/python" -m lanewise cmake-dir)"
 }
 

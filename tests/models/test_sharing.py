@@ -90,22 +90,45 @@ def test_ctrl_c_stops_a_loop(tmp_path):
     )
 
 
-def test_memory_stays_level_over_loads_and_shapes(tmp_path):
-    code = """
+def growth(data, folder, step, warm_up, count):
+    """Return the MiB that a process gains over `count` steps, after some that fill its caches."""
+    code = f"""
         def mebibytes():
+            lw.empty_cache()
             with open("/proc/self/statm") as sizes:
                 return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
 
-        x, kept = np.ones((40, 1024), "f4"), lw.Model(path)
-        lw.Model(path)(x), kept(x)
-        before = mebibytes()
-        for rows in range(1, 41):
-            lw.Model(path)(x[:rows]), kept(x[:rows])
+        x, kept = np.ones((10_000, 160), "f4"), lw.Model(path)
+        for k in range({count}):
+            if k == {warm_up}:
+                before = mebibytes()
+            {step}
         print(mebibytes() - before)
     """
-    # A copy of its 4 MiB for each load or shape would make 160.
-    data = model_bytes([node("MatMul", "x w")], constants={"w": np.ones((1024, 1024), "f4")})
-    assert int(run_with(data, tmp_path, code)) < 20
+    return int(run_with(data, folder, code))
+
+
+def test_memory_stays_level_over_loads(tmp_path):
+    # Keeping each model's weights would make 200.
+    assert growth(small_network()[0], tmp_path, "lw.Model(path)(x[:5])", 100, 1000) < 8
+
+
+def test_memory_stays_level_over_shapes(tmp_path):
+    nodes = [node("Softmax", "x", "a"), node("MatMul", "a w", "b"), node("Tanh", "b")]
+    data = model_bytes(nodes, constants={"w": np.ones((8, 4), "f4")})
+    step = "kept(x.ravel()[: 8 * (k // 100 + 1) * (k % 100 + 1)].reshape(k // 100 + 1, -1, 8))"
+    assert growth(data, tmp_path, step, 5000, 10_000) < 8
+
+
+def test_memory_stays_level_as_a_cache_grows(tmp_path):
+    nodes = [
+        node("Concat", "past x", "present", axis=0),
+        node("Gemm", "x present", "scores", transB=1),
+        node("Softmax", "scores", "weights"),
+        node("MatMul", "weights present"),
+    ]
+    data = model_bytes(nodes, "x past", "y present")
+    assert growth(data, tmp_path, "kept(x[:1, :16], x[:k, :16])", 200, 2000) < 4
 
 
 def test_a_warm_run_fits_a_thread_with_64_kib():

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import lanewise as lw
+from stress.networks import model_entries
 from support.catalogue import CATALOGUE
 from support.memory import process_memory
 
@@ -47,7 +48,7 @@ def main():
     lw.set_cache_limit(0)
     status = 0
     print(f"{'':20} {'ms':>7} {'10x rows':>9} {'10x columns':>12} {'extra MiB':>10}")
-    for name, entry in CATALOGUE.items():
+    for name, entry in (CATALOGUE | model_entries()).items():
         if not re.search(pattern, name):
             continue
         seconds, extra = measure(entry, BASE)

@@ -1,5 +1,5 @@
-"""Threads mix eager, fused and custom calls while every setting changes, with forks, interrupts
-and failing allocations. Fails on a wrong result, a hang, a leak or a crash. Needs Linux.
+"""Threads mix eager, fused and custom calls and models while every setting changes, with forks,
+interrupts and failing allocations. Fails on a wrong result, a hang, a leak or a crash. Needs Linux.
 
     cd tests && python -m stress.soak --seconds 600
 """
@@ -24,7 +24,8 @@ from functools import partial
 import numpy as np
 
 import lanewise as lw
-from support.catalogue import CATALOGUE, chain, with_reductions, with_views
+from stress.networks import model_entries
+from support.catalogue import CATALOGUE, Entry, chain, with_reductions, with_views
 from support.memory import process_memory
 
 #: On the caller alone, just enough for threads, and enough to share a reduction.
@@ -51,6 +52,11 @@ def with_a_custom_step(x):
     return doubled(x + 1) * x
 
 
+def layer(x):
+    """An epilogue, and maths functions in generated code."""
+    return np.tanh(x @ x[:9].T / 64 + 1) * np.exp(x[:, :1])
+
+
 FUSED = {f: lw.fuse(f) for f in (chain, with_views, with_reductions, with_a_custom_step)}
 
 
@@ -67,14 +73,15 @@ def make_jobs(rng, most_functions):
         for shape in SHAPES
     }
     lw.set_num_threads(1)
-    for name in rng.sample(sorted(CATALOGUE), min(most_functions, len(CATALOGUE))):
-        entry = CATALOGUE[name]
+    names = rng.sample(sorted(CATALOGUE), min(most_functions, len(CATALOGUE)))
+    always = model_entries() | {"fuse layer": Entry(lw.fuse(layer, fallback=False))}
+    for name, entry in ({name: CATALOGUE[name] for name in names} | always).items():
         for shape in SHAPES:
             x, right = inputs[entry.dtype, shape], set()
             for isa in lw.available_isas():
                 lw.set_isa(isa)
                 right.add(digest(entry.call(x)))
-            jobs.append((name, entry.call, x, right))
+            jobs += [(name, entry.call, x, right)] * (1 + len(names) // 20 * (name in always))
     others = []
     for x in (inputs[np.float32, shape] for shape in SHAPES):
         others.append(("custom", doubled, x, {digest(2 * x)}))

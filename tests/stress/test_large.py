@@ -88,3 +88,49 @@ def test_one_long_group(x, name):
         "rms_norm": few / np.sqrt((few**2).sum() / SIZE + 1e-5),
     }[name]
     np.testing.assert_allclose(getattr(lw, name)(x)[PLACES], expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4"])
+def test_matmul(x, dtype):
+    rows, weights = x[1:].reshape(-1, 8), np.arange(8, dtype="i1")[:, None]
+    places = (PLACES[1:] - 1) // 8
+    expected = (rows[places].astype("i8") @ weights).astype(dtype)
+    assert_same_bits(lw.matmul(rows, weights, dtype=dtype)[places], expected)
+
+
+def test_one_long_dot(x):
+    assert lw.matmul(x, x, dtype="i8") == np.square(x[PLACES].astype("i8")).sum()
+
+
+WINDOWS = {
+    "conv": lambda x: lw.conv(x, np.float16([[range(8)]]), stride=8),
+    "max_pool": lambda x: lw.max_pool(x, 8),
+    "resize": lambda x: lw.resize(x, x.shape[-1] // 8, axes=-1, mode="nearest"),
+}
+
+
+@pytest.mark.parametrize("call", WINDOWS.values(), ids=WINDOWS)
+def test_windows(x, call):
+    rows, places = x[1:].reshape(-1, 8), (PLACES[1:] - 1) // 8
+    result = call(rows.reshape(1, 1, -1))[0, 0]
+    assert_same_bits(result[places], call(rows[places].reshape(1, 1, -1))[0, 0])
+
+
+def test_top_k(x):
+    x[-1], x[2**30] = 127, 126
+    assert [each.tolist() for each in lw.top_k(x, 2)] == [[127, 126], [SIZE - 1, 2**30]]
+
+
+def test_attention(x):
+    keys = np.zeros((SIZE // 64 + 1, 64), np.float16)
+    keys[-1] = 8
+    assert_same_bits(lw.attention(keys[-1:], keys, keys), keys[-1:])
+
+
+def test_a_model(x):
+    from models.building import model, node
+
+    nodes = [node("Neg", "x", "negated"), node("Gather", "negated places", "few")]
+    negated, few = model(nodes, "x", "negated few", {"places": PLACES})(x)
+    assert_same_bits(negated[PLACES], -x[PLACES])
+    assert_same_bits(few, -x[PLACES])

@@ -104,6 +104,9 @@ TEST_SUITE("large") {
   TEST_CASE("threads run built-ins of every family on the same inputs") {
     const Tensor x = filled({2, 1 << 17}, 2);
     const Tensor ones = filled({1 << 17}, 1);
+    const Tensor image = filled({1, 16, 48, 48}, 2);
+    const Tensor zeros = filled({4, 96, 48}, 0);
+    const Tensor filters = filled({8, 16, 3, 3}, 1);
     const Tensor rows = tensor_of<int8_t>({3}, DataType::S8, {1, 0, -1});
     struct Job {
       PrimitivePtr primitive;
@@ -122,8 +125,12 @@ TEST_SUITE("large") {
         {primitive_of("Max", {{"axis", MakeValue(0)}}), {&x}, 2},
         {primitive_of("Softmax"), {&x}, 0x1p-17},
         {primitive_of("LayerNorm"), {&x, &ones, &ones}, 1},
+        {primitive_of("MatMul"), {&image, &image}, 4 * 48},
+        {primitive_of("Conv"), {&image, &filters}, 2 * 16 * 9},
+        {primitive_of("MaxPool", {{"size", MakeValue(3)}}), {&image}, 2},
+        {primitive_of("Attention"), {&zeros, &zeros, &zeros}, 0},
     };
-    CHECK(holds_on_threads(scaled(36), [&](int caller, int turn) {
+    CHECK(holds_on_threads(scaled(39), [&](int caller, int turn) {
       const Job& job = jobs[(caller + turn) % std::size(jobs)];
       return is_all(run_primitive(*job.primitive, job.inputs)[0], job.result);
     }));
