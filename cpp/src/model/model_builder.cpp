@@ -123,6 +123,7 @@ std::vector<ModelValue> ModelBuilder::apply_all(const Primitive& primitive,
   if (status.error_code() != ErrorCode::NOT_KNOWN_UNTIL_RUN_TIME || results.empty())
     status.throw_if_error();
   std::vector<ModelValue> outputs;
+  outputs.reserve(results.size());
   for (const TensorDesc& result : results)
     outputs.push_back({draft_, node.outputs.emplace_back(add_value(*draft_, result))});
   draft_->model.network.main.nodes.push_back(std::move(node));

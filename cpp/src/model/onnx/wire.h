@@ -44,6 +44,7 @@ class Message {
 
   std::string_view bytes() const { return bytes_; }
 
+  // NOLINTBEGIN(misc-no-recursion): the importer visits nested graphs, to a bounded depth.
   template <class Visit>
   void for_each_field(uint64_t number, const Visit& visit) const {
     for (std::string_view rest = bytes_; !rest.empty();) {
@@ -58,6 +59,7 @@ class Message {
   void for_each_message(uint64_t number, const Visit& visit) const {
     for_each_text(number, [&](std::string_view text) { visit(Message(text)); });
   }
+  // NOLINTEND(misc-no-recursion)
   /// Whether they are packed or not.
   template <class Visit>
   void for_each_integer(uint64_t number, const Visit& visit) const {
