@@ -20,12 +20,14 @@ from support.products import assert_close, check_everywhere, normal
 
 lengths = st.integers(0, 20) | st.sampled_from([64, 65, 133, 300])
 sizes = st.sampled_from([1, 5, 16, 64])
+# Decoding has one query and many keys.
+both_lengths = st.tuples(lengths, lengths) | st.tuples(st.just(1), lengths | st.just(900))
 
 
-@settings(max_examples=settings().max_examples * 3)
-@given(st.data(), lengths, lengths, sizes, sizes, st.sampled_from(FLOAT_TYPES), st.booleans())
-def test_attention(data, queries, keys, size, value_size, dtype, causal):
-    draw = data.draw
+@settings(max_examples=settings().max_examples * 5)
+@given(st.data(), both_lengths, sizes, sizes, st.sampled_from(FLOAT_TYPES), st.booleans())
+def test_attention(data, both, size, value_size, dtype, causal):
+    draw, (queries, keys) = data.draw, both
     batch, shared = draw(
         st.sampled_from([((), ()), ((3,), (3,)), ((2, 4), (2, 2)), ((2, 2), (1, 1))])
     )
@@ -45,11 +47,11 @@ def test_attention(data, queries, keys, size, value_size, dtype, causal):
 @pytest.mark.parametrize(
     ("heads", "k_heads", "v_heads"), [(9, 3, 3), (12, 2, 3), (70, 1, 1), (4, 4, 1)]
 )
-def test_one_query_of_grouped_heads_has_the_bits_of_the_last_of_many(isa, heads, k_heads, v_heads):
+def test_one_query_of_grouped_heads_is_the_last_of_many(isa, heads, k_heads, v_heads):
     q, mask = normal((2, heads, 2, 8)), normal((heads, 2, 150), seed=3)
     k, v = normal((2, k_heads, 150, 8), seed=1), normal((2, v_heads, 150, 5), seed=2)
     alone = lw.attention(q[:, :, 1:], k, v, mask[:, 1:], causal=True)
-    assert_same_bytes(alone, lw.attention(q, k, v, mask, causal=True)[:, :, 1:])
+    assert_close(alone, sliding.attention(q, k, v, mask, None, True)[:, :, 1:])
 
 
 def test_a_query_with_every_key_masked_gives_zeros(isa):
@@ -57,6 +59,8 @@ def test_a_query_with_every_key_masked_gives_zeros(isa):
     mask = np.array([[True, True, False], [False, False, False]])
     for given_mask in (mask, np.where(mask, 0, -np.inf)):
         assert lw.attention(q, k, v, given_mask).tolist() == [[3], [0]]
+        lone = lw.attention(q[:, None], k, v, given_mask[:, None])
+        assert lone.tolist() == [[[3]], [[0]]]
 
 
 def test_causal_lines_up_the_last_query_with_the_last_key(isa):
@@ -64,10 +68,11 @@ def test_causal_lines_up_the_last_query_with_the_last_key(isa):
     assert lw.attention(np.zeros((2, 1)), np.zeros((4, 1)), v, causal=True).tolist() == [[4], [5]]
 
 
-def test_huge_scores_and_nan(isa):
+@pytest.mark.parametrize("shape", [(5, 8), (5, 1, 8)])
+def test_huge_scores_and_nan(isa, shape):
     q, k, v = normal((5, 8)) * 1e4, normal((400, 8), seed=1), normal((400, 3), seed=2)
     q[2, 0] = np.nan
-    result = lw.attention(q, k, v)
+    result = lw.attention(q.reshape(shape), k, v).reshape(5, 3)
     assert np.isnan(result[2]).all()
     assert_close(np.delete(result, 2, 0), np.delete(v[(q @ k.T).argmax(1)], 2, 0))
 

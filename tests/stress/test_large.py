@@ -105,7 +105,7 @@ def test_one_long_dot(x):
 WINDOWS = {
     "conv": lambda x: lw.conv(x, np.float16([[range(8)]]), stride=8),
     "max_pool": lambda x: lw.max_pool(x, 8),
-    "resize": lambda x: lw.resize(x, x.shape[-1] // 8, axes=-1, mode="nearest"),
+    "resize": lambda x: lw.resize(x.reshape(-1, 8), 1, axes=-1).reshape(1, 1, -1),
 }
 
 

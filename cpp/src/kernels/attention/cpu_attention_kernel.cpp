@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "core/tensor/view.h"
+#include "kernels/attention/query_rows.h"
 #include "kernels/common/box_grid.h"
 #include "kernels/common/checks.h"
 
@@ -104,12 +105,14 @@ void CpuAttentionKernel::configure(const ITensorInfo* q, const ITensorInfo* k, c
   epilogue_.emplace(isa(), method_.type, type, std::nullopt, fused);
   lane_axis_ = shape.size() - 2;
   tile_ = method_.kernels->tile_cols;
+  has_rows_ = false;
   // A lone query, as in decoding, shares its tile with those of the heads that have its keys.
   if (shape.size() > 2 && shape[lane_axis_] == 1 && output->num_elements() > 0) {
     const int64_t heads = shape[--lane_axis_];
     const int64_t group =
         std::gcd(heads / heads_in(k->tensor_shape()), heads / heads_in(v->tensor_shape()));
     tile_ = group <= tile_ ? group : std::gcd(group, tile_);
+    has_rows_ = tile_ <= QueryRows::kMost && size > 0 && k->tensor_shape().end()[-2] > 0;
   }
 
   Cost cost = epilogue_->cost() * output->num_elements();
@@ -117,12 +120,15 @@ void CpuAttentionKernel::configure(const ITensorInfo* q, const ITensorInfo* k, c
     // A score's exponential takes as long as this many products.
     constexpr double kSoftmaxCost = 16;
     const int64_t queries = output->num_elements() / shape.end()[-1];
-    const double lanes = std::max(
-        1.0, method_.kernels->lanes / static_cast<double>(std::min(tile_, shape[lane_axis_])));
+    const double lanes =
+        has_rows_ ? 2
+                  : std::max(1.0, method_.kernels->lanes /
+                                      static_cast<double>(std::min(tile_, shape[lane_axis_])));
     cost += method_.cost(
         lanes * static_cast<double>(queries) * static_cast<double>(k->tensor_shape().end()[-2]) *
         (kSoftmaxCost + static_cast<double>(size) + static_cast<double>(shape.end()[-1])));
   }
+  if (has_rows_) cost += moving(k->element_size()) * (k->num_elements() + v->num_elements());
   finish(Window::of(shape), output->strides_in_bytes(), cost);
 }
 
@@ -166,7 +172,10 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
   const int64_t past = keys - whole[rank - 2];
 
   share_tasks(call, cost(), grid.count(), [&](int64_t begin, int64_t end) {
-    QueryTile queries(method_, layout);
+    std::optional<QueryRows> rows;
+    std::optional<QueryTile> queries;
+    if (has_rows_) rows.emplace(method_, layout, tile_, keys);
+    if (!has_rows_) queries.emplace(method_, layout);
     for (int64_t task = begin; task < end; ++task) {
       Box box = grid[task];
       const int64_t tile_end = first_query - skipped + box.start[lane_axis_] + tile_;
@@ -184,9 +193,10 @@ void CpuAttentionKernel::compute(const KernelCall& call) const {
                       head_of(v, kV, window[rank - 1].start()),
                       matrix_of(mask, lane_axis_, mask.address(at))};
       const ukernels::Matrix results =
-          is_causal ? queries.attend(head, box.shape[lane_axis_], std::min(keys, tile_end + past),
-                                     at[rank - 2] + past)
-                    : queries.attend(head, box.shape[lane_axis_], keys, keys);
+          rows        ? rows->attend(head, box.shape[lane_axis_])
+          : is_causal ? queries->attend(head, box.shape[lane_axis_],
+                                        std::min(keys, tile_end + past), at[rank - 2] + past)
+                      : queries->attend(head, box.shape[lane_axis_], keys, keys);
       Elements sums{results.data, method_.type, Strides::filled(rank, results.col_stride)};
       sums.strides[lane_axis_] = results.row_stride;
       epilogue_->run(box.start, box.shape, sums, targets);

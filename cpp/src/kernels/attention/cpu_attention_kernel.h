@@ -47,6 +47,8 @@ class CpuAttentionKernel final : public CpuKernel {
   /// The axis of the output along which a tile lies, and the most queries that it takes.
   size_t lane_axis_ = 0;
   int64_t tile_ = 0;
+  /// Whether a tile is so few lone queries that each is a row.
+  bool has_rows_ = false;
   std::optional<Epilogue> epilogue_;
 };
 

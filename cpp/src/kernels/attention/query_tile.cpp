@@ -54,20 +54,12 @@ void QueryTile::LeftOperand::select(const ukernels::Matrix& all, int64_t first, 
 QueryTile::QueryTile(const GemmMethod& method, const HeadLayout& layout)
     : method_(method),
       layout_(layout),
-      kernels_(method.type == DataType::F64 ? ukernels::attentions_for(method.isa)->f64
-                                            : ukernels::attentions_for(method.isa)->f32),
+      kernels_(attention_kernels_for(method)),
       pitch_(method.panel_row_bytes()),
       keys_(method, layout.strides.k, layout.k_type, layout.key_size, false),
       values_(method, layout.strides.v, layout.v_type, layout.value_size, true),
       panels_((kScores + (2 * kKeyBlock) + layout.key_size + layout.value_size) * pitch_) {
   fill_row(layout.scale, row_at(kScale));
-}
-
-void QueryTile::fill_row(double value, std::byte* row) const {
-  const int64_t count = method_.kernels->tile_cols;
-  if (method_.type == DataType::F64) std::fill_n(reinterpret_cast<double*>(row), count, value);
-  if (method_.type == DataType::F32)
-    std::fill_n(reinterpret_cast<float*>(row), count, static_cast<float>(value));
 }
 
 void QueryTile::load_panel(const ukernels::Matrix& from, DataType type, int64_t lanes, int64_t rows,
@@ -76,31 +68,6 @@ void QueryTile::load_panel(const ukernels::Matrix& from, DataType type, int64_t 
   if (lanes % method_.kernels->lanes != 0) std::memset(panel, 0, rows * pitch_);
   convert(method_.isa, {rows, lanes}, {from.data, type, {from.col_stride, from.row_stride}},
           {panel, method_.type, {pitch_, method_.size}});
-}
-
-void QueryTile::resolve_undefined(const Head& head, int64_t queries, int64_t keys,
-                                  std::byte* sums) const {
-  const bool clears = layout_.undefined_weights == UndefinedWeights::kZero;
-  // Zero times each value, which is NaN unless all are finite.
-  std::vector<double> cleared;
-  for (int64_t query = 0; query < queries; ++query) {
-    std::byte* const place = row_at(kTotals) + (query * method_.size);
-    const double total = method_.type == DataType::F64 ? *reinterpret_cast<double*>(place)
-                                                       : *reinterpret_cast<float*>(place);
-    if (total > 0) continue;
-    write_scalar(clears ? 1 : NAN, method_.type, place);
-    for (int64_t feature = 0; clears && std::isnan(total) && feature < layout_.value_size;
-         ++feature) {
-      if (feature == static_cast<int64_t>(cleared.size())) {
-        const std::byte* const values = head.v.data + (feature * head.v.col_stride);
-        double& sum = cleared.emplace_back(0);
-        for (int64_t key = 0; key < keys; ++key)
-          sum += 0 * read_scalar(values + (key * head.v.row_stride), layout_.v_type);
-      }
-      write_scalar(cleared[feature], method_.type,
-                   sums + (feature * pitch_) + (query * method_.size));
-    }
-  }
 }
 
 ukernels::Matrix QueryTile::attend(const Head& head, int64_t queries, int64_t keys,
@@ -163,10 +130,10 @@ ukernels::Matrix QueryTile::attend(const Head& head, int64_t queries, int64_t ke
     fetch(mixing, head.k, next, std::min(kKeyBlock, keys - next), layout_.key_size);
     method_.kernels->panel(mixing);
   }
-  if (layout_.undefined_weights != UndefinedWeights::kZeroIfHidden)
-    resolve_undefined(head, queries, keys, out);
+  const ukernels::Matrix results{out, method_.size, pitch_};
+  resolve_undefined(method_, layout_, head, queries, keys, row_at(kTotals), results);
   kernels_.normalize(out, pitch_, layout_.value_size, lanes, row_at(kTotals));
-  return {out, method_.size, pitch_};
+  return results;
 }
 
 }  // namespace lanewise

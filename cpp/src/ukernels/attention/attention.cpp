@@ -1,5 +1,6 @@
 #include "ukernels/attention/attention.h"
 
+#include "simd/fold.h"
 #include "simd/math/coarse_exp.h"
 #include "simd/simd.h"
 #include "ukernels/unrolled.h"
@@ -14,6 +15,13 @@ constexpr int kKeysAtOnce = 4;
 
 template <class T>
 constexpr T kHidden = -Float<T>::kInfinity;
+
+struct Sum {
+  template <class T>
+  static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
+    return a + b;
+  }
+};
 
 /// For the vector of queries that starts with `query`.
 template <class T>
@@ -61,6 +69,7 @@ void weigh(const ScoreBlock& given) {
     V largest = fast_max(fast_max(maxima[0], maxima[1]), fast_max(maxima[2], maxima[3]));
     for (int64_t key = grouped; key < block.keys; ++key)
       largest = fast_max(largest, load<T>(row(key)));
+    if (block.is_one_query) largest = V(combine_lanes<Greatest>(largest).raw[0]);
     store(block.maxima + at, largest);
     // While all keys are hidden, every weight must be zero rather than NaN.
     const V shift = keep_if(largest != V(kHidden<T>), largest);
@@ -82,6 +91,7 @@ void weigh(const ScoreBlock& given) {
       store(row(key), weight);
       total = total + weight;
     }
+    if (block.is_one_query) total = V(combine_lanes<Sum>(total).raw[0]);
     const V factor = coarse_exp(earlier - shift);
     store(block.factors + at, factor);
     store(block.totals + at, mul_add(load<T>(block.totals + at), factor, total));

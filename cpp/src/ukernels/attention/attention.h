@@ -29,6 +29,9 @@ struct ScoreBlock {
   std::byte* totals;
   std::byte* factors;
   double hidden;
+  /// Whether the lanes of each vector are keys of one query instead, with one maximum and one
+  /// total.
+  bool is_one_query = false;
 };
 
 struct AttentionKernels {
