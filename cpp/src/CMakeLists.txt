@@ -41,6 +41,13 @@ lanewise_compile_as_one(model_sources)
 lanewise_compile_as_one(lowering_sources)
 list(APPEND planning_sources ${family_sources} ${model_sources} ${lowering_sources})
 
+# The recorder has a simd/ of its own, and so is a file of its own.
+file(GLOB_RECURSE jit_sources CONFIGURE_DEPENDS jit/*.cpp)
+list(FILTER jit_sources EXCLUDE REGEX "/jit/record/")
+lanewise_compile_as_one(jit_sources)
+list(APPEND baseline_sources ${jit_sources})
+list(APPEND planning_sources jit/record/record.cpp)
+
 add_library(lanewise_baseline OBJECT ${planning_sources} ${baseline_sources})
 lanewise_compile_options(lanewise_baseline)
 target_compile_definitions(lanewise_baseline PRIVATE LANEWISE_BUILDING)

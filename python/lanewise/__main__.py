@@ -20,6 +20,7 @@ _VARIABLES = (
     "LANEWISE_NUM_THREADS",
     "OMP_NUM_THREADS",
     "LANEWISE_ISA",
+    "LANEWISE_JIT",
     "LANEWISE_CACHE_LIMIT",
     "NUMPY_MADVISE_HUGEPAGE",
 )
@@ -46,6 +47,7 @@ def _info() -> int:
         "ml_dtypes": _version_of("ml_dtypes"),
         "cpu": _native.cpu_model(),
         "isa": f"{lw.get_isa()} (available: {', '.join(lw.available_isas())})",
+        "formulas": "generated code" if _native.generates_code() else "one loop for each operator",
         "threads": f"{lw.get_num_threads()} (usable cores: {_native.cpu_count()})",
         "cache limit": f"{cache_limit / 2**20:g} MiB",
         "environment": " ".join(settings) or "no variable of ours is set",

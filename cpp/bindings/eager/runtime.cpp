@@ -6,6 +6,7 @@
 #include "core/errors.h"
 #include "core/platform/cpu_features.h"
 #include "eager/kernel_cache.h"
+#include "jit/code.h"
 #include "lanewise/lanewise.h"
 #include "runtime/memory/buffer_cache.h"
 
@@ -13,7 +14,7 @@ namespace lanewise::python {
 
 void bind_runtime(py::module_& module) {
   // Reading the environment now reports a bad variable at import.
-  get_isa();
+  jit::is_enabled(get_isa());
   get_num_threads();
   cache_state();
 
@@ -38,6 +39,7 @@ void bind_runtime(py::module_& module) {
     return names;
   });
   module.def("get_isa", [] { return to_string(get_isa()); });
+  module.def("generates_code", [] { return jit::is_available(get_isa()); });
   module.def("set_isa",
              [](const std::string& name) { set_isa(available_isa_named(name, "set_isa")); });
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/platform/fork.h"
 #include "core/rules/promotion.h"
 #include "model/exec/reports.h"
 #include "model/ir/printable.h"
@@ -13,7 +14,6 @@
 #include "model/onnx/rewrites/matcher.h"
 #include "model/passes/fold_constants.h"
 #include "model/passes/prune.h"
-#include "runtime/threads/fork.h"
 #include "runtime/threads/pool_share.h"
 #include "runtime/threads/scheduler_of.h"
 

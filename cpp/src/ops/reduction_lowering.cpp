@@ -69,7 +69,7 @@ class Reducer {
     return builder_.load(accesses[0], shape);
   }
 
-  /// Whether a chain can add the value up from registers.
+  /// Whether the program that computes the value can add it up too.
   bool is_summed_as_computed(const LazyTensor& x, AxisSet axes,
                              const std::optional<Cut>& cut) const {
     if (x.pieces.size() != 1) return false;
@@ -217,7 +217,7 @@ namespace lanewise {
 graph::LazyTensor lower_reduction(const graph::LoweringContext& at, const ReductionInfo& info) {
   using graph::everything;
   const AxisSet axes = *at.operation.grouped_axes;
-  // What lies in memory has no chain to fuse, and the whole kernel is made for long reductions.
+  // What lies in memory has no program to fuse, and the whole kernel is made for long reductions.
   if (at.builder.stored(at.operand(0)) != nullptr && !at.use_info.needed &&
       !groups_suit_a_tile(at.builder, at.operand(0), axes)) {
     return at.call();

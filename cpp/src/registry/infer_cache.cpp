@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "core/no_destructor.h"
+#include "core/platform/fork.h"
 #include "registry/fingerprint.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "core/errors.h"
 #include "core/no_destructor.h"
+#include "core/platform/fork.h"
 #include "registry/operator.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise {
 namespace {

@@ -12,6 +12,7 @@
 #include "support/problems.h"
 #include "support/random_splitter.h"
 #include "support/testing.h"
+#include "jit/code.h"
 
 namespace lanewise::test {
 namespace {
@@ -197,7 +198,7 @@ Value call(Program& program, Op op, Value a, Value b = {}, Value c = {}) {
   return resolve_types(op, given, types) ? lower_op(program, op, types, arguments) : a;
 }
 
-/// Mostly ops that chain, on values of the type `real`. The first `outputs` operands are written.
+/// Mostly cheap ops on values of the type `real`. The first `outputs` operands are written.
 Builder random_program(uint64_t seed, const std::vector<DataType>& types, size_t outputs,
                        DataType real) {
   return [=](Program& program) {
@@ -292,7 +293,7 @@ TEST_CASE("program loops: touch nothing before or after their operands") {
   }
 }
 
-TEST_CASE("program loops: more live values than a chain has spills") {
+TEST_CASE("program loops: more live values than there are registers") {
   Random random(3);
   Operands operands(random, {5, 333});
   while (operands.types().size() < Program::kMaxOperands) operands.add(DataType::F64, {8, 40});
@@ -320,31 +321,6 @@ TEST_CASE("program loops: long rows whose operands are aligned differently") {
       const Value x = program.input(2, real);
       const Value sum = program.apply(Op::kAdd, x, program.input(1, real));
       program.output(0, program.apply(Op::kSubtract, program.apply(Op::kMultiply, sum, x), x));
-    });
-  }
-}
-
-TEST_CASE("program loops: products that join the accumulator") {
-  Random random(4);
-  for (int i = 0; i < scaled(60); ++i) {
-    const DataType real = random.pick({DataType::F32, DataType::F64});
-    Operands operands(random, {3, 150});
-    while (operands.types().size() < 5) operands.add_random(real, 1, operands.types().size() > 1);
-    operands.check([real, seed = random.bits()](Program& program) {
-      Random choices(seed);
-      std::vector<Value> values{program.constant(0.3, real)};
-      for (size_t k = 2; k < 5; ++k) values.push_back(program.input(k, real));
-      const auto any = [&] { return values[choices.bits() % values.size()]; };
-      for (int link = 0; link < 6; ++link) {
-        const Value total = values.back();
-        const Value factor = any();
-        const Value product = program.apply(Op::kMultiply, factor, any());
-        const Op join = choices.pick({Op::kAdd, Op::kSubtract});
-        values.push_back(choices.one_in(4) ? program.apply(join, product, total)
-                                           : program.apply(join, total, product));
-      }
-      program.output(0, values.back());
-      program.output(1, any());
     });
   }
 }
@@ -380,7 +356,7 @@ TEST_CASE("program loops: functions of a byte divided by a constant keep the quo
     const DataType real = random.pick({DataType::F32, DataType::F32, DataType::F64});
     const double mean = random.pick({0.0, 0.485, 3.0});
     check_byte_function(
-        random.pick({DataType::U8, DataType::S8}), real, 0, "chain",
+        random.pick({DataType::U8, DataType::S8}), real, 0, "divide",
         [&](Program& program, Value codes) {
           const auto apply = [&](Op op, Value x, Number y) {
             return program.apply(op, x, program.constant(static_cast<double>(y), real));
@@ -445,11 +421,11 @@ TEST_CASE("program loops: a table follows the scalars that it is made from") {
 TEST_CASE("program loops: describe their micro-kernels") {
   Random random(5);
   const auto check_description = [](const Operands& operands, const Builder& build, int64_t total,
-                                    const std::string& text, const std::string& scalar_text = "") {
+                                    const std::string& text, const std::string& op_by_op = "") {
     on_each_isa([&] {
-      const bool differs = get_isa() == Isa::SCALAR && !scalar_text.empty();
+      const bool differs = !jit::is_enabled(get_isa()) && !op_by_op.empty();
       CHECK(operands.loop(build, total)->describe() ==
-            to_string(get_isa()) + (" " + (differs ? scalar_text : text)));
+            to_string(get_isa()) + (" " + (differs ? op_by_op : text)));
     });
   };
 
@@ -462,7 +438,7 @@ TEST_CASE("program loops: describe their micro-kernels") {
     program.output(0, program.apply(Op::kAdd, a, b));
     program.output(1, program.apply(Op::kSubtract, a, b));
   };
-  check_description(pairs, butterfly, 0, "deinterleave 2, chain(add, subtract), interleave 2",
+  check_description(pairs, butterfly, 0, "deinterleave 2, generated(add, subtract), interleave 2",
                     "deinterleave 2, add, subtract, interleave 2");
 
   for (const DataType type : {DataType::S8, DataType::F16, DataType::F32, DataType::F64}) {
@@ -477,7 +453,7 @@ TEST_CASE("program loops: describe their micro-kernels") {
     check_description(bytes, expensive, 1 << 20, "lookup table");
     bytes.check(expensive, 1 << 20);
     if (type == DataType::F64)
-      check_description(bytes, expensive, 1000, "cast uint8 to float64, sin, chain(multiply)",
+      check_description(bytes, expensive, 1000, "generated(cast uint8 to float64, sin, multiply)",
                         "cast uint8 to float64, sin, multiply");
   }
 }

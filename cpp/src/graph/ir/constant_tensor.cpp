@@ -6,9 +6,9 @@
 #include <mutex>
 #include <utility>
 
+#include "core/platform/fork.h"
 #include "core/tensor/view.h"
 #include "runtime/memory/pages.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise::graph {
 namespace {

@@ -12,7 +12,7 @@
 
 namespace lanewise::graph {
 
-/// An axis shorter than this does not fill a chain's accumulator even with the widest elements.
+/// An axis shorter than this does not fill an unrolled step even with the widest elements.
 inline constexpr int64_t kShortAxis = 32;
 
 /// Whether a load is contiguous or constant along an axis.

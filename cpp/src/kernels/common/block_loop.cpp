@@ -59,7 +59,8 @@ void BlockLoop::add_transfers(const BlockNeeds& needs) {
               [=](size_t a, size_t b) { return locations[a].offset < locations[b].offset; });
   }
   for (size_t i = 0; i < count; ++i) add_transfer(needs, staged[i]);
-  share_blocks(0, widest);
+  block_ = choose_block(widest);
+  lay_out_staging();
 }
 
 /// Operands come in the order of their offsets.
@@ -94,29 +95,33 @@ void BlockLoop::add_transfer(const BlockNeeds& needs, size_t operand) {
   transfers_.push_back(alone);
 }
 
-Spread BlockLoop::spread_of(size_t operand) const {
-  const bool is_staged = has(staged_, operand);
-  if (is_staged && joins_rows_) return {true, true};
-  const bool by_col = is_staged || plan_.col_stride(operand) != 0;
-  return {plan_.rows() == 1 ? by_col : plan_.row_stride(operand) != 0, by_col};
+BlockLayout BlockLoop::layout() const {
+  BlockLayout layout;
+  layout.streamed = streamed_;
+  for (size_t k = 0; k < plan_.operand_count(); ++k) {
+    if (has(staged_, k) || plan_.col_stride(k) != 0) continue;
+    layout.splats |= 1U << k;
+    if (plan_.rows() == 1 || plan_.row_stride(k) == 0) layout.scalars |= 1U << k;
+  }
+  return layout;
 }
 
-BlockShape BlockLoop::choose_block(int64_t own_bytes, int64_t widest) const {
-  // What the buffers may take of L1. Intermediates leave more of it to the operands.
-  const int64_t cached_bytes = (own_bytes == 0 ? 32 : 20) * 1024;
+BlockShape BlockLoop::choose_block(int64_t widest) const {
+  // What the buffers may take of L1.
+  constexpr int64_t kCachedBytes = int64_t{32} * 1024;
   // Of the widest element: long enough to amortize a call, and short enough that every stream stays
-  // in flight while the calls take turns. Each transfer is one more call.
-  const int64_t block_bytes = transfers_.empty() ? 4096 : 8192;
+  // in flight while the transfers take turns.
+  constexpr int64_t kBlockBytes = 8192;
   constexpr int64_t kFewestElements = 32;
-  int64_t bytes = own_bytes;
-  bool stages_one_row = own_bytes == 0 && !transfers_.empty();
+  int64_t bytes = 0;
+  bool stages_one_row = true;
   for (const Transfer& transfer : transfers_) {
     bytes += transfer.channels * plan_.element_size(transfer.operands[0]);
-    stages_one_row &= !spread_of(transfer.operands[0]).by_row;
+    stages_one_row &= !stages_rows(transfer.operands[0]);
   }
   const int64_t room = std::max(
-      kFewestElements, round_down(cached_bytes / std::max<int64_t>(bytes, 1), kWidestVector));
-  const int64_t wanted = std::min(block_bytes / widest, room);
+      kFewestElements, round_down(kCachedBytes / std::max<int64_t>(bytes, 1), kWidestVector));
+  const int64_t wanted = std::min(kBlockBytes / widest, room);
   const int64_t rows = plan_.rows();
   const int64_t cols = plan_.cols();
 
@@ -144,22 +149,16 @@ BlockShape BlockLoop::choose_block(int64_t own_bytes, int64_t widest) const {
           cols <= std::min(room, wanted + (wanted / 2)) ? cols : round_down(wanted, kWidestVector)};
 }
 
-void BlockLoop::share_blocks(int64_t bytes_per_element, int64_t widest) {
-  block_ = choose_block(bytes_per_element, widest);
-  staged_bytes_ = 0;
+void BlockLoop::lay_out_staging() {
   for (Transfer& transfer : transfers_) {
     const size_t k = transfer.operands[0];
-    const int64_t rows = spread_of(k).by_row ? block_.rows : 1;
+    const int64_t rows = stages_rows(k) ? block_.rows : 1;
     transfer.plane_bytes = round_up(rows * block_.cols * plan_.element_size(k), kCacheLineBytes);
     for (size_t channel = 0; channel < transfer.channels; ++channel) {
       offsets_[transfer.operands[channel]] = static_cast<int32_t>(staged_bytes_);
       staged_bytes_ += transfer.plane_bytes;
     }
   }
-}
-
-ukernels::Place BlockLoop::staged_place_of(size_t operand) const {
-  return block_.packed(offsets_[operand], plan_.element_size(operand), spread_of(operand));
 }
 
 /// An output that is also an input has been read into the caches already.
@@ -186,8 +185,8 @@ LoopPlan::Part BlockLoop::part_for(const Window& window) {
   return {window[0].start(), length(0), window[1].start(), length(1), window[2].start(), length(2)};
 }
 
-void BlockLoop::move(const Transfer& transfer, std::byte* const* bases, int64_t rows,
-                     int64_t cols) const {
+void BlockLoop::move(const Transfer& transfer, std::byte* const* bases, std::byte* staged,
+                     int64_t rows, int64_t cols) const {
   const size_t k = transfer.operands[0];
   const auto copy = [&](int64_t height, int64_t width, ukernels::Matrix outside,
                         ukernels::Matrix inside) {
@@ -199,10 +198,10 @@ void BlockLoop::move(const Transfer& transfer, std::byte* const* bases, int64_t 
          {planes, transfer.plane_bytes, transfer.element_size});
   };
 
-  std::byte* buffer = bases[kScratchBase] + offsets_[k];
+  std::byte* buffer = staged + offsets_[k];
   const int64_t size = plan_.element_size(k);
   const int64_t row_stride = plan_.row_stride(k);
-  if (!spread_of(k).by_row) rows = 1;
+  if (!stages_rows(k)) rows = 1;
   if (transfer.moves_rows) return copy_channels(bases[k], buffer, rows);
   if (cols == block_.cols && row_stride == cols * transfer.step)
     return copy_channels(bases[k], buffer, rows * cols);
@@ -214,20 +213,22 @@ void BlockLoop::move(const Transfer& transfer, std::byte* const* bases, int64_t 
     copy_channels(bases[k] + (row * row_stride), buffer + (row * block_.cols * size), cols);
 }
 
-void BlockLoop::read(std::byte* const* bases, int64_t rows, int64_t cols, Held* held) const {
+void BlockLoop::read(std::byte* const* bases, std::byte* staged, int64_t rows, int64_t cols,
+                     Held* held) const {
   for (const Transfer& transfer : transfers_) {
     Held& there = *held++;
     const std::byte* source = bases[transfer.operands[0]];
     if (transfer.is_output || (source == there.source && rows <= there.rows && cols <= there.cols))
       continue;
     there = {source, rows, cols};
-    move(transfer, bases, rows, cols);
+    move(transfer, bases, staged, rows, cols);
   }
 }
 
-void BlockLoop::write(std::byte* const* bases, int64_t rows, int64_t cols) const {
+void BlockLoop::write(std::byte* const* bases, std::byte* staged, int64_t rows,
+                      int64_t cols) const {
   for (const Transfer& transfer : transfers_) {
-    if (transfer.is_output) move(transfer, bases, rows, cols);
+    if (transfer.is_output) move(transfer, bases, staged, rows, cols);
   }
 }
 

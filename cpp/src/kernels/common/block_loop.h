@@ -11,33 +11,21 @@
 #include "kernels/common/cpu_kernel.h"
 #include "ukernels/block.h"
 #include "ukernels/copy/copy.h"
-#include "ukernels/elementwise/chain.h"
 
 namespace lanewise {
-
-/// The bases of a Place that follow those of the operands.
-constexpr uint8_t kScratchBase = LoopPlan::kMaxOperands;
-constexpr uint8_t kConstantBase = kScratchBase + 1;
-constexpr size_t kBaseCount = kConstantBase + 1;
-
-/// The axes of a block along which a value changes.
-struct Spread {
-  bool by_row;
-  bool by_col;
-
-  bool is_full() const { return by_row && by_col; }
-};
 
 /// The largest block of a tile that is computed at once.
 struct BlockShape {
   int64_t rows;
   int64_t cols;
+};
 
-  /// The place of a value that is packed at `offset` in the scratch memory.
-  ukernels::Place packed(int64_t offset, int64_t size, Spread spread) const {
-    return {spread.by_row ? (spread.by_col ? cols : 1) * size : 0, static_cast<int32_t>(offset),
-            kScratchBase, static_cast<uint8_t>(spread.by_col ? size : 0), !spread.by_col};
-  }
+/// What is the same for all the blocks of a loop. Each mask has a bit per operand.
+struct BlockLayout {
+  uint32_t splats = 0;      ///< They have one element for each row.
+  uint32_t scalars = 0;     ///< Those of them that have one for the whole block.
+  uint32_t streamed = 0;    ///< Outputs that may bypass the caches.
+  uint32_t prefetched = 0;  ///< Inputs that are beyond the caches.
 };
 
 /// Operands with the same `buffer` lie in one, and their offsets give their distance.
@@ -68,22 +56,7 @@ class BlockLoop {
   /// Its blocks suit one call of a micro-kernel each. The plan must outlive it.
   BlockLoop(const LoopPlan& plan, const BlockNeeds& needs, Isa isa);
 
-  /// Chooses blocks anew, for several calls that take turns and keep this many bytes for each
-  /// element between them. `widest` is the size of their largest element.
-  void share_blocks(int64_t bytes_per_element, int64_t widest);
-
-  const BlockShape& block() const { return block_; }
-  /// The outputs that may bypass the caches.
-  uint32_t streamed() const { return streamed_; }
-  Spread spread_of(size_t operand) const;
-  /// Its own buffers lie at the start of the scratch memory, and end here.
-  int64_t staged_bytes() const { return staged_bytes_; }
-  ukernels::Place place_of(size_t operand) const {
-    if (has(staged_, operand)) return staged_place_of(operand);
-    const int64_t col_stride = plan_.col_stride(operand);
-    return {plan_.row_stride(operand), 0, static_cast<uint8_t>(operand),
-            static_cast<uint8_t>(col_stride), col_stride == 0};
-  }
+  BlockLayout layout() const;
 
   /// Calls `compute(const ukernels::Block&)` until every element has been covered once.
   template <class Compute>
@@ -94,16 +67,14 @@ class BlockLoop {
       operands[k] = {call.origins[k], plan_.row_stride(k), plan_.col_stride(k) == 0};
     compute(ukernels::Block{block_.rows, block_.cols, operands});
   }
-  /// The same by places: calls `on_tile(bases)` ahead of each tile, and then
-  /// `on_block(bases, rows, cols, streams)` for each of its blocks.
-  template <class OnTile, class OnBlock>
-  void run(const KernelCall& call, const Cost& cost, int64_t scratch_bytes, const OnTile& on_tile,
-           const OnBlock& on_block) const {
+  /// The same by `on_block(corners, staged, rows, cols, streams)`. It is given the block's first
+  /// element in each operand, and the memory where staged ones lie.
+  template <class OnBlock>
+  void run_by_corners(const KernelCall& call, const Cost& cost, const OnBlock& on_block) const {
     const bool streams = streamed_ != 0 && !writes_in_place(call.origins);
     const auto run_part = [=, origins = call.origins](const LoopPlan::Part& part) {
-      const ThreadScratch scratch(scratch_bytes);
-      std::byte* bases[kBaseCount];
-      bases[kScratchBase] = scratch.data();
+      const ThreadScratch scratch(staged_bytes_);
+      std::byte* bases[LoopPlan::kMaxOperands];
       Held held[LoopPlan::kMaxOperands];
       std::fill_n(held, transfers_.size(), Held{});
       plan_.for_each_tile(origins, part, [&](std::byte* const* corners) {
@@ -113,10 +84,10 @@ class BlockLoop {
             const int64_t cols = std::min(block_.cols, part.cols - col);
             for (size_t k = 0; k < plan_.operand_count(); ++k)
               bases[k] = corners[k] + ((row * plan_.row_stride(k)) + (col * plan_.col_stride(k)));
-            if (row + col == 0) on_tile(bases);
-            if (staged_ != 0) read(bases, rows, cols, held);
-            on_block(bases, rows, cols, streams);
-            if (staged_ != 0) write(bases, rows, cols);
+
+            if (staged_ != 0) read(bases, scratch.data(), rows, cols, held);
+            on_block(bases, scratch.data(), rows, cols, streams);
+            if (staged_ != 0) write(bases, scratch.data(), rows, cols);
           }
         }
       });
@@ -154,31 +125,41 @@ class BlockLoop {
   template <class Compute>
   [[gnu::noinline]] void run_blocks(const KernelCall& call, const Cost& cost,
                                     Compute compute) const {
-    const auto on_block = [this, compute](std::byte* const* bases, int64_t rows, int64_t cols,
-                                          bool streams) {
+    const auto on_block = [this, compute](std::byte* const* bases, std::byte* staged, int64_t rows,
+                                          int64_t cols, bool streams) {
       ukernels::Rows operands[LoopPlan::kMaxOperands];
       for (size_t k = 0; k < plan_.operand_count(); ++k) {
-        const ukernels::Place place = place_of(k);
-        operands[k] = {bases[place.base] + place.offset, place.row_stride, place.is_splat,
-                       streams && has(streamed_, k)};
+        operands[k] = has(staged_, k)
+                          ? ukernels::Rows{staged + offsets_[k], staged_row_bytes(k), false}
+                          : ukernels::Rows{bases[k], plan_.row_stride(k), plan_.col_stride(k) == 0,
+                                           streams && has(streamed_, k)};
       }
       compute(joins_rows_ ? ukernels::Block{1, rows * cols, operands}
                           : ukernels::Block{rows, cols, operands});
     };
-    run(call, cost, staged_bytes_, [](std::byte** /*bases*/) {}, on_block);
+    run_by_corners(call, cost, on_block);
   }
 
   bool should_join_rows(const BlockNeeds& needs) const;
   void add_transfers(const BlockNeeds& needs);
   void add_transfer(const BlockNeeds& needs, size_t operand);
-  BlockShape choose_block(int64_t own_bytes, int64_t widest) const;
-  ukernels::Place staged_place_of(size_t operand) const;
+  BlockShape choose_block(int64_t widest) const;
+  void lay_out_staging();
+  /// Whether a staged operand needs more than one row.
+  bool stages_rows(size_t operand) const {
+    return joins_rows_ || plan_.rows() == 1 || plan_.row_stride(operand) != 0;
+  }
+  int64_t staged_row_bytes(size_t operand) const {
+    return stages_rows(operand) ? block_.cols * plan_.element_size(operand) : 0;
+  }
   bool writes_in_place(std::byte* const* origins) const;
   static LoopPlan::Part part_for(const Window& window);
   void split(const WindowSplitter& splitter, const Cost& cost, detail::WindowTask run) const;
-  void move(const Transfer& transfer, std::byte* const* bases, int64_t rows, int64_t cols) const;
-  void read(std::byte* const* bases, int64_t rows, int64_t cols, Held* held) const;
-  void write(std::byte* const* bases, int64_t rows, int64_t cols) const;
+  void move(const Transfer& transfer, std::byte* const* bases, std::byte* staged, int64_t rows,
+            int64_t cols) const;
+  void read(std::byte* const* bases, std::byte* staged, int64_t rows, int64_t cols,
+            Held* held) const;
+  void write(std::byte* const* bases, std::byte* staged, int64_t rows, int64_t cols) const;
 
   const LoopPlan& plan_;
   const ukernels::CopyTable& copies_;

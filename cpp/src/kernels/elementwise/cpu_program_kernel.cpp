@@ -8,7 +8,6 @@
 
 #include "kernels/common/block_sizes.h"
 #include "kernels/elementwise/byte_functions.h"
-#include "kernels/elementwise/chain_writer.h"
 #include "kernels/elementwise/program_loop.h"
 
 namespace lanewise {
@@ -77,9 +76,8 @@ struct CpuProgramKernel::Planned {
 };
 
 bool CpuProgramKernel::can_sum(const TensorShape& shape, const Layouts& layouts) {
-  if (chain_for(get_isa(), DataType::F32) == nullptr) return false;
   const LoopPlan plan = plan_loop(shape, layouts);
-  // Other rows would be joined or staged, which sums cannot be.
+  // Other rows are better joined, or would be staged, which sums cannot be.
   if (plan.cols() < kRowWorthACall && plan.cols() % kWidestVector != 0) return false;
   for (size_t k = 1; k < layouts.size(); ++k) {
     if (plan.col_stride(k) != 0 && plan.col_stride(k) != plan.element_size(k)) return false;

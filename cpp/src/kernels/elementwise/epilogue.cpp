@@ -13,18 +13,6 @@
 namespace lanewise {
 namespace {
 
-/// Blocks are large enough that planning each costs little. The plan is too large for a small
-/// stack.
-void run_in_cache(const Program& program, LoopPlan& plan, std::byte* const* origins) {
-  constexpr size_t kCached[Program::kMaxOperands] = {};
-  plan.finish();
-  const ThreadScratch memory(sizeof(ProgramLoop));
-  const auto destroy = [](const ProgramLoop* loop) { loop->~ProgramLoop(); };
-  const std::unique_ptr<const ProgramLoop, decltype(destroy)> loop(
-      new (memory.data()) ProgramLoop(program, plan, kCached), destroy);
-  loop->run({origins}, {});
-}
-
 [[gnu::noinline]] void cast(Isa isa, const TensorShape& shape, const Elements& from,
                             const Elements& to) {
   Program program(isa);
@@ -45,7 +33,9 @@ void run_program(const Program& program, const TensorShape& shape, const Targets
     plan.add(operands[k].size(), operands[k].strides);
     origins[k] = operands[k].data;
   }
-  run_in_cache(program, plan, origins);
+  plan.finish();
+  constexpr size_t kCached[Program::kMaxOperands] = {};
+  ProgramLoop(program, plan, kCached).run({origins}, {});
 }
 
 void convert(Isa isa, const TensorShape& shape, const Elements& from, const Elements& to) {
@@ -57,23 +47,24 @@ void convert(Isa isa, const TensorShape& shape, const Elements& from, const Elem
 Epilogue::Epilogue(Isa isa, DataType sums, DataType result,
                    const std::optional<ActivationLayerInfo>& given_activation,
                    const FusedProgram* fused)
-    : program_(isa), low_(-HUGE_VAL), high_(HUGE_VAL) {
+    : low_(-HUGE_VAL), high_(HUGE_VAL) {
+  Program program(isa);
   const ActivationLayerInfo activation = given_activation.value_or(ActivationLayerInfo());
   if (fused != nullptr) {
     fused_ = fused->operands;
     sums_operand_ = fused->result_operand;
   }
-  const Program::Value given = program_.input(sums_operand_, sums);
+  const Program::Value given = program.input(sums_operand_, sums);
   Program::Value value = given;
   if (const auto bounds = bounds_of(activation)) {
     low_ = bounds->low;
     high_ = bounds->high;
     clamps_ = low_ > -HUGE_VAL || high_ < HUGE_VAL;
   } else {
-    value = lower_activation(program_, activation, value);
+    value = lower_activation(program, activation, value);
   }
-  if (is_data_type_float(sums) && is_integer(result)) value = program_.apply(Op::kRint, value);
-  value = program_.cast(value, result);
+  if (is_data_type_float(sums) && is_integer(result)) value = program.apply(Op::kRint, value);
+  value = program.cast(value, result);
   if (fused != nullptr && value == given && !clamps_)
     additions_ = Additions::of(*fused->program, sums_operand_);
   if (additions_ && additions_->operands.empty() && additions_->clamps && given_activation) {
@@ -84,9 +75,10 @@ Epilogue::Epilogue(Isa isa, DataType sums, DataType result,
     fused = nullptr;
   }
   is_store_ = value == given && fused == nullptr;
-  fused != nullptr ? program_.append(*fused->program, sums_operand_, value)
-                   : program_.output(0, value);
-  program_.finish();
+  fused != nullptr ? program.append(*fused->program, sums_operand_, value)
+                   : program.output(0, value);
+  program.finish();
+  program_ = std::make_shared<ReusableProgram>(std::move(program));
 }
 
 Targets Epilogue::targets(const KernelCall& call, const ITensorInfo& output,
@@ -104,7 +96,7 @@ Targets Epilogue::targets(const KernelCall& call, const ITensorInfo& output,
 void Epilogue::run(const Coordinates& start, const TensorShape& shape, const Elements& sums,
                    const Targets& targets) const {
   if (is_store_)
-    return convert(program_.isa, shape, sums,
+    return convert(program_->program().isa, shape, sums,
                    {targets[0].address(start), sums.type, targets[0].strides});
   const size_t count = std::max<size_t>(targets.size(), 2);
   LoopPlan plan(shape, count);
@@ -114,15 +106,12 @@ void Epilogue::run(const Coordinates& start, const TensorShape& shape, const Ele
     plan.add(operand.size(), operand.strides);
     origins[k] = k == sums_operand_ ? sums.data : operand.address(start);
   }
-  run_in_cache(program_, plan, origins);
+  plan.finish();
+  program_->run(plan, origins);
 }
 
 std::string Epilogue::describe() const {
-  std::string names;
-  for (const Program::Term& term : program_.terms) {
-    if (!fused_.empty() && term.arity > 0)
-      names += (names.empty() ? "" : ", ") + program_.name_of(term);
-  }
+  std::string names = fused_.empty() ? "" : program_->program().op_names();
   if (!fused_.empty() && is_store_) names = low_ == 0 && high_ == HUGE_VAL ? "relu" : "clip";
   return names.empty() ? "" : ", epilogue(" + names + ")";
 }

@@ -2,12 +2,14 @@
 
 // For kernels that compute blocks of sums in scratch memory: how those reach the output.
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "kernels/common/cpu_kernel.h"
 #include "kernels/elementwise/additions.h"
 #include "kernels/elementwise/program.h"
+#include "kernels/elementwise/reusable_program.h"
 #include "lanewise/activation_layer_info.h"
 #include "ukernels/gemm/gemm.h"
 
@@ -74,7 +76,7 @@ class Epilogue {
   /// Nothing unless that is all it does. A kernel may do so in registers instead of calling `run`.
   const std::optional<Additions>& additions() const { return additions_; }
   /// For one element.
-  Cost cost() const { return program_.cost(); }
+  Cost cost() const { return program_->program().cost(); }
 
   /// From the first position of the call's window on. `own_count` counts the kernel's operands.
   Targets targets(const KernelCall& call, const ITensorInfo& output, size_t own_count) const;
@@ -86,7 +88,7 @@ class Epilogue {
   std::string describe() const;
 
  private:
-  Program program_;
+  std::shared_ptr<const ReusableProgram> program_;
   std::vector<Elements> fused_;
   std::optional<Additions> additions_;
   size_t sums_operand_ = 1;

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/rules/elementwise_types.h"
 #include "core/rules/op_costs.h"
+#include "ukernels/elementwise/row_sums.h"
 
 namespace lanewise {
 namespace {
@@ -115,6 +116,7 @@ Value Program::constant_from(const std::byte* element, DataType type) {
 Term Program::cast_of(Value value, DataType type, ConvertPolicy policy) const {
   Term term(Kind::kCast, type);
   term.cast = cast_for(isa, type_of(value), type, policy);
+  term.saturates = policy == ConvertPolicy::SATURATE;
   term.inputs[term.arity++] = value;
   return term;
 }
@@ -210,6 +212,7 @@ void Program::sum_output() {
   Term sum(Kind::kCast, DataType::F32);
   sum.inputs[sum.arity++] = std::exchange(outputs[0].term, terms.size());
   sum.is_sum = true;
+  sum.loop = ukernels::row_sums_for(isa)->add;
   terms.push_back(sum);
 }
 
@@ -233,9 +236,15 @@ uint32_t Program::output_operands() const {
   return operands;
 }
 
-bool Program::has_lone_op() const {
-  const auto is_op = [](const Term& term) { return term.arity > 0 && term.cast == nullptr; };
-  return std::count_if(terms.begin(), terms.end(), is_op) <= 1;
+Program::TermSet Program::terms_made_of(uint32_t operands) const {
+  TermSet found;
+  for (size_t index = 0; index < terms.size(); ++index) {
+    const Term& term = terms[index];
+    bool is_in = term.kind == Kind::kInput ? has(operands, term.operand) : !term.is_sum;
+    for (size_t i = 0; i < term.arity; ++i) is_in &= found[term.inputs[i]];
+    found[index] = is_in;
+  }
+  return found;
 }
 
 Cost Program::cost() const {
@@ -264,6 +273,14 @@ std::string Program::name_of(const Term& term) const {
   if (term.kind == Kind::kDequantize) return "dequantize";
   if (term.kind == Kind::kOp) return public_name(term.op);
   return "cast " + text_of(input_of(term, 0).type) + " to " + text_of(term.type);
+}
+
+std::string Program::op_names() const {
+  std::string names;
+  for (const Term& term : terms) {
+    if (term.arity > 0) names += (names.empty() ? "" : ", ") + name_of(term);
+  }
+  return names;
 }
 
 }  // namespace lanewise

@@ -62,9 +62,10 @@ class Program {
     uint8_t operand = 0;  ///< For Kind::kInput.
     uint8_t arity = 0;
     Value inputs[kMaxArity] = {};
-    bool is_sum = false;  ///< It passes its input on to a chain that adds it up.
+    bool saturates = false;  ///< For Kind::kCast.
+    bool is_sum = false;     ///< Its loop adds its input to the output.
     int32_t table = 0;
-    // Any other term that has inputs has one of these three, unless only a chain can compute it.
+    // Any other term that has inputs has one of these three.
     ukernels::Loop loop = nullptr;
     ukernels::Cast cast = nullptr;
     ukernels::Lookup lookup = nullptr;  ///< A cast by the table at `table` in `tables`.
@@ -112,14 +113,17 @@ class Program {
   const Term& input_of(const Term& term, size_t index) const { return terms[term.inputs[index]]; }
   /// These terms and all that they depend on.
   TermSet parts_of(TermSet roots) const;
+  /// The terms that depend on no input operands but these.
+  TermSet terms_made_of(uint32_t operands) const;
   /// A bit for each operand that it reads, and for each that it writes.
   uint32_t input_operands() const;
   uint32_t output_operands() const;
   /// For one element.
   Cost cost() const;
-  /// Whether it computes at most one term that is not a cast.
-  bool has_lone_op() const;
+  bool is_summed() const { return terms.back().is_sum; }
   std::string name_of(const Term& term) const;
+  /// Those of the terms that it computes, with commas.
+  std::string op_names() const;
 
   Isa isa;
   InlineVector<Term, kInlineValues> terms;

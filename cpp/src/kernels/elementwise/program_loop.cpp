@@ -4,8 +4,6 @@
 #include <cstring>
 #include <vector>
 
-#include "kernels/elementwise/agenda.h"
-
 namespace lanewise {
 
 namespace {
@@ -26,24 +24,26 @@ ProgramLoop::ProgramLoop(const Program& program, const LoopPlan& plan, const siz
     : program_(program),
       plan_(plan),
       form_(choose_form(buffer_bytes[0])),
-      blocks_(plan, needs_of(buffer_bytes, locations), program.isa),
-      routine_(program.isa) {
-  if (form_ == Form::kRoutine) plan_routine(buffer_bytes);
+      blocks_(plan, needs_of(buffer_bytes, locations), program.isa) {
+  if (form_ != Form::kProgram) return;
+  BlockLayout layout = blocks_.layout();
+  layout.prefetched = worth_prefetching(buffer_bytes);
+  ready_.emplace(program, layout);
 }
 
 ProgramLoop::Form ProgramLoop::choose_form(size_t output_bytes) const {
   const auto& terms = program_.terms;
-  if (program_.outputs.size() > 1) return Form::kRoutine;
+  if (program_.outputs.size() > 1 || program_.is_summed()) return Form::kProgram;
   if (terms.size() == 1) return Form::kCopy;
-  // What is the same along a row, a routine computes once.
+  // What is the same along a row, a BlockProgram computes once.
   bool varies = false;
   for (const Term* term = terms.begin(); term != &terms.back(); ++term) {
-    if (term->arity > 0) return Form::kRoutine;
+    if (term->arity > 0) return Form::kProgram;
     varies |= term->kind == Kind::kInput && plan_.col_stride(term->operand) != 0;
   }
   const bool casts =
       terms.back().cast != nullptr && !is_streamed(program_, terms.back(), output_bytes);
-  return varies && (terms.back().loop != nullptr || casts) ? Form::kOneTerm : Form::kRoutine;
+  return varies && (terms.back().loop != nullptr || casts) ? Form::kOneTerm : Form::kProgram;
 }
 
 BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const {
@@ -54,50 +54,37 @@ BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset*
       large |= 1U << output.operand;
   }
   if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
-  // A chain is better at short rows than an op's own loop.
-  const int64_t short_row = program_.has_lone_op() ? 96 : 48;
-  return {program_.input_operands(), program_.output_operands(), ~0U, large, short_row, locations};
+  BlockNeeds needs = BlockProgram::needs_of(program_);
+  needs.large_outputs = large;
+  needs.locations = locations;
+  return needs;
 }
 
-void ProgramLoop::plan_routine(const size_t* buffer_bytes) {
-  Program& program = routine_.program() = program_;
-  const Agenda agenda(program, blocks_);
-  const bool is_one_call =
-      agenda.groups.size() - agenda.cell_count <= 1 && program.outputs.size() == 1;
-  if (!is_one_call || agenda.slot_bytes_per_element() > 0 || blocks_.staged_bytes() > 0) {
-    int64_t widest = 1;
-    for (const Term& term : program.terms) widest = std::max<int64_t>(widest, term.size);
-    blocks_.share_blocks(agenda.slot_bytes_per_element(), widest);
-  }
-  routine_.plan(agenda, blocks_);
-  // The loops of casts, and of one op between them, keep the processor's own prefetchers busy.
-  if (!program.has_lone_op()) plan_prefetches(buffer_bytes);
-}
-
-void ProgramLoop::plan_prefetches(const size_t* buffer_bytes) {
-  // Prefetching by hand gains for buffers of this size, and loses for those in L2.
+/// Prefetching by hand gains for inputs that are beyond the caches, and loses for the others.
+uint32_t ProgramLoop::worth_prefetching(const size_t* buffer_bytes) const {
   constexpr size_t kFarBytes = size_t{1} << 20;
-  // Operands that would each fit in the last cache still push one another out of it.
   size_t all_bytes = 0;
-  for (size_t k = 0; k < plan_.operand_count(); ++k) all_bytes += buffer_bytes[k];
-  for (size_t k = 0; k < plan_.operand_count() && all_bytes >= kFarBytes; ++k) {
+  uint32_t far = 0;
+  for (size_t k = 0; k < plan_.operand_count(); ++k) {
     const int64_t step = plan_.col_stride(k);
     const bool runs_on = plan_.rows() == 1 || plan_.row_stride(k) == plan_.cols() * step;
-    const bool is_far = buffer_bytes[k] >= kFarBytes && !has(blocks_.streamed(), k);
-    if (is_far && runs_on && step == plan_.element_size(k))
-      routine_.prefetch(blocks_.place_of(k), all_bytes >= ukernels::kStreamingBytes);
+    far |= uint32_t{buffer_bytes[k] >= kFarBytes && runs_on && step == plan_.element_size(k)} << k;
+    all_bytes += buffer_bytes[k];
   }
+  // Operands that would each fit in the last cache still push one another out of it.
+  return all_bytes >= ukernels::kStreamingBytes ? far : 0;
 }
 
 void ProgramLoop::run(const KernelCall& call, const Cost& cost) const {
   if (form_ == Form::kCopy) return copy(call, cost);
-  if (form_ == Form::kRoutine) return run_routine(call, cost);
+  if (form_ == Form::kProgram) return run_program(call, cost);
   blocks_.run(call, cost, [this](const ukernels::Block& block) { run_one_term(block); });
 }
 
 void ProgramLoop::copy(const KernelCall& call, const Cost& cost) const {
   const Term& term = program_.terms[0];
-  const auto on_block = [&](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
+  const auto on_block = [&](std::byte* const* bases, std::byte* /*staged*/, int64_t rows,
+                            int64_t cols, bool streams) {
     const auto matrix = [&](size_t k) {
       return ukernels::Matrix{bases[k], plan_.row_stride(k), plan_.col_stride(k)};
     };
@@ -108,7 +95,7 @@ void ProgramLoop::copy(const KernelCall& call, const Cost& cost) const {
     if (from.data != bases[0])
       ukernels::copies_for(program_.isa)->copy({rows, cols, term.size, from, matrix(0), streams});
   };
-  blocks_.run(call, cost, 0, [](std::byte** /*bases*/) {}, on_block);
+  blocks_.run_by_corners(call, cost, on_block);
 }
 
 inline void ProgramLoop::run_one_term(const ukernels::Block& block) const {
@@ -132,21 +119,15 @@ inline void ProgramLoop::run_one_term(const ukernels::Block& block) const {
   }
 }
 
-void ProgramLoop::run_routine(KernelCall call, const Cost& cost) const {
-  if (program_.terms.back().is_sum) {
+void ProgramLoop::run_program(KernelCall call, const Cost& cost) const {
+  if (program_.is_summed()) {
     call.splitter = nullptr;  // Threads would add to one total.
     plan_.for_each_tile(call.origins, [this](std::byte* const* corners) {
       for (int64_t row = 0; row < plan_.rows(); ++row)
         std::memset(corners[0] + (row * plan_.row_stride(0)), 0, sizeof(double));
     });
   }
-  // Holds 32 elements of every value and every operand of the largest program, and its spills.
-  constexpr int64_t kScratchBytes = 56 * 1024;
-  blocks_.run(
-      call, cost, kScratchBytes, [this](std::byte** bases) { routine_.start_tile(bases); },
-      [this](std::byte* const* bases, int64_t rows, int64_t cols, bool streams) {
-        routine_.run(bases, rows, cols, streams);
-      });
+  blocks_.run(call, cost, [this](const ukernels::Block& block) { ready_->run(block); });
 }
 
 std::string ProgramLoop::describe() const {
@@ -155,7 +136,7 @@ std::string ProgramLoop::describe() const {
   blocks_.describe(false, names);
   if (form_ == Form::kCopy) names.emplace_back(last.kind == Kind::kInput ? "copy" : "fill");
   if (form_ == Form::kOneTerm) names.push_back(program_.name_of(last));
-  if (form_ == Form::kRoutine) routine_.describe(names);
+  if (form_ == Form::kProgram) ready_->describe(names);
   blocks_.describe(true, names);
   std::string text = to_string(program_.isa);
   for (size_t i = 0; i < names.size(); ++i) text += (i == 0 ? " " : ", ") + names[i];

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "kernels/common/block_loop.h"
+#include "kernels/elementwise/block_program.h"
 #include "kernels/elementwise/program.h"
-#include "kernels/elementwise/routine.h"
 
 namespace lanewise {
 
@@ -29,22 +29,21 @@ class ProgramLoop {
   enum class Form {
     kCopy,     ///< Of an input or a constant, which needs no staging in any layout.
     kOneTerm,  ///< Its loop or its cast takes each block whole.
-    kRoutine,
+    kProgram,
   };
 
   Form choose_form(size_t output_bytes) const;
   BlockNeeds needs_of(const size_t* buffer_bytes, const BufferOffset* locations) const;
-  void plan_routine(const size_t* buffer_bytes);
-  void plan_prefetches(const size_t* buffer_bytes);
+  uint32_t worth_prefetching(const size_t* buffer_bytes) const;
   void copy(const KernelCall& call, const Cost& cost) const;
   [[gnu::always_inline]] void run_one_term(const ukernels::Block& block) const;
-  void run_routine(KernelCall call, const Cost& cost) const;
+  void run_program(KernelCall call, const Cost& cost) const;
 
   const Program& program_;
   const LoopPlan& plan_;
   Form form_;
   BlockLoop blocks_;
-  Routine routine_;
+  std::optional<BlockProgram> ready_;
 };
 
 }  // namespace lanewise

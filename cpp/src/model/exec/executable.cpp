@@ -4,9 +4,9 @@
 #include <mutex>
 #include <utility>
 
+#include "core/platform/fork.h"
 #include "core/tensor/view.h"
 #include "graph/exec/plan_cache.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise::model {
 namespace {

@@ -10,11 +10,11 @@
 
 #include "core/no_destructor.h"
 #include "core/platform/environment.h"
+#include "core/platform/fork.h"
 #include "core/platform/system_limits.h"
 #include "lanewise/tensor.h"
 #include "runtime/memory/pages.h"
 #include "runtime/threads/background.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise {
 namespace {

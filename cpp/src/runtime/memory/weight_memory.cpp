@@ -5,8 +5,8 @@
 #include <new>
 
 #include "core/no_destructor.h"
+#include "core/platform/fork.h"
 #include "runtime/memory/pages.h"
-#include "runtime/threads/fork.h"
 
 namespace lanewise {
 namespace {

@@ -4,10 +4,10 @@
 #include "core/errors.h"
 #include "core/no_destructor.h"
 #include "core/platform/environment.h"
+#include "core/platform/fork.h"
 #include "lanewise/scheduler.h"
-#include "runtime/threads/fork.h"
-#include "runtime/threads/thread_pool.h"
 #include "runtime/threads/pool_share.h"
+#include "runtime/threads/thread_pool.h"
 
 namespace lanewise {
 namespace {

@@ -21,6 +21,9 @@
 #elif defined(LANEWISE_TARGET_SCALAR)
 #define LANEWISE_TARGET scalar
 #define LANEWISE_VECTOR_BYTES 16
+#elif defined(LANEWISE_TARGET_RECORDER)
+#define LANEWISE_TARGET recorder
+#define LANEWISE_VECTOR_BYTES 0  // Known only at run time.
 #else
 #error "simd/ is for micro-kernels, which are compiled once per ISA"
 #endif
@@ -32,7 +35,7 @@ constexpr int kVectorBytes = LANEWISE_VECTOR_BYTES;
 constexpr int kBlockBytes = 16;
 constexpr int kCacheLineBytes = 64;
 
-#if defined(LANEWISE_TARGET_NEON) || defined(LANEWISE_TARGET_SCALAR)
+#if !defined(__x86_64__) || defined(LANEWISE_TARGET_SCALAR)
 constexpr bool kIsX86 = false;
 #else
 constexpr bool kIsX86 = true;
@@ -41,7 +44,7 @@ constexpr bool kIsX86 = true;
 }  // namespace lanewise::simd
 
 // Forced inlining is half of a micro-kernel's compile time, and not worth it for the fallback.
-#if defined(LANEWISE_TARGET_SCALAR)
+#if defined(LANEWISE_TARGET_SCALAR) || defined(LANEWISE_TARGET_RECORDER)
 #define LANEWISE_FORCED
 #else
 #define LANEWISE_FORCED __attribute__((always_inline))

@@ -9,21 +9,12 @@
 #include <type_traits>
 #include <utility>
 
+#include "simd/isa/lane_types.h"
 #include "simd/isa/target.h"
 
 namespace lanewise::simd {
 // Internal linkage keeps the linker from sharing one ISA's copy of a function with another ISA.
 namespace {
-
-template <size_t Bytes>
-using Unsigned = std::conditional_t<
-    Bytes == 1, uint8_t,
-    std::conditional_t<Bytes == 2, uint16_t, std::conditional_t<Bytes == 4, uint32_t, uint64_t>>>;
-template <size_t Bytes>
-using Signed = std::make_signed_t<Unsigned<Bytes>>;
-
-template <class T, class U>
-constexpr bool kIs = std::is_same_v<T, U>;
 
 /// One register of lanes of type T.
 template <class T>
@@ -119,9 +110,6 @@ template <class Pattern, class T>
 LANEWISE_INLINE Vec<T> shuffle(Vec<T> a, Vec<T> b) {
   return shuffle<Pattern>(a, b, std::make_index_sequence<Vec<T>::kLanes>());
 }
-
-/// The direction of `round`, numbered as x86 numbers them.
-enum class Rounding { NearestEven, Down, Up, TowardZero };
 
 }  // namespace
 }  // namespace lanewise::simd

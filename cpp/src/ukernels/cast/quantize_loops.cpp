@@ -1,17 +1,10 @@
 #include "simd/convert/fixed_codes.h"
+#include "simd/convert/quantization.h"
 #include "ukernels/elementwise/shortcut.h"
 #include "ukernels/prefetch_ahead.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
-
-/// Codes by their definition, but for the saturation that `pack_codes` does.
-LANEWISE_INLINE Vec<int32_t> divided(Vec<float> value, Vec<float> scale, Vec<int32_t> zero_point) {
-  // Beyond every code, yet well within int32.
-  const Vec<float> far = 0x1p17F;
-  const Vec<float> steps = value / scale;
-  return round_to_int(keep_if(~is_nan(steps), fast_min(far, fast_max(-far, steps)))) + zero_point;
-}
 
 template <class Code, class Part>
 LANEWISE_INLINE Vec<Code> pack_codes(Part part) {
@@ -28,7 +21,7 @@ struct Quantize {
   static LANEWISE_INLINE Vec<Code> step(int /*part*/, const Floats& values, const Floats& scales,
                                         const Integers& zero_points) {
     return pack_codes<Code>([&](int part) LANEWISE_INLINE_LAMBDA {
-      return divided(values[part], scales[part], zero_points[part]);
+      return quantized(values[part], scales[part], zero_points[part]);
     });
   }
 };
@@ -37,7 +30,7 @@ template <class Code>
 struct Dequantize {
   static LANEWISE_INLINE Vec<float> apply(Vec<Code> codes, Vec<float> scale,
                                           Vec<int32_t> zero_point) {
-    return convert<float>(widen<int32_t>(codes) - zero_point) * scale;
+    return dequantized(widen<int32_t>(codes), scale, zero_point);
   }
 
   template <class Codes, class Floats, class Integers>
@@ -78,8 +71,9 @@ void quantize_to_bytes(const Span& span) {
     };
     Vec<Code> codes;
     if (__builtin_expect(!fixed.round(estimate, codes), 0)) {
-      codes = pack_codes<Code>(
-          [&](int part) LANEWISE_INLINE_LAMBDA { return divided(value(part), scale, zero_point); });
+      codes = pack_codes<Code>([&](int part) LANEWISE_INLINE_LAMBDA {
+        return quantized(value(part), scale, zero_point);
+      });
     }
     out.write(at, codes);
   }
