@@ -37,8 +37,8 @@ target_link_libraries(lanewise_tests_static PRIVATE lanewise_test_objects -stati
 
 # Only the tests that have threads, for ThreadSanitizer.
 add_executable(lanewise_thread_tests EXCLUDE_FROM_ALL
-  main.cpp model/model_test.cpp runtime/concurrency_test.cpp runtime/thread_pool_test.cpp
-  support/testing.cpp)
+  main.cpp jit/code_test.cpp model/model_test.cpp runtime/concurrency_test.cpp
+  runtime/thread_pool_test.cpp support/testing.cpp)
 lanewise_compile_options(lanewise_thread_tests)
 target_include_directories(lanewise_thread_tests PRIVATE .)
 target_compile_definitions(lanewise_thread_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
