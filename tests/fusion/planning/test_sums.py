@@ -1,5 +1,7 @@
 """float32 sums that are taken as their terms are computed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -25,8 +27,8 @@ def integers(shape, seed):
     return np.random.default_rng(seed).integers(-3, 4, shape).astype(np.float32)
 
 
-def is_summed_in_chain(fused, *arguments):
-    return "sum)" in fused.explain(*arguments)
+def is_summed_as_computed(fused, *arguments):
+    return re.search(r", sum\)?$", fused.explain(*arguments), re.MULTILINE) is not None
 
 
 @pytest.mark.parametrize(("shape", "axis"), CASES)
@@ -37,7 +39,7 @@ def test_every_element_counts_once(isa, reduce, shape, axis):
         return reduce((x - y) ** 2 + 1, axis=axis), reduce(np.sign(x) * y, axis=axis, keepdims=True)
 
     x, y, fused = integers(shape, 1), integers(shape, 2), strict(function)
-    assert is_summed_in_chain(fused, x, y) == (isa != "scalar")
+    assert is_summed_as_computed(fused, x, y)
     for other in y, y[..., ::-1], y[..., :1], y[:1], np.asfortranarray(y):
         for found, expected in zip(fused(x, other), function(x, other), strict=True):
             np.testing.assert_array_equal(found, expected, strict=True)
