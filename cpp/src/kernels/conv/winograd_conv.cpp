@@ -14,29 +14,8 @@ namespace {
 
 constexpr int64_t kSize = sizeof(float);
 
-/// Multiplies each of some 3 x 3 filters by the matrix on the left and by its transpose on the
-/// right. Each of their nine taps is a row, and so is each point.
-template <int Side>
-void transform_filters(const float* taps, int64_t cols, float* points, int64_t point_stride) {
-  constexpr ukernels::WinogradMatrices<Side> kMatrices;
-  constexpr int kInputs = Side + 2;
-  for (int i = 0; i < kInputs; ++i) {
-    const double* left = kMatrices.filter[i];
-    double halfway[3][kWidestVector];
-    for (int k = 0; k < 3; ++k) {
-      const float* column = taps + (k * kWidestVector);
-      for (int64_t col = 0; col < cols; ++col)
-        halfway[k][col] = (left[0] * column[col]) + (left[1] * column[(3 * kWidestVector) + col]) +
-                          (left[2] * column[(6 * kWidestVector) + col]);
-    }
-    for (int j = 0; j < kInputs; ++j, points += point_stride) {
-      const double* right = kMatrices.filter[j];
-      for (int64_t col = 0; col < cols; ++col)
-        points[col] =
-            static_cast<float>((right[0] * halfway[0][col]) + (right[1] * halfway[1][col]) +
-                               (right[2] * halfway[2][col]));
-    }
-  }
+const ukernels::WinogradKernels& kernels_for(Isa isa, int64_t side) {
+  return side == 4 ? ukernels::winograds_for(isa)->f4 : ukernels::winograds_for(isa)->f2;
 }
 
 }  // namespace
@@ -75,7 +54,7 @@ std::optional<WinogradConv> WinogradConv::choose(Isa isa, const SlidingAxes& axe
 
 void WinogradConv::pack(const Filters& filters, std::byte* to) const {
   const int64_t width = method_.kernels->tile_cols;
-  const int64_t point_stride = point_bytes() / kSize;
+  const ukernels::WinogradKernels& kernels = kernels_for(method_.isa, side_);
   const Elements& weights = filters.weights;
   std::vector<float> taps(method_.depth_block * 9 * kWidestVector);
   for (int64_t k = 0; k < method_.depth; k += method_.depth_block) {
@@ -88,11 +67,11 @@ void WinogradConv::pack(const Filters& filters, std::byte* to) const {
               {reinterpret_cast<std::byte*>(taps.data()),
                DataType::F32,
                {kSize, 9 * kRow, 0, 3 * kRow, kRow}});
-      auto* const panel = reinterpret_cast<float*>(to + offset_of(col, 0)) + (k * width);
+      std::byte* const panel = to + offset_of(col, 0) + (k * width * kSize);
       for (int64_t row = 0; row < depth; ++row)
-        (side_ == 4 ? transform_filters<4> : transform_filters<2>)(&taps[row * 9 * kWidestVector],
-                                                                   width, panel + (row * width),
-                                                                   point_stride);
+        kernels.transform_filters({cols,
+                                   reinterpret_cast<std::byte*>(&taps[row * 9 * kWidestVector]),
+                                   3 * kRow, kRow, panel + (row * width * kSize), point_bytes()});
     }
   }
 }
@@ -107,8 +86,7 @@ class WinogradConv::Loop {
         filters_(filters),
         direct_(direct),
         epilogue_(epilogue),
-        kernels_(conv.side_ == 4 ? ukernels::winograds_for(direct.isa)->f4
-                                 : ukernels::winograds_for(direct.isa)->f2),
+        kernels_(kernels_for(direct.isa, conv.side_)),
         skipped_{0, 0, 0, corner[0] % conv.side_, corner[1] % conv.side_},
         tiles_(windows),
         grid_({}) {

@@ -228,6 +228,7 @@ std::vector<Slot> ModelRun::run_custom(const ModelNode& node) {
   const Clock::time_point start = Clock::now();
   std::vector<std::shared_ptr<const Tensor>> held;
   std::vector<const ITensor*> inputs;
+  inputs.reserve(node.inputs.size());
   for (const ValueId input : node.inputs)
     inputs.push_back(held.emplace_back(slot_of(input).values()).get());
   std::vector<Slot> results;

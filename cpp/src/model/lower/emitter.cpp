@@ -246,9 +246,9 @@ Symbols Emitter::apply(Node node, const Symbols& inputs) {
   }
   if (!may_fold || outputs.size() != 1 || outputs[0].count() > kSmallCount) return outputs;
 
+  // NOLINTNEXTLINE(bugprone-use-after-move): only a clone was given away.
   return {constant(make_constant(outputs[0].shape(), outputs[0].type(), [&](std::byte* memory) {
     Tensor result = Tensor::wrap(memory, TensorInfo(outputs[0].shape(), outputs[0].type()));
-    // NOLINTNEXTLINE(bugprone-use-after-move): only a clone was given away.
     Call(std::move(node), graph_.descs_of(ids), context()).run({&result});
   }))};
 }

@@ -40,7 +40,7 @@ ConstantPtr NodeContext::elements_of(size_t input) const {
   if (symbol.count() > kMostElementsRead)
     expected("at most ", kMostElementsRead, " elements in input ", input, ", got ", symbol.shape());
   const Weight weight = symbol.weight();
-  if (!weight) throw NeedsElements{node.inputs[input]};
+  if (!weight) throw NeedsElements(node.inputs[input]);
   return weight.view ? select_from(*weight.tensor, *weight.view) : weight.tensor;
 }
 
@@ -72,7 +72,8 @@ std::optional<std::vector<int64_t>> NodeContext::list(const char* name, size_t i
     return (*this)[input] ? std::optional(integers_in(input)) : std::nullopt;
   if ((*this)[input]) expected(name, " as an attribute or as an input, got both");
   std::vector<int64_t> items;
-  for (const ValuePtr& item : node.primitive->RequireAttr(name, Value::Kind::SEQUENCE).as_sequence())
+  for (const ValuePtr& item :
+       node.primitive->RequireAttr(name, Value::Kind::SEQUENCE).as_sequence())
     items.push_back(item->as_integer());
   return items;
 }
@@ -86,7 +87,8 @@ std::vector<int64_t> NodeContext::required_list(const char* name, size_t input) 
 std::vector<double> NodeContext::reals(const char* name) const {
   std::vector<double> items;
   if (find(name) == nullptr) return items;
-  for (const ValuePtr& item : node.primitive->RequireAttr(name, Value::Kind::SEQUENCE).as_sequence())
+  for (const ValuePtr& item :
+       node.primitive->RequireAttr(name, Value::Kind::SEQUENCE).as_sequence())
     items.push_back(item->as_float());
   return items;
 }

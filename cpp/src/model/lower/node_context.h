@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -11,7 +12,9 @@ namespace lanewise::model {
 
 /// Thrown by a lowering that needs the elements of a value which is yet to be computed. The nodes
 /// before it are then run, and it is lowered again.
-struct NeedsElements {
+struct NeedsElements : std::exception {
+  explicit NeedsElements(ValueId needed) : value(needed) {}
+
   ValueId value;
 };
 
@@ -47,7 +50,9 @@ class NodeContext : public Attributes {
   /// An attribute from 1 to 2^31 - 1.
   int64_t positive(const char* name, std::optional<int64_t> fallback = {}) const;
   /// An integer attribute, as a flag.
-  bool is_set(const char* name, bool fallback = false) const { return integer(name, fallback) != 0; }
+  bool is_set(const char* name, bool fallback = false) const {
+    return integer(name, fallback) != 0;
+  }
 
   Emitter& emit;
   const ModelNode& node;

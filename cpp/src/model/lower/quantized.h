@@ -35,6 +35,6 @@ struct Codes {
 /// A zero point may be one for each row of `a`, or for each column of `b`.
 Symbol multiply_codes(const Codes& a, const Codes& b);
 /// That of the weights may be one for each filter.
-Symbol convolve_codes(const Codes& x, const Codes& weights, const ConvOptions& options);
+Symbol convolve_codes(const Codes& x, const Codes& weights, const ConvOptions& conv);
 
 }  // namespace lanewise::model

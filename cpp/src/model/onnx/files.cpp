@@ -63,7 +63,7 @@ void check_size(uint64_t bytes) {
 }
 
 /// Each step can be undone, so a change to one word always shows. Stored pickles hold the result.
-uint64_t mixed(uint64_t state, uint64_t word) {
+[[gnu::always_inline]] inline uint64_t mixed(uint64_t state, uint64_t word) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   state = (state ^ word) * kGoldenRatio;
   return state ^ (state >> 32);
@@ -76,6 +76,8 @@ uint64_t hash_of(const std::byte* bytes, uint64_t count, uint64_t state) {
   constexpr uint64_t kStep = sizeof(words);
   for (; count >= kStep; count -= kStep, bytes += kStep) {
     std::memcpy(words, bytes, kStep);
+    // This file is optimised for size, which would leave the chains in memory.
+#pragma GCC unroll 4
     for (size_t k = 0; k < 4; ++k) chains[k] = mixed(chains[k], words[k]);
   }
   for (const uint64_t chain : chains) state = mixed(state, chain);

@@ -54,6 +54,32 @@ LANEWISE_INLINE void transform(Read read, Write write) {
 }
 
 template <int M>
+void transform_filters(const WinogradTile& given) {
+  const WinogradTile tile = given;
+  const auto weighted = [](int row, const V(&taps)[3]) LANEWISE_INLINE_LAMBDA {
+    const auto factor = [row](int k) LANEWISE_INLINE_LAMBDA {
+      return V(static_cast<float>(kMatrices<M>.filter[row][k]));
+    };
+    return mul_add(taps[2], factor(2), mul_add(taps[1], factor(1), taps[0] * factor(0)));
+  };
+  for (int64_t at = 0; at < tile.channels * int64_t{sizeof(float)}; at += kVectorBytes) {
+    V halfway[M + 2][3];
+    for (int j = 0; j < 3; ++j) {
+      V column[3];
+      for (int i = 0; i < 3; ++i)
+        column[i] = load<float>(tile.pixels + (i * tile.row_stride) + (j * tile.col_stride) + at);
+      unrolled<M + 2>([&](int i) LANEWISE_INLINE_LAMBDA { halfway[i][j] = weighted(i, column); });
+    }
+    for (int i = 0; i < M + 2; ++i) {
+      unrolled<M + 2>([&](int j) LANEWISE_INLINE_LAMBDA {
+        store(tile.points + (((i * (M + 2)) + j) * tile.point_stride) + at,
+              weighted(j, halfway[i]));
+      });
+    }
+  }
+}
+
+template <int M>
 void transform_input(const WinogradTile& given) {
   const WinogradTile tile = given;  // No store can change a copy.
   for (int64_t at = 0; at < tile.channels * int64_t{sizeof(float)}; at += kVectorBytes) {
@@ -94,7 +120,8 @@ bool transform_output(const WinogradTile& given, const std::byte* biases, float 
 
 }  // namespace
 
-constexpr WinogradTable winograds = {{transform_input<2>, transform_output<2>},
-                                     {transform_input<4>, transform_output<4>}};
+constexpr WinogradTable winograds = {
+    {transform_filters<2>, transform_input<2>, transform_output<2>},
+    {transform_filters<4>, transform_input<4>, transform_output<4>}};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

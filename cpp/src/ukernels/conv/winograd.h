@@ -59,6 +59,8 @@ struct WinogradTile {
 };
 
 struct WinogradKernels {
+  /// From a tile of 3 x 3 taps, whose channels are filters, to points.
+  void (*transform_filters)(const WinogradTile&);
   /// From pixels, which are also read as whole vectors, to points.
   void (*transform_input)(const WinogradTile&);
   /// The reverse, which then adds a padded row of biases, and clamps. Tells whether any result was

@@ -35,8 +35,9 @@ bool replace_with_norm(Matcher& match, ModelNode& node, ValueId x, ValueId radic
     const std::optional<double> epsilon = match.number(sum->inputs[side]);
     const auto variance = match.reduction(sum->inputs[1 - side], "ReduceMean");
     const ModelNode* square = variance ? match.maker_of(variance->of) : nullptr;
-    if (!(epsilon >= 0.0 && epsilon <= 1.0) || square == nullptr || square->input(0) != x ||
-        !(is_power_of(match, square, 2) || (square->type() == "Mul" && square->inputs[1] == x)))
+    const bool is_small = epsilon >= 0.0 && epsilon <= 1.0;
+    if (!is_small || square == nullptr || square->input(0) != x) continue;
+    if (!is_power_of(match, square, 2) && (square->type() != "Mul" || square->inputs[1] != x))
       continue;
     // An exponent of a higher rank would renumber the axes.
     if (square->type() == "Pow" &&
