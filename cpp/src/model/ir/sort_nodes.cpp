@@ -1,23 +1,24 @@
 #include "model/ir/sort_nodes.h"
 
 #include <algorithm>
-#include <functional>
-#include <queue>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "core/errors.h"
 
 namespace lanewise::model {
 
-void sort_nodes(Body& body) {
+std::vector<uint8_t> sort_nodes(Body& body, std::vector<uint8_t> groups) {
   const size_t count = body.nodes.size();
+  groups.resize(count);
   std::unordered_map<ValueId, size_t> makers;
   for (size_t index = 0; index < count; ++index) {
     for (const ValueId output : body.nodes[index].outputs) makers[output] = index;
   }
   std::vector<std::vector<size_t>> readers(count);
   std::vector<size_t> waits(count);
-  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+  std::set<std::pair<uint8_t, size_t>> ready;
   for (size_t index = 0; index < count; ++index) {
     for_each_read(body.nodes[index], [&](ValueId value) {
       const auto maker = makers.find(value);
@@ -25,17 +26,21 @@ void sort_nodes(Body& body) {
       readers[maker->second].push_back(index);
       ++waits[index];
     });
-    if (waits[index] == 0) ready.push(index);
+    if (waits[index] == 0) ready.emplace(groups[index], index);
   }
 
   std::vector<ModelNode> sorted;
   sorted.reserve(count);
-  while (!ready.empty()) {
-    const size_t next = ready.top();
-    ready.pop();
+  std::vector<uint8_t> sorted_groups;
+  for (uint8_t group = 0; !ready.empty(); sorted_groups.push_back(group)) {
+    auto first = ready.lower_bound({group, 0});
+    if (first == ready.end() || first->first != group) first = ready.begin();
+    group = first->first;
+    const size_t next = first->second;
+    ready.erase(first);
     sorted.push_back(std::move(body.nodes[next]));
     for (const size_t reader : readers[next]) {
-      if (--waits[reader] == 0) ready.push(reader);
+      if (--waits[reader] == 0) ready.emplace(groups[reader], reader);
     }
   }
   if (sorted.size() < count) {
@@ -45,6 +50,7 @@ void sort_nodes(Body& body) {
                               body.nodes[stuck - waits.begin()].label()));
   }
   body.nodes = std::move(sorted);
+  return sorted_groups;
 }
 
 }  // namespace lanewise::model

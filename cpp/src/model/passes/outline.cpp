@@ -2,55 +2,15 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "model/ir/sort_nodes.h"
 #include "registry/fingerprint.h"
 
 namespace lanewise::model {
 namespace {
-
-struct Stretch {
-  uint8_t group;
-  std::vector<ModelNode> nodes;
-};
-
-/// Stays with one group for as long as any of its nodes is ready, and then takes the lowest.
-std::vector<Stretch> stretches_of(std::vector<ModelNode> nodes,
-                                  const std::vector<uint8_t>& groups) {
-  std::unordered_map<ValueId, size_t> makers;
-  std::vector<std::vector<size_t>> readers(nodes.size());
-  std::vector<size_t> waits(nodes.size());
-  std::set<std::pair<uint8_t, size_t>> ready;
-  for (size_t index = 0; index < nodes.size(); ++index) {
-    for_each_read(nodes[index], [&](ValueId value) {
-      const auto maker = makers.find(value);
-      if (maker == makers.end()) return;
-      readers[maker->second].push_back(index);
-      ++waits[index];
-    });
-    for (const ValueId output : nodes[index].outputs) makers[output] = index;
-    if (waits[index] == 0) ready.emplace(groups[index], index);
-  }
-
-  std::vector<Stretch> stretches{{0, {}}};
-  while (!ready.empty()) {
-    auto next = ready.lower_bound({stretches.back().group, 0});
-    if (next == ready.end() || next->first != stretches.back().group) {
-      next = ready.begin();
-      stretches.push_back({next->first, {}});
-    }
-    const size_t index = next->second;
-    ready.erase(next);
-    stretches.back().nodes.push_back(std::move(nodes[index]));
-    for (const size_t reader : readers[index]) {
-      if (--waits[reader] == 0) ready.emplace(groups[reader], reader);
-    }
-  }
-  return stretches;
-}
 
 class Outliner {
  public:
@@ -128,9 +88,13 @@ void outline(Network& network, Body& body, const std::vector<uint8_t>& groups) {
   for (const ModelNode& node : body.nodes)
     for_each_read(node, [&reads](ValueId value) { ++reads[value]; });
   Outliner outliner(network);
-  for (Stretch& stretch : stretches_of(std::exchange(body.nodes, {}), groups)) {
-    if (stretch.group != 0) stretch.nodes = {outliner.call_for(std::move(stretch.nodes), reads)};
-    std::move(stretch.nodes.begin(), stretch.nodes.end(), std::back_inserter(body.nodes));
+  const std::vector<uint8_t> sorted = sort_nodes(body, groups);
+  std::vector<ModelNode> nodes = std::exchange(body.nodes, {});
+  std::vector<ModelNode> stretch;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    (sorted[index] == 0 ? body.nodes : stretch).push_back(std::move(nodes[index]));
+    if (!stretch.empty() && (index + 1 == nodes.size() || sorted[index + 1] != sorted[index]))
+      body.nodes.push_back(outliner.call_for(std::exchange(stretch, {}), reads));
   }
 }
 
