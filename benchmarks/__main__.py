@@ -1,18 +1,13 @@
 """Times Lanewise beside its peers and the memory limit, and holds it against its targets."""
 
 import argparse
-import importlib.util
-import platform
 import re
-import shlex
 import sys
 from pathlib import Path
 
-import numpy as np
-
 import lanewise as lw
 
-from . import machine, peers, report, tables
+from . import machine, peers, report, saved, tables
 from .measure import Options, measure, measure_briefly
 from .model import LANEWISE, Row
 
@@ -66,19 +61,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--rounds", type=_positive, default=5, help="turns for each contender (default: 5)")
     add("--check", action="store_true", help="check results and fill the caches; time nothing")
-    add("--output", type=Path, default=Path(__file__).parent / "results", metavar="DIR")
+    add("--output", type=Path, default=saved.FOLDER, metavar="DIR")
     return parser
 
 
 def _setup(options: Options, missing: list[str]) -> dict[str, str]:
-    versions = {"Python": platform.python_version(), "numpy": np.__version__}
-    versions |= {peers.MODULES[peer][0]: peers.version(peer) for peer in options.peers}
-    setup = {
-        "Command": shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]]),
-        "CPU": machine.cpu_name(),
-        "ISA": lw.get_isa(),
-        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
-    }
+    setup = saved.describe_setup("benchmarks", (peers.MODULES[peer][0] for peer in options.peers))
     return setup | ({"Missing peers": ", ".join(missing)} if missing else {})
 
 
@@ -97,23 +85,6 @@ def _measure_sweep(run: report.Run, rows: list[Row]) -> None:
         if number % 100 == 0:
             print(f"[{number + 1}/{len(rows)}] {row.name}", file=sys.stderr, flush=True)
         run.sweep.append(measure_briefly(row, run.options))
-
-
-def _write(run: report.Run, stem: Path) -> None:
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    stem.with_suffix(".json").write_text(report.as_json(run), "utf-8")
-    stem.with_suffix(".md").write_text(report.as_document(run, markdown=True), "utf-8")
-    stem.with_suffix(".png").unlink(missing_ok=True)
-    print(f"Wrote {stem}.json and .md")
-    if not (run.options.peers and run.results):
-        return
-    if not importlib.util.find_spec("matplotlib"):
-        print("No chart: matplotlib is missing")
-        return
-    from . import chart
-
-    chart.draw(run, stem.with_suffix(".png"))
-    print(f"Wrote {stem}.png")
 
 
 def main() -> int:
@@ -140,11 +111,9 @@ def main() -> int:
     if args.check:
         print("\n".join(report.failures(run)) or "Every result is correct")
     else:
-        print(report.as_document(run, markdown=False))
-        # A partial run leaves the figures of a full one in place.
-        part = "-partial" if args.only or len(args.peers) < len(peers.MODULES) else ""
-        threads = "-".join(map(str, args.threads))
-        _write(run, args.output / f"{args.table.lower()}-{args.isa[0]}-threads-{threads}{part}")
+        print(report.as_text(run))
+        is_partial = bool(args.only) or len(args.peers) < len(peers.MODULES)
+        report.as_saved(run).write(args.output, is_partial=is_partial)
     return int(any(LANEWISE in result.failures for result in (*run.results, *run.sweep)))
 
 

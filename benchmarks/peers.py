@@ -42,10 +42,6 @@ def is_installed(peer: str) -> bool:
     return all(importlib.util.find_spec(module) for module in MODULES[peer])
 
 
-def version(peer: str) -> str:
-    return str(importlib.import_module(MODULES[peer][0]).__version__)
-
-
 def numpy(function: Callable[..., Any], *args: Any, variant: str = "") -> Recipe:
     return Recipe("numpy", variant, lambda threads, expected: partial(function, *args))
 

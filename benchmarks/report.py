@@ -1,6 +1,5 @@
-"""A run's results as text, Markdown and JSON."""
+"""A run's results as text, and as they are saved."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import geometric_mean
@@ -8,6 +7,7 @@ from statistics import geometric_mean
 from . import peers, verdicts
 from .measure import Options, Result
 from .model import LANEWISE, LANEWISE_OUT, LIMIT, Table
+from .saved import Record, Saved
 from .verdicts import Verdict
 
 _OUTCOME = {True: "holds", False: "MISSED", None: "not measured"}
@@ -95,17 +95,11 @@ def _is_prose(heading: str) -> bool:
     return heading in ("Row", "Targets")
 
 
-def _as_text(grid: list[list[str]]) -> Iterator[str]:
+def _aligned(grid: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     for row in grid:
         cells = zip(grid[0], row, widths, strict=True)
         yield "  ".join(c.ljust(w) if _is_prose(h) else c.rjust(w) for h, c, w in cells).rstrip()
-
-
-def _as_markdown(grid: list[list[str]]) -> Iterator[str]:
-    rule = ["---" if _is_prose(heading) else "--:" for heading in grid[0]]
-    for row in (grid[0], rule, *grid[1:]):
-        yield f"| {' | '.join(row)} |"
 
 
 def _sweep_summary(run: Run) -> tuple[str, list[list[str]]]:
@@ -131,8 +125,7 @@ def failures(run: Run) -> list[str]:
     ]
 
 
-def as_document(run: Run, *, markdown: bool) -> str:
-    draw = _as_markdown if markdown else _as_text
+def as_text(run: Run) -> str:
     lines = [_LEGEND, "", *(f"- {key}: {value}" for key, value in run.setup.items())]
     lines += [f"- {failure}" for failure in failures(run)]
     for threads in run.threads:
@@ -140,41 +133,44 @@ def as_document(run: Run, *, markdown: bool) -> str:
             continue
         lines += ["", f"### {run.title(threads)}", ""]
         if run.options.peers or run.missing_peers:
-            lines += [*draw(_peer_grid(run, threads)), ""]
-        lines += [*draw(_summary_grid(run, threads)), ""]
+            lines += [*_aligned(_peer_grid(run, threads)), ""]
+        lines += [*_aligned(_summary_grid(run, threads)), ""]
         lines += [f"- {_sentence(v)}" for v in verdicts.of_table(run.table, run.results, threads)]
     if run.sweep:
         summary, losers = _sweep_summary(run)
         lines += ["", f"### {run.name}. Sweeps against NumPy, 1 thread", "", summary]
-        lines += ["", *draw(losers)] if losers[1:] else []
+        lines += ["", *_aligned(losers)] if losers[1:] else []
     return "\n".join(lines) + "\n"
 
 
-def _as_record(result: Result, judged: list[Verdict]) -> dict[str, object]:
-    return {
-        "name": result.row.name,
-        "size": result.row.size,
-        "threads": result.threads,
-        "seconds": {name: asdict(timing) for name, timing in result.timings.items()},
-        "failures": result.failures,
-        "fastest_peer": verdicts.fastest_peer(result),
-        "speedup": verdicts.speedup(result),
-        "limit_ratio": verdicts.ratio(result, LIMIT),
-        "targets": [asdict(verdict) for verdict in judged],
-    }
+def _as_record(result: Result, group: str, judged: list[Verdict]) -> Record:
+    timings = result.timings
+    to_limit = verdicts.ratio(result, LIMIT)
+    return Record(
+        name=result.row.name,
+        group=group,
+        threads=result.threads,
+        unit="µs",
+        medians={x: timings[x].median * 1e6 for x in (LANEWISE, *peers.MODULES) if x in timings},
+        missed=[verdict.rule for verdict in judged if verdict.holds is False],
+        efficiency=f"{1 / to_limit:.0%} of limit" if to_limit else "",
+        details={name: asdict(timing) for name, timing in timings.items()},
+    )
 
 
-def as_json(run: Run) -> str:
-    rules = {
-        threads: [asdict(v) for v in verdicts.of_table(run.table, run.results, threads)]
+def as_saved(run: Run) -> Saved:
+    records = [
+        _as_record(result, result.row.group or run.table.title, verdicts.of_row(result))
+        for result in run.results
+    ]
+    notes = [
+        f"On {threads} thread(s), {_sentence(verdict)}"
         for threads in run.threads
-    }
-    document = {
-        "table": run.name,
-        "setup": run.setup,
-        "missing_peers": run.missing_peers,
-        "rules_by_threads": rules,
-        "rows": [_as_record(result, verdicts.of_row(result)) for result in run.results],
-        "sweep": [_as_record(result, verdicts.of_own_targets(result)) for result in run.sweep],
-    }
-    return json.dumps(document, indent=1) + "\n"
+        for verdict in verdicts.of_table(run.table, run.results, threads)
+    ]
+    for result in run.sweep:
+        group = "random sweep" if result.row.name.startswith("sweep random") else "type sweep"
+        records.append(_as_record(result, group, verdicts.of_own_targets(result)))
+    if run.sweep:
+        notes.append(f"In the sweeps, {_sweep_summary(run)[0]}")
+    return Saved(run.name, records, notes + failures(run), run.setup)

@@ -14,13 +14,18 @@ import statistics
 import subprocess
 import tempfile
 import timeit
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks import saved
 from benchmarks.heavy.contenders import CONTENDERS
-from benchmarks.heavy.rows import ROWS, Row
+from benchmarks.heavy.rows import CONVOLUTION_MEAN_TARGET, GROUPS, PEAK_TARGET, ROWS, Row
+from benchmarks.model import LANEWISE
+
+_MODULES = {"pytorch": "torch", "opencv": "cv2"}
 
 
 def serve(name: str, pipe: Any) -> None:
@@ -93,24 +98,52 @@ def measure(
     return {name: statistics.median(each[name] for each in times) for name in results}, ours.size
 
 
+def judged(row: Row, threads: int, times: dict[str, float], share: float) -> saved.Record:
+    group, target = GROUPS[row.kind]
+    medians = {LANEWISE if name == "lanewise" else name: x * 1e6 for name, x in times.items()}
+    efficiency = f"{share:.0f}% of peak" if share else ""
+    record = saved.Record(row.name, group, threads, "µs", medians, [], efficiency)
+    if min(record.speedups().values(), default=target) < target:
+        record.missed.append(f"{target:g}x the fastest peer")
+    if row.is_large_matmul and share < PEAK_TARGET:
+        record.missed.append(f"{PEAK_TARGET}% of peak")
+    return record
+
+
+def convolution_verdicts(records: list[saved.Record]) -> Iterator[str]:
+    timed = [x for x in records if x.group == GROUPS["conv"][0] and x.speedups()]
+    for threads in sorted({x.threads for x in timed}):
+        least = (min(x.speedups().values()) for x in timed if x.threads == threads)
+        mean = statistics.geometric_mean(least)
+        outcome = "holds" if mean >= CONVOLUTION_MEAN_TARGET else "MISSED"
+        rule = f"convolution's geometric mean at least {CONVOLUTION_MEAN_TARGET}"
+        yield f"On {threads} thread(s), {outcome}: {rule} ({mean:.2f}x)"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="?", default="", help="a pattern for the rows' names")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, os.cpu_count()])
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--peers", nargs="*", choices=[*CONTENDERS][1:], default=[*CONTENDERS][1:])
+    parser.add_argument("--output", type=Path, default=saved.FOLDER, metavar="DIR")
     options = parser.parse_args()
+    rows = [row for row in ROWS if re.search(options.rows, row.name)]
+    if not rows:
+        parser.error(f"expected a pattern that matches a row, got {options.rows!r}")
+    records = []
     peak = measure_peak()
     print(f"One core's peak is {peak} GFLOP/s. Cells are for {options.threads} threads.\n")
     print("| Row | µs | % of peak | Fastest peer / ours |\n|---|---|---|---|")
     workers = {name: Worker(name) for name in ("lanewise", *options.peers)}
     try:
-        for row in (row for row in ROWS if re.search(options.rows, row.name)):
+        for row in rows:
             cells = []
             for threads in options.threads:
                 times, size = measure(row, threads, options.rounds, workers)
+                share = row.operations(size) / times["lanewise"] / (peak * 1e7 * threads)
+                records.append(judged(row, threads, times, share))
                 ours = times.pop("lanewise")
-                share = row.operations(size) / ours / (peak * 1e7 * threads)
                 best = min(times, key=times.__getitem__, default=None)
                 ratio = f"{times[best] / ours:.2f} ({best})" if best else ""
                 cells.append((f"{ours * 1e6:.0f}", f"{share:.0f}" if share else "", ratio))
@@ -119,6 +152,10 @@ def main() -> None:
     finally:
         for worker in workers.values():
             worker.process.kill()
+    notes = [f"One core's float32 peak is {peak:g} GFLOP/s", *convolution_verdicts(records)]
+    setup = saved.describe_setup("benchmarks.heavy", (_MODULES.get(x, x) for x in options.peers))
+    is_partial = len(rows) < len(ROWS) or len(options.peers) < len(CONTENDERS) - 1
+    saved.Saved("heavy", records, notes, setup).write(options.output, is_partial=is_partial)
 
 
 if __name__ == "__main__":

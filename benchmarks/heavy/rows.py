@@ -7,6 +7,19 @@ from typing import Any
 
 import numpy as np
 
+#: For each kind of row: its group, and its target for the fastest peer's time over Lanewise's.
+GROUPS = {
+    "matmul": ("Matmul", 0.95),
+    "dense": ("Epilogue", 1.1),
+    **dict.fromkeys(("conv", "conv_transpose"), ("Convolution", 0.9)),
+    "attention": ("Attention", 1.2),
+    **dict.fromkeys(("max_pool", "avg_pool", "top_k"), ("Pooling and top_k", 1.2)),
+    "resize": ("Resize", 1.0),
+}
+CONVOLUTION_MEAN_TARGET = 1.3
+#: The percentage of the core's peak that a large matmul should reach.
+PEAK_TARGET = 88
+
 
 @dataclass(frozen=True)
 class Row:
@@ -20,6 +33,10 @@ class Row:
     is_packed: bool = False
     #: The inputs that are transposed views.
     transposed: tuple[int, ...] = ()
+
+    @property
+    def is_large_matmul(self) -> bool:
+        return self.kind == "matmul" and min(min(shape) for shape in self.shapes) >= 512
 
     def arrays(self) -> list[Any]:
         rng = np.random.default_rng(0)

@@ -14,7 +14,9 @@ import numpy as np
 
 from examples.models.onnx_files import FOLDER, onnx_file
 
+from .. import saved
 from ..machine import cpu_name
+from ..saved import Record, Saved
 from . import fresh
 from .feeds import Array
 from .rows import FLOAT_CNNS, ROWS, Row
@@ -24,7 +26,10 @@ from .worker import NoResultError, Worker
 # Runtimes round a quantized model's activations at different places, and each layer adds to that.
 _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 1e-4, 0.2
 _MEAN_TARGET, _START_TARGET = 1.25, 2
+# These use Winograd's method, whose weights may take this much more memory.
+_RESNETS, _WINOGRAD_MEMORY = ("resnet18", "resnet50"), 1.25
 _MOST_FRESH_ROUNDS = 3
+_MODULES = {REFERENCE: "onnxruntime", "OpenVINO": "openvino", "ncnn": "ncnn"}
 
 
 def print_row(*cells: str) -> None:
@@ -37,9 +42,24 @@ def print_head(*titles: str) -> None:
     print(f"|---|{'--:|' * (len(titles) - 1)}")
 
 
-def print_notes(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[str], run: Saved) -> None:
     for note in dict.fromkeys(notes):
         print(f"\n{note}")
+        run.notes += [note] * (note not in run.notes)
+
+
+def mean_verdict(threads: int, mean: float, target: float) -> str:
+    outcome = "holds" if mean >= target else "MISSED"
+    return f"On {threads} thread(s), {outcome}: geometric mean at least {target} ({mean:.2f}x)"
+
+
+def judged(record: Record, target: float) -> Record:
+    """The target is for the best peer's figure over Lanewise's."""
+    if OURS not in record.medians:
+        record.missed.append("a right result")
+    elif min(record.speedups().values(), default=target) < target:
+        record.missed.append(f"{target:g}x the best peer")
+    return record
 
 
 def distance(result: Array, expected: Array) -> float:
@@ -84,7 +104,7 @@ def measure(
     return cells | {name: median(turn[name] for turn in turns) for name in workers}
 
 
-def print_latency(rows: list[Row], threads: int, options: argparse.Namespace) -> bool:
+def print_latency(rows: list[Row], threads: int, options: argparse.Namespace, run: Saved) -> bool:
     """Return whether Lanewise gave a right result wherever it loaded the model."""
     runtimes = [OURS, *options.peers]
     print_head(f"{threads} thread(s), ms", *runtimes, "Fastest peer / Lanewise", "Target")
@@ -94,6 +114,9 @@ def print_latency(rows: list[Row], threads: int, options: argparse.Namespace) ->
     for row in rows:
         path = onnx_file(row.model, options.folder)
         cells = measure(row, path, runtimes, threads, options.rounds, notes)
+        medians = {name: x * 1e3 for name, x in cells.items() if isinstance(x, float)}
+        record = Record(row.name, row.group, threads, "ms", medians, [])
+        run.records.append(judged(record, row.target))
         ours = cells[OURS]
         peers = [x for name, x in cells.items() if name != OURS and isinstance(x, float)]
         passed &= isinstance(ours, float) or ours == "refused"
@@ -110,12 +133,13 @@ def print_latency(rows: list[Row], threads: int, options: argparse.Namespace) ->
         target = f"{_MEAN_TARGET}" + " MISSED" * (mean < _MEAN_TARGET)
         blanks = [""] * len(runtimes)
         print_row(f"Geometric mean of {len(ratios)}", *blanks, f"{mean:.2f}", target)
-    print_notes(notes)
+        run.notes.append(mean_verdict(threads, mean, _MEAN_TARGET))
+    print_notes(notes, run)
     return passed
 
 
 def measure_fresh(
-    name: str, path: Path, threads: int, rounds: int, notes: list[str]
+    name: str, path: Path, threads: int, rounds: int, notes: list[str], run: Saved
 ) -> tuple[list[str], float | None]:
     """Return the cells of a row, and the ratio of its times."""
     samples: dict[str, list[list[float]]] = {OURS: [], REFERENCE: []}
@@ -129,12 +153,19 @@ def measure_fresh(
                 return ["not run"] + [""] * 5, None
             taken.append([float(word) for word in done.stdout.split()])
     (seconds, peak), (their_seconds, their_peak) = (np.median(x, 0) for x in samples.values())
+    milliseconds = {OURS: seconds * 1e3, REFERENCE: their_seconds * 1e3}
+    if name == fresh.NEW_LENGTHS:
+        run.records.append(judged(Record(name, "New lengths", threads, "ms", milliseconds, []), 1))
+    else:
+        memory = Record(name, "Peak memory", threads, "MB", {OURS: peak, REFERENCE: their_peak}, [])
+        run.records.append(Record(name, "First result", threads, "ms", milliseconds, []))
+        run.records.append(judged(memory, 1 / _WINOGRAD_MEMORY if name in _RESNETS else 1))
     ratio = float(their_seconds / seconds)
     times = [f"{seconds * 1e3:.0f}", f"{their_seconds * 1e3:.0f}", f"{ratio:.2f}"]
     return [*times, f"{peak:.0f}", f"{their_peak:.0f}", f"{their_peak / peak:.2f}"], ratio
 
 
-def print_costs(rows: list[Row], threads: int, options: argparse.Namespace) -> None:
+def print_costs(rows: list[Row], threads: int, options: argparse.Namespace, run: Saved) -> None:
     columns = [f"{OURS}, ms", REFERENCE, "Ratio", f"{OURS}, peak MB", REFERENCE, "Ratio"]
     print_head(f"Import, load and first result, {threads} thread(s)", *columns)
     rounds = min(options.rounds, _MOST_FRESH_ROUNDS)
@@ -143,18 +174,19 @@ def print_costs(rows: list[Row], threads: int, options: argparse.Namespace) -> N
     notes: list[str] = []
     for model, path in paths.items():
         name = next(row.name for row in rows if row.model == model)
-        cells, ratio = measure_fresh(name, path, threads, rounds, notes)
+        cells, ratio = measure_fresh(name, path, threads, rounds, notes, run)
         ratios += [ratio] if ratio else []
         print_row(name, *cells)
     if ratios:
         mean = geometric_mean(ratios)
         cell = f"{mean:.2f}" + " MISSED" * (mean < _START_TARGET)
         print_row(f"Geometric mean of {len(ratios)}", "", "", cell, "", "", "")
+        run.notes.append(mean_verdict(threads, mean, _START_TARGET))
     if "minilm" in paths:
         print_head(f"After the first result, {threads} thread(s)", *columns)
-        cells, _ = measure_fresh(fresh.NEW_LENGTHS, paths["minilm"], threads, rounds, notes)
+        cells, _ = measure_fresh(fresh.NEW_LENGTHS, paths["minilm"], threads, rounds, notes, run)
         print_row(fresh.NEW_LENGTHS, *cells)
-    print_notes(notes)
+    print_notes(notes, run)
 
 
 def main() -> int:
@@ -167,6 +199,7 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, default=FOLDER, help="where the models are kept")
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--output", type=Path, default=saved.FOLDER, metavar="DIR")
     options = parser.parse_args()
     rows = [row for row in ROWS if re.search(options.rows, row.name)]
     if not rows:
@@ -177,12 +210,16 @@ def main() -> int:
         onnx_file(row.model, options.folder)
 
     print(cpu_name())
-    passed = True
+    passed, latency, costs = True, Saved("models"), Saved("costs")
     for threads in options.threads:
         if "latency" in options.tables:
-            passed &= print_latency(rows, threads, options)
+            passed &= print_latency(rows, threads, options, latency)
         if "costs" in options.tables:
-            print_costs(rows, threads, options)
+            print_costs(rows, threads, options, costs)
+    for run, asked, known in ((latency, options.peers, peers), (costs, [REFERENCE], [REFERENCE])):
+        if run.records:
+            run.setup = saved.describe_setup("benchmarks.models", (_MODULES[x] for x in asked))
+            run.write(options.output, is_partial=len(rows) < len(ROWS) or len(asked) < len(known))
     return 0 if passed else 1
 
 

@@ -25,6 +25,12 @@ class Row(NamedTuple):
         return self.model.endswith(("_int8", "_q4"))
 
     @property
+    def group(self) -> str:
+        if self.generates:
+            return "Generating a token"
+        return "8-bit models" if self.is_quantized else "Float models"
+
+    @property
     def has_one_shape(self) -> bool:
         """Whether a runtime may be told the shapes beforehand. A decoder's always vary."""
         return not self.model.startswith("smollm2")
