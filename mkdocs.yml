@@ -10,7 +10,7 @@ validation:
   anchors: warn
   omitted_files: warn
   unrecognized_links: warn
-# The home page is the README, and the navigation is its table of pages.
+# The home page is the README, and the navigation is its tables of guides, reference and internals.
 hooks: [tools/manual_hooks.py]
 markdown_extensions: [pymdownx.superfences]
 plugins:

@@ -9,13 +9,17 @@ from mkdocs.structure.files import File
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 LINK = re.compile(r"\[([^\]]+)\]\(([^):]+)\)")
+# A table of pages, whose first heading names their group.
+INDEX = re.compile(r"^\| (\w+) \| \|\n((?:\|.*\n)+)", re.MULTILINE)
 
 log = logging.getLogger("mkdocs.hooks")
 
 
 def on_config(config):
-    pages = re.findall(r"^\| \[(.+?)\]\(docs/(.+?)\)", README.read_text(), re.MULTILINE)
-    config.nav = [{"Home": "index.md"}, *({title.replace("`", ""): path} for title, path in pages)]
+    config.nav = [{"Home": "index.md"}]
+    for group, rows in INDEX.findall(README.read_text()):
+        pages = re.findall(r"^\| \[(.+?)\]\(docs/(.+?)\)", rows, re.MULTILINE)
+        config.nav.append({group: [{title.replace("`", ""): path} for title, path in pages]})
 
 
 def on_files(files, config):

@@ -15,6 +15,12 @@ MANUAL = sorted(ROOT.glob("docs/*.md"))
 PAGES = [p for p in [ROOT / "README.md", *MANUAL] if blocks_of(p) and p.name != "ecosystem.md"]
 
 
+@pytest.fixture(autouse=True)
+def _in_the_repository(monkeypatch: pytest.MonkeyPatch) -> None:
+    """The pages load a model by its path from there."""
+    monkeypatch.chdir(ROOT)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks_run(page, tmp_path):
     if "import onnx" in page.read_text():
@@ -22,11 +28,15 @@ def test_blocks_run(page, tmp_path):
     run_page(page, tmp_path)
 
 
-def test_the_cpp_guides_blocks_make_a_program(tmp_path):
-    include, statements = "".join(blocks_of(ROOT / "docs" / "cpp.md", "cpp")).split("\n", 1)
+def test_the_cpp_blocks_make_a_program(tmp_path: Path) -> None:
+    guide = ROOT / "docs" / "cpp.md"
+    include, statements = "".join(blocks_of(guide, "cpp")).split("\n", 1)
+    for attribute in re.findall(r'`(\{".*?\})`', guide.read_text()):
+        statements += f"(void)Attribute{attribute};\n"
+    statements += f"{{{blocks_of(ROOT / 'README.md', 'cpp')[0]}}}"
     source = tmp_path / "guide.cpp"
     source.write_text(f'{include}\n#include <cstdio>\nint main() {{\n{statements}puts("ran");\n}}')
-    assert output_of_cpp(source, tmp_path) == "0.67\n1.0\nran"
+    assert output_of_cpp(source, tmp_path) == "0.67\n1.0\n1.5\nran"
 
 
 def test_the_readme_lists_every_page():
@@ -40,21 +50,6 @@ def test_the_first_command_runs_an_example_that_checks_itself():
     script = re.search(r"/python (examples/\S+)", (ROOT / "README.md").read_text())[1]
     code = f"runpy.run_path({str(ROOT / script)!r}, run_name='__main__')"
     assert "equal to NumPy's" in run_python(code, prelude="import runpy")
-
-
-def test_the_guide_to_models_runs_one_from_cpp(tmp_path: Path) -> None:
-    require("onnx")
-    page, scope = ROOT / "docs" / "models.md", {}
-    exec(blocks_of(page)[0], scope)
-    source = tmp_path / "guide.cpp"
-    main = """#include <cstdio>
-        int main(int, char** argv) {
-          const float row[] = {1, 2};
-          std::printf("%g", score(argv[1], row, 1)[0].data<float>()[2]);
-        }"""
-    source.write_text(blocks_of(page, "cpp")[0] + main)
-    with scope["folder"]:
-        assert output_of_cpp(source, tmp_path, scope["path"]) == "1.5"
 
 
 def test_the_list_of_onnx_operators_is_true() -> None:
