@@ -145,7 +145,7 @@ def measure_fresh(
     samples: dict[str, list[list[float]]] = {OURS: [], REFERENCE: []}
     for _ in range(rounds):
         for runtime, taken in samples.items():
-            command = [sys.executable, "-m", fresh.__name__, runtime, path, str(threads), name]
+            command = [sys.executable, "-m", fresh.__name__, runtime, str(path), str(threads), name]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode != 0:
                 last = done.stderr.strip().rpartition("\n")[2].strip()
