@@ -60,6 +60,9 @@ def grouped_attention():
         sizes = {"num_heads": HEADS, "kv_num_heads": shared, "outputs": 3}
         yield own("GroupQueryAttention", *parts, *rest, **sizes, **given)
         yield own("GroupQueryAttention", x, None, None, *rest, **sizes, **given)
+        if "do_rotary" in given:
+            positions = whole(0, 15, batch, length)
+            yield own("GroupQueryAttention", *parts, *rest, positions, **sizes, **given)
 
 
 def rotary_embedding():

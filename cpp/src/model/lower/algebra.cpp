@@ -1,10 +1,13 @@
 #include "model/lower/algebra.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <utility>
 
+#include "core/rules/promotion.h"
+#include "core/rules/reduction_rules.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/view.h"
 #include "ops/common/built_in.h"
@@ -52,6 +55,16 @@ Axes axes_from(size_t first, size_t last) {
   Axes axes;
   for (size_t axis = first; axis < last; ++axis) axes.push_back(static_cast<int64_t>(axis));
   return axes;
+}
+
+Axes distinct_axes(Symbol x, const Axes& axes) {
+  AxisSet chosen = 0;
+  for (const int64_t axis : axes) chosen |= AxisSet{1} << x.axis(axis);
+  Axes distinct;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    if (contains(chosen, axis)) distinct.push_back(static_cast<int64_t>(axis));
+  }
+  return distinct;
 }
 
 TensorShape extents_from(const TensorShape& shape, size_t first, size_t last) {
@@ -159,6 +172,13 @@ Symbol along(Symbol vector, int64_t axis, Symbol like) {
   shape[0] = vector.count();
   return reshape(vector, shape);
 }
+
+Symbol whole_like(Symbol x, double value) {
+  if (!is_integer(x.type()) || value != std::trunc(value) || std::abs(value) >= 0x1p63) return {};
+  return cast(x.emitter().scalar(value, DataType::S64), x.type());
+}
+
+Symbol widened(Symbol x) { return cast(x, compute_type_for(x.type())); }
 
 // NOLINTNEXTLINE(misc-no-recursion): each level divides the count by a thousand.
 Symbol iota(Emitter& emit, int64_t count) {

@@ -24,7 +24,9 @@ template <class... Parts>
 int64_t times(int64_t a, int64_t b);
 /// The axes from `first` up to `last`.
 Axes axes_from(size_t first, size_t last);
-/// The extents of those axes.
+/// These axes of `x`, each once, from 0 and in order.
+Axes distinct_axes(Symbol x, const Axes& axes);
+/// The extents of some axes in a row.
 TensorShape extents_from(const TensorShape& shape, size_t first, size_t last);
 TensorShape joined(TensorShape first, const TensorShape& second);
 
@@ -54,6 +56,10 @@ Symbol along(Symbol vector, int64_t axis, Symbol like);
 /// Of the type of `x`.
 inline Symbol like(Symbol x, double value) { return x.emitter().scalar(value, x.type()); }
 inline Symbol cast(Symbol x, DataType type) { return x.emitter().cast(x, type); }
+/// As `like`, but it wraps as integers do. Null unless `x` is of integers and `value` is whole.
+Symbol whole_like(Symbol x, double value);
+/// A half type becomes float32.
+Symbol widened(Symbol x);
 /// 0 up to `count`, as int64.
 Symbol iota(Emitter& emit, int64_t count);
 /// The index along one axis of `like`, which broadcasts to that.
@@ -62,7 +68,8 @@ inline Symbol iota_along(int64_t axis, Symbol like) {
 }
 
 /// The first output of a built-in. Inputs that are absent must come last.
-Symbol call(const char* primitive, Symbols inputs, std::initializer_list<Attribute> attributes = {});
+Symbol call(const char* primitive, Symbols inputs,
+            std::initializer_list<Attribute> attributes = {});
 Symbol concat(const Symbols& parts, int64_t axis);
 /// Negative indices count from the end.
 Symbol take(Symbol table, Symbol indices, int64_t axis);

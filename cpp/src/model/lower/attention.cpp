@@ -44,12 +44,11 @@ bool peel_scale(Symbol& x, double& scale) {
 /// Heads that were repeated for a group of queries' heads, each once.
 Symbol distinct_heads(Symbol x) {
   const Symbol repeated = before_regrouping(x);
-  const bool is_repeated = x.rank() >= 3 && repeated.rank() == x.rank() + 1 &&
-                           repeated.selection() != nullptr &&
-                           repeated.selection()->strides.end()[-3] == 0 &&
-                           repeated.extent(-4) * repeated.extent(-3) == x.extent(-3) &&
-                           extents_from(x.shape(), 0, x.rank() - 3) ==
-                               extents_from(repeated.shape(), 0, x.rank() - 3);
+  const bool is_repeated =
+      x.rank() >= 3 && repeated.rank() == x.rank() + 1 && repeated.selection() != nullptr &&
+      repeated.selection()->strides.end()[-3] == 0 &&
+      repeated.extent(-4) * repeated.extent(-3) == x.extent(-3) &&
+      extents_from(x.shape(), 0, x.rank() - 3) == extents_from(repeated.shape(), 0, x.rank() - 3);
   return is_repeated ? select(repeated, -3, 0) : x;
 }
 
@@ -74,7 +73,11 @@ Scores scores_in(Symbol x, Scores found) {
     x = before_regrouping(x);
     if (!peel_scale(x, found.scale)) break;
   }
-  if (x.is("MatMul") && x.operand(0).rank() >= 2 && x.operand(1).rank() >= 2) {
+  // A product with narrow weights has the same name, and their codes for an operand.
+  const auto is_matrix = [x](size_t k) {
+    return x.operand(k).rank() >= 2 && x.operand(k).type() == x.type();
+  };
+  if (x.is("MatMul") && is_matrix(0) && is_matrix(1)) {
     found.product = x;
     return found;
   }
@@ -127,7 +130,8 @@ Symbol written_attention(Symbol weights, Symbol v) {
   Symbol softmax = before_regrouping(weights);
   // PyTorch's exporters clear the weights that are NaN.
   if (softmax.is("Where") && softmax.operand(0).is("Isnan") && softmax.operand(1).number() == 0.0 &&
-      softmax.operand(0).operand(0) == softmax.operand(2) && softmax.shape() == softmax.operand(2).shape()) {
+      softmax.operand(0).operand(0) == softmax.operand(2) &&
+      softmax.shape() == softmax.operand(2).shape()) {
     options.undefined_weights = UndefinedWeights::kZero;
     softmax = softmax.operand(2);
   }
@@ -161,7 +165,9 @@ Symbol written_attention(Symbol weights, Symbol v) {
   } else if (mask && mask.type() != v.type()) {
     return {};
   } else if (mask) {
-    mask = uniform_value(mask) == 0.0 ? Symbol() : scores.mask_scale != 1 ? mask * scores.mask_scale : mask;
+    mask = uniform_value(mask) == 0.0 ? Symbol()
+           : scores.mask_scale != 1   ? mask * scores.mask_scale
+                                      : mask;
   }
   const Symbol result = attend(regrouped(q, scores.product.shape(), shape),
                                distinct_heads(regrouped(k, scores.product.shape(), shape)),

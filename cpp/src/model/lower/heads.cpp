@@ -27,18 +27,21 @@ AttentionSteps::AttentionSteps(Symbol q, Symbol k, Symbol v, Symbol mask, double
   const auto for_each_query_head = [&q](Symbol x) {
     const TensorShape& s = x.shape();
     const int64_t group = q.extent(1) / std::max<int64_t>(s[1], 1);
-    return reshape(expand(unsqueeze(x, 2), {group, 1, 1}), {s[0], q.extent(1), s[2], s[3]});
+    return reshape(expand(unsqueeze(widened(x), 2), {group, 1, 1}),
+                   {s[0], q.extent(1), s[2], s[3]});
   };
-  const Symbol raw = matmul(q, move_axis(for_each_query_head(k), -1, -2)) * scale;
+  const Symbol raw = matmul(widened(q), move_axis(for_each_query_head(k), -1, -2)) * scale;
   const Symbol capped = cap > 0 ? cap * apply(Op::kTanh, raw / cap) : raw;
   const Symbol masked = !mask                           ? capped
                         : mask.type() == DataType::BOOL ? restricted(capped, mask)
                                                         : capped + mask;
-  const Symbol sees_nothing = equal(reduce("Max", masked, {-1}), like(raw, -HUGE_VAL));
-  const Symbol weights =
-      where(sees_nothing, like(raw, 0), call("Softmax", {masked}, {{"axis", -1}}));
+  Symbol weights = masked;
+  if (masked.count() > 0) {
+    const Symbol sees_nothing = equal(reduce("Max", masked, {-1}), like(raw, -HUGE_VAL));
+    weights = where(sees_nothing, like(raw, 0), call("Softmax", {masked}, {{"axis", -1}}));
+  }
   scores = {raw, capped, masked, weights};
-  result = matmul(weights, for_each_query_head(v));
+  result = cast(matmul(weights, for_each_query_head(v)), q.type());
 }
 
 Symbol rotated(Symbol x, Symbol cos, Symbol sin, bool is_interleaved) {

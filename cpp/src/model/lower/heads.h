@@ -23,7 +23,7 @@ struct AttentionSteps {
   /// A `cap` of 0 is none.
   AttentionSteps(Symbol q, Symbol k, Symbol v, Symbol mask, double scale, double cap);
 
-  /// The scores as they are scaled, capped and masked, and then their softmax.
+  /// The scores as they are scaled, capped and masked, and then their softmax. None is of halves.
   std::array<Symbol, 4> scores;
   Symbol result;
 };

@@ -12,7 +12,7 @@ Symbol attention(NodeContext& at) {
   const auto with_heads = [&at](size_t input, const char* heads) {
     return at[input].rank() == 4 ? at[input] : split_heads(at[input], at.positive(heads));
   };
-  const Symbol q = with_heads(kQ, "q_num_heads");
+  const Symbol q = widened(with_heads(kQ, "q_num_heads"));
   const Symbol k = after_past(at[kPastKeys], with_heads(kK, "kv_num_heads"));
   const Symbol v = after_past(at[kPastValues], with_heads(kV, "kv_num_heads"));
   at.set(1, k);
@@ -28,7 +28,8 @@ Symbol attention(NodeContext& at) {
   AttentionOptions options;
   options.scale =
       at.real("scale", 1 / std::sqrt(static_cast<double>(std::max<int64_t>(q.extent(3), 1))));
-  const bool is_in_steps = at.wants(3) || at.real("softcap", 0) > 0;
+  const double cap = std::abs(at.real("softcap", 0));
+  const bool is_in_steps = at.wants(3) || cap > 0;
   const int64_t past = at[kPastKeys] ? at[kPastKeys].extent(2) : 0;
   options.is_causal =
       at.is_set("is_causal") && !is_in_steps && !at[kLengths] && past + q.extent(2) == keys;
@@ -46,13 +47,13 @@ Symbol attention(NodeContext& at) {
   }
   Symbol y;
   if (is_in_steps) {
-    const AttentionSteps steps(q, k, v, mask, *options.scale, at.real("softcap", 0));
-    at.set(3, steps.scores.at(at.integer("qk_matmul_output_mode", 0)));
+    const AttentionSteps steps(q, k, v, mask, *options.scale, cap);
+    at.set(3, cast(steps.scores.at(at.integer("qk_matmul_output_mode", 0)), at[kQ].type()));
     y = steps.result;
   } else {
-    y = attend(q, k, v, mask, options);
+    y = attend(q, widened(k), widened(v), mask, options);
   }
-  return cast(at[kQ].rank() == 4 ? y : join_heads(y), q.type());
+  return cast(at[kQ].rank() == 4 ? y : join_heads(y), at[kQ].type());
 }
 
 Symbol rotary_embedding(NodeContext& at) {
@@ -76,7 +77,7 @@ OnnxOps attention_ops() {
        "qk_matmul_output?",
        "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 "
        "right_window_size scale softcap softmax_precision",
-       attention, OnnxOp::kWidens},
+       attention},
       {"RotaryEmbedding", "X cos_cache sin_cache position_ids? -> Y",
        "interleaved num_heads rotary_embedding_dim", rotary_embedding, OnnxOp::kWidens},
   };

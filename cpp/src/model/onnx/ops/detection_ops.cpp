@@ -101,7 +101,7 @@ std::vector<Tap> taps_along(const NodeContext& at, Symbol coordinate, int64_t ex
 Symbol grid_sample(NodeContext& at) {
   constexpr int64_t kMostAxes = 4;
   const Symbol x = at[0];
-  const Symbol grid = cast(at[1], compute_type_for(at[1].type()));
+  const Symbol grid = widened(at[1]);
   const int64_t rank = grid.extent(-1);
   if (rank < 1 || rank > kMostAxes || x.rank() != grid.rank() ||
       static_cast<int64_t>(x.rank()) != rank + 2 || x.extent(0) != grid.extent(0))

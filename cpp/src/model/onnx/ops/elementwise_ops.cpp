@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "core/rules/promotion.h"
@@ -60,23 +61,33 @@ Symbol power(NodeContext& at) {
   const Symbol x = at[0];
   const std::optional<double> exponent = at[1].rank() <= x.rank() ? at[1].number() : std::nullopt;
   if (exponent == 2.0) return x * x;
-  if (!is_integer(x.type())) return apply(Op::kPower, x, cast(at[1], x.type()));
+  // Rounding an exponent could make an odd one even, or a fraction whole.
+  const Symbol narrowed = cast(at[1], x.type());
+  const bool is_exact = promote_types(x.type(), at[1].type()) == x.type() ||
+                        (at[1].number() && at[1].number() == narrowed.number());
+  if (!is_integer(x.type()) && is_exact) return apply(Op::kPower, x, narrowed);
   const Symbol real =
       cast(apply(Op::kPower, cast(x, DataType::F64), cast(at[1], DataType::F64)), x.type());
-  if (!is_integer(at[1].type())) return real;
+  if (!is_integer(x.type()) || !is_integer(at[1].type())) return real;
   // Exact, apart from the reciprocals.
   const Symbol whole = cast(apply(Op::kRelu, at[1]), DataType::U64);
   return where(at[1] < 0, real, cast(apply(Op::kPower, cast(x, DataType::U64), whole), x.type()));
 }
 
+/// The bound of a Clip that gives none. It saturates to that of an integer type.
+double usual_bound(const NodeContext& at) {
+  const DataType type = at[0].type();
+  if (type == DataType::F16) return 0x1.FFCp15;
+  if (type == DataType::BFLOAT16) return 0x1.FEp127;
+  return type == DataType::F32 || at.node.opset < 11 ? FLT_MAX : DBL_MAX;
+}
+
 Symbol clip_between(NodeContext& at) {
-  const auto bound = [&at](const char* name, size_t input) {
-    return at.find(name) != nullptr ? like(at[0], at.real(name)) : at[input];
+  const auto bound = [&at](const char* name, size_t input, double usual) {
+    return at[input] && at.find(name) == nullptr ? at[input] : like(at[0], at.real(name, usual));
   };
-  const Symbol low = bound("min", 1);
-  const Symbol high = bound("max", 2);
-  if (low && high) return apply(Op::kClip, at[0], low, high);
-  return low ? apply(Op::kMaximum, at[0], low) : high ? apply(Op::kMinimum, at[0], high) : at[0];
+  return apply(Op::kClip, at[0], bound("min", 1, -usual_bound(at)),
+               bound("max", 2, usual_bound(at)));
 }
 
 Symbol is_infinite(NodeContext& at) {
@@ -156,7 +167,12 @@ Symbol shrink(NodeContext& at) {
   const Symbol x = cast(at[0], is_integer(at[0].type()) ? DataType::F64 : at[0].type());
   const double bias = at.real("bias", 0);
   const double bound = at.real("lambd", 0.5);
-  return cast(where(x < -bound, x + bias, where(x > bound, x - bias, like(x, 0))), at[0].type());
+  // A float64 does not hold every integer.
+  const Symbol whole = whole_like(at[0], bias);
+  const Symbol terms = whole ? at[0] : x;
+  const Symbol shift = whole ? whole : like(x, bias);
+  return cast(where(x < -bound, terms + shift, where(x > bound, terms - shift, like(terms, 0))),
+              at[0].type());
 }
 
 Symbol thresholded_relu(NodeContext& at) {

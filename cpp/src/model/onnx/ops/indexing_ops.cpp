@@ -85,10 +85,18 @@ Symbol scattered_means(Symbol matrix, Symbol rows, Symbol updates) {
   const DataType type = !is_whole                        ? DataType::F64
                         : matrix.type() == DataType::U64 ? DataType::U64
                                                          : DataType::S64;
+  const auto sums = [&](Symbol old, Symbol added) {
+    return scattered(old, rows, added, Op::kAdd, type);
+  };
   const auto ones = [&](Symbol x) { return expand(x.emitter().scalar(1, type), {x.extent(0), 1}); };
-  return apply(is_whole ? Op::kFloorDivide : Op::kDivide,
-               scattered(matrix, rows, updates, Op::kAdd, type),
-               scattered(ones(matrix), rows, ones(updates), Op::kAdd, type));
+  const Symbol counts = sums(ones(matrix), ones(updates));
+  if (!is_whole) return sums(matrix, updates) / counts;
+  // The sum of the integers themselves could overflow.
+  const auto sums_of = [&](Op part) {
+    return sums(apply(part, cast(matrix, type), counts),
+                apply(part, cast(updates, type), take(counts, rows, 0)));
+  };
+  return sums_of(Op::kFloorDivide) + apply(Op::kFloorDivide, sums_of(Op::kRemainder), counts);
 }
 
 /// Gives a tensor like the node's first input, of which `matrix` is a reshape.
@@ -129,6 +137,7 @@ Symbol scatter_nd(NodeContext& at) {
 Symbol tensor_scatter(NodeContext& at) {
   const Symbol cache = at[0];
   const size_t axis = cache.axis(at.integer("axis", -2));
+  if (axis == 0) expected("an axis other than that of the batch");
   TensorShape shape = cache.shape();
   const int64_t room = std::exchange(shape[axis], at[1].extent(static_cast<int64_t>(axis)));
   check_updates(at[1], shape);
@@ -139,7 +148,7 @@ Symbol tensor_scatter(NodeContext& at) {
     places = apply(Op::kRemainder, places, like(places, static_cast<double>(room)));
   const Symbol lines = reshape(iota(at.emit, count_of(extents_from(shape, 0, axis))),
                                joined(extents_from(shape, 0, axis), {1}));
-  const Symbol rows = (lines * static_cast<double>(room)) + checked_indices(places, room);
+  const Symbol rows = (lines * static_cast<double>(room)) + checked_below(places, room);
   return scatter_rows(at, flatten(cache, axis + 1), rows, at[1]);
 }
 
@@ -148,6 +157,8 @@ Symbol reverse_sequence(NodeContext& at) {
   const int64_t batch_axis = at.integer("batch_axis", 1);
   if (time_axis == batch_axis) expected("different axes for the time and the batch");
   const Symbol grid = expand(like(at[0], 0), extents_from(at[0].shape(), 0, 2));
+  if (at[1].count() != grid.extent(batch_axis))
+    expected("a length for each of a batch of ", grid.extent(batch_axis), ", got ", at[1].shape());
   const Symbol time = iota_along(time_axis, grid);
   const Symbol lengths = along(checked_below(at[1], grid.extent(time_axis) + 1), batch_axis, grid);
   Symbols each(2, iota_along(batch_axis, grid));

@@ -100,6 +100,8 @@ Symbol microsoft_rotary_embedding(NodeContext& at) {
                             : std::max<int64_t>(at[0].extent(-1) / size, 1);
   const Symbol x = at[0].rank() == 4 ? at[0] : split_heads(at[0], heads);
   // One number is the position of the first token.
+  if (at[1].rank() < 2 && at[1].count() != 1)
+    expected("position_ids of (batch, length), or one number, got shape ", at[1].shape());
   const Symbol positions =
       at[1].rank() < 2 ? unsqueeze(at[1] + iota(at.emit, x.extent(2)), 0) : at[1];
   const auto table = [&](size_t input) {
@@ -129,7 +131,7 @@ class GroupQueryAttention {
       expected("a length in seqlens_k for each of a batch of ", parts_[kQ].extent(0), ", got ",
                totals_.size());
     // A first prompt may be padded after its end.
-    const bool is_first = at.integer_in(kTotal) == length_;
+    const bool is_first = is_first_prompt();
     for (int64_t& total : totals_) {
       if (total < (is_first ? 0 : length_ - 1) || total >= room_)
         expected("seqlens_k within the ", room_, " keys, got ", total);
@@ -167,6 +169,8 @@ class GroupQueryAttention {
  private:
   enum { kQ, kK, kV, kPastKeys, kPastValues, kLastKeys, kTotal, kCos, kSin, kPositions, kBias };
 
+  bool is_first_prompt() const { return at_.integer_in(kTotal) == length_; }
+
   Symbol required(size_t input) const {
     if (!at_[input]) expected("input ", input, ", got none");
     return at_[input];
@@ -176,7 +180,9 @@ class GroupQueryAttention {
     const Symbol steps = iota(at_.emit, length_);
     Symbol positions =
         at_[kPositions] ? at_[kPositions] : unsqueeze(at_.emit.constant(pasts_), 1) + steps;
-    if (positions.count() == 1) positions = reshape(positions, {1, 1}) + steps;
+    // A first prompt counts on from the first position, whatever the others are.
+    if (positions.count() == 1 || is_first_prompt())
+      positions = slice(reshape(positions, {1, positions.count()}), 1, 0, 1) + steps;
     for (const size_t k : {kQ, kK})
       parts_[k] = rotated_at(parts_[k], positions, required(kCos), required(kSin),
                              at_.is_set("rotary_interleaved"));

@@ -35,7 +35,7 @@ Symbol hardmax(NodeContext& at) {
 void set_statistics(NodeContext& at, Symbol x, const Norm& norm, size_t mean,
                     size_t inverse_deviation) {
   if (!at.wants(mean) && !at.wants(inverse_deviation)) return;
-  const Symbol wide = cast(x, compute_type_for(x.type()));
+  const Symbol wide = widened(x);
   const Symbol variance =
       norm.centers ? reduce("Var", wide, norm.axes) : reduce("Mean", wide * wide, norm.axes);
   at.set(mean, cast(reduce("Mean", wide, norm.axes), DataType::F32));
@@ -108,7 +108,8 @@ Symbol group_norm(NodeContext& at) {
 }
 
 Symbol mean_variance_norm(NodeContext& at) {
-  const Axes axes = at.integers("axes").value_or(Axes{0, 2, 3});
+  const Axes given = at.integers("axes").value_or(Axes{0, 2, 3});
+  const Axes axes = given.empty() ? axes_from(0, at[0].rank()) : distinct_axes(at[0], given);
   return (at[0] - reduce("Mean", at[0], axes)) /
          (reduce("Std", at[0], axes) + at.real("epsilon", 1e-9F));
 }
@@ -124,6 +125,7 @@ Symbol lp_norm(NodeContext& at) {
 Symbol local_response_norm(NodeContext& at) {
   const Symbol x = at[0];
   const int64_t size = at.positive("size");
+  if (x.count() == 0) return x;
   const Symbol squares = pad(x * x, 1, (size - 1) / 2, size / 2, like(x, 0));
   const Symbol means = reduce("Mean", windows(squares, 1, x.extent(1), 1, size), {-1}, false);
   return x / apply(Op::kPower, at.real("bias", 1) + (at.real("alpha", 1e-4F) * means),

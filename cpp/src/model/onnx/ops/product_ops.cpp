@@ -20,12 +20,22 @@ Symbol gemm(NodeContext& at) {
     if (at[k].rank() != 2 && !takes_any_rank) expected("a matrix, got shape ", at[k].shape());
     return at.is_set(flag) && at[k].rank() > 1 ? move_axis(at[k], -1, -2) : at[k];
   };
-  const auto scaled = [&at](Symbol x, const char* name) {
+  // A float64 does not hold every integer.
+  const bool is_whole =
+      whole_like(at[0], at.real("alpha", 1)) && whole_like(at[0], at.real("beta", 1));
+  const auto scaled = [&](Symbol x, const char* name) {
     const double factor = at.real(name, 1);
-    return factor == 1 ? x : (is_integer(x.type()) ? cast(x, DataType::F64) : x) * factor;
+    if (factor == 1) return x;
+    if (is_whole) return x * whole_like(at[0], factor);
+    return (is_integer(x.type()) ? cast(x, DataType::F64) : widened(x)) * factor;
+  };
+  // A product of halves may be in their range only once it is scaled.
+  const bool scales = at.real("alpha", 1) != 1 || (at[2] && at.real("beta", 1) != 1);
+  const auto operand = [&](size_t k, const char* flag) {
+    return scales ? widened(matrix(k, flag)) : matrix(k, flag);
   };
   const Symbol product =
-      scaled(multiply_weights(matrix(0, "transA"), matrix(1, "transB")), "alpha");
+      scaled(multiply_weights(operand(0, "transA"), operand(1, "transB")), "alpha");
   // As in BLAS, a C with a factor of 0 is not read.
   const Symbol sum = at[2] && at.real("beta", 1) != 0 ? product + scaled(at[2], "beta") : product;
   if (sum.shape() != product.shape())

@@ -17,7 +17,10 @@ Quantization quantization_of(const NodeContext& at) {
 Symbol quantize_linear(NodeContext& at) {
   Quantization quantization = quantization_of(at);
   quantization.scale = cast(quantization.scale, at.data_type("precision", at[1].type()));
-  return quantization.encode(at[0], at.data_type("output_dtype", DataType::U8));
+  const DataType type = at.data_type("output_dtype", at[2] ? at[2].type() : DataType::U8);
+  if (at[2] && at[2].type() != type)
+    expected("a zero point of the output_dtype ", type, ", got ", at[2].type());
+  return quantization.encode(at[0], type);
 }
 
 Symbol dequantize_linear(NodeContext& at) {

@@ -43,7 +43,7 @@ std::vector<Activation> activations_of(const NodeContext& at, std::vector<std::s
     if (name == "Elu") f = [a = alpha(1)](Symbol x) { return call("Elu", {x}, {{"alpha", a}}); };
     if (name == "LeakyRelu") f = [a = alpha(0.01)](Symbol x) { return where(x < 0, x * a, x); };
     if (name == "ThresholdedRelu")
-      f = [a = alpha(1)](Symbol x) { return where(x > a, x, like(x, 0)); };
+      f = [a = alpha(1)](Symbol x) { return where(x >= a, x, like(x, 0)); };
     if (name == "Affine") f = [a = alpha(1), b = beta(0)](Symbol x) { return (x * a) + b; };
     if (name == "ScaledTanh")
       f = [a = alpha(1), b = beta(1)](Symbol x) { return a * apply(Op::kTanh, x * b); };
@@ -89,7 +89,7 @@ Symbols lstm_step(const Cell& cell) {
   const Symbol input = opened(0, old);
   const Symbol forget = cell.at.is_set("input_forget") ? 1 - input : opened(2, old);
   const Symbol memory = (forget * old) + (input * cell.activate(1, cell.gate(sums, 3)));
-  return {opened(1, memory) * cell.activations[2](memory), memory};
+  return {opened(1, memory) * cell.activate(2, memory), memory};
 }
 
 Symbols gru_step(const Cell& cell) {

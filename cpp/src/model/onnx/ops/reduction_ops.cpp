@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/rules/promotion.h"
@@ -19,7 +20,19 @@ Symbol sum_of_magnitudes(Symbol x, const Axes& axes) { return sum_of(apply(Op::k
 
 Symbol as_real(Symbol x) { return is_data_type_float(x.type()) ? x : cast(x, DataType::F64); }
 
-Symbol mean_of(Symbol x, const Axes& axes) { return reduce("Mean", x, axes); }
+/// That of integers is exact, and rounds toward zero. Their own sum could overflow.
+Symbol mean_of(Symbol x, const Axes& axes) {
+  if (!is_integer(x.type()) || x.count() == 0) return reduce("Mean", x, axes);
+  const Symbol wide = cast(x, x.type() == DataType::U64 ? DataType::U64 : DataType::S64);
+  int64_t terms = 1;
+  for (const int64_t axis : axes) terms *= x.extent(axis);
+  const Symbol count = like(wide, static_cast<double>(terms));
+  const Symbol rest = sum_of(apply(Op::kRemainder, wide, count), axes);
+  const Symbol floor =
+      sum_of(apply(Op::kFloorDivide, wide, count), axes) + apply(Op::kFloorDivide, rest, count);
+  return where((floor < 0) & (apply(Op::kRemainder, rest, count) > 0), floor + 1, floor);
+}
+
 Symbol length_of(Symbol x, const Axes& axes) {
   return apply(Op::kSqrt, sum_of_squares(as_real(x), axes));
 }
@@ -57,13 +70,11 @@ Symbol reduce_by(NodeContext& at) {
   const Symbol x = at[0];
   Axes axes = at.list("axes", 1).value_or(std::vector<int64_t>());
   if (axes.empty() && !at.is_set("noop_with_empty_axes")) axes = axes_from(0, x.rank());
-  AxisSet chosen = 0;
-  for (const int64_t axis : axes) chosen |= AxisSet{1} << x.axis(axis);
-  axes = {};
+  axes = distinct_axes(x, axes);
   TensorShape kept;
-  for (size_t axis = 0; axis < x.rank(); ++axis)
-    contains(chosen, axis) ? axes.push_back(static_cast<int64_t>(axis))
-                           : kept.push_back(x.shape()[axis]);
+  for (const int64_t axis : axes_from(0, x.rank())) {
+    if (std::count(axes.begin(), axes.end(), axis) == 0) kept.push_back(x.extent(axis));
+  }
   const Symbol result = cast(kReducer(x, axes), x.type());
   return at.is_set("keepdims", true) ? result : reshape(result, kept);
 }
@@ -77,17 +88,27 @@ Symbol index_of_extreme(NodeContext& at) {
   return takes_last ? static_cast<double>(at[0].extent(axis) - 1) - index : index;
 }
 
+/// NaN is larger than any number.
 Symbol top_k(NodeContext& at) {
-  const bool takes_largest = at.is_set("largest", true);
-  const auto ordered = [takes_largest](Symbol x) {
-    return takes_largest ? x : apply(is_integer(x.type()) ? Op::kInvert : Op::kNegative, x);
-  };
+  const Symbol x = at[0];
   const int64_t k = at[1] ? at.integer_in(1) : at.integer("k");
-  const Symbols results =
-      at.emit.apply(Node(built_in_primitive("TopK", {{"k", k}, {"axis", at.integer("axis", -1)}})),
-                    {ordered(at[0])});
-  at.set(1, results[1]);
-  return ordered(results[0]);
+  const auto largest_of = [&](Symbol keys) {
+    return at.emit.apply(
+        Node(built_in_primitive("TopK", {{"k", k}, {"axis", at.integer("axis", -1)}})), {keys});
+  };
+  const bool takes_largest = at.is_set("largest", true);
+  if (takes_largest || is_integer(x.type())) {
+    const auto ordered = [&](Symbol y) { return takes_largest ? y : apply(Op::kInvert, y); };
+    const Symbols found = largest_of(ordered(x));
+    at.set(1, found[1]);
+    return ordered(found[0]);
+  }
+  // No key is left to put NaN after infinity. So they tie, and a second search orders the two.
+  const Symbol is_nan = apply(Op::kIsnan, x);
+  const Symbols numbers = largest_of(where(is_nan, like(x, -HUGE_VAL), -x));
+  const Symbols kinds = largest_of(where(is_nan, like(x, -1), cast(x < HUGE_VAL, x.type())));
+  at.set(1, where(kinds[0] > 0, numbers[1], kinds[1]));
+  return where(kinds[0] < 0, like(x, NAN), -numbers[0]);
 }
 
 Symbol cumulative_sum(NodeContext& at) {

@@ -82,12 +82,15 @@ std::vector<ResizedAxis> resized_axes(NodeContext& at, const std::string& transf
       std::tie(each.numerator, each.denominator) = std::pair(chosen.numerator, chosen.denominator);
   }
   for (ResizedAxis& each : all) {
-    const double exact = static_cast<double>(each.input) * each.numerator / each.denominator;
+    const double share = sizes.empty() ? each.end - each.start : 1;
+    const double exact =
+        static_cast<double>(each.input) * share * each.numerator / each.denominator;
+    const bool is_kept = each.numerator == 1 && share == 1;
     // A scale is a float32, and so is its product: 10 times 0.7 makes 7.
-    const double extent = !sizes.empty()                              ? exact + 0.5
-                          : each.numerator == 1 || !(exact < 1 << 24) ? exact
-                                                                      : static_cast<float>(exact);
-    if (std::isnan(extent) || each.numerator < 0 || extent > INT32_MAX)
+    const double extent = !sizes.empty()                  ? exact + 0.5
+                          : is_kept || !(exact < 1 << 24) ? exact
+                                                          : static_cast<float>(exact);
+    if (std::isnan(extent) || each.numerator < 0 || share < 0 || extent > INT32_MAX)
       expected("extents from 0 to 2^31 - 1, got ", exact);
     each.output = static_cast<int64_t>(extent);
   }

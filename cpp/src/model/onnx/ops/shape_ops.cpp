@@ -65,8 +65,8 @@ Symbol flatten_at(NodeContext& at) {
 Symbol squeeze(NodeContext& at) {
   const Symbol x = at[0];
   const auto axes = at.list("axes", 1);
-  // ONNX Runtime takes an empty list for none, and exporters rely on that.
-  const bool takes_all = !axes || axes->empty();
+  // An empty attribute is the default, but an empty input names no axis.
+  const bool takes_all = !axes || (axes->empty() && !at[1]);
   const AxisSet chosen = takes_all ? 0 : set_of(*axes, x.rank());
   TensorShape shape;
   for (size_t axis = 0; axis < x.rank(); ++axis) {
@@ -126,12 +126,15 @@ Symbol split(NodeContext& at) {
   const int64_t axis = at.integer("axis", 0);
   const int64_t extent = at[0].extent(axis);
   std::vector<int64_t> sizes = at.list("split", 1).value_or(std::vector<int64_t>());
+  const auto parts = static_cast<int64_t>(at.node.outputs.size());
+  const int64_t given = sizes.empty() ? parts : static_cast<int64_t>(sizes.size());
+  if (given != parts || at.integer("num_outputs", parts) != parts)
+    expected("a part for each of the ", parts, " outputs, got another number of parts");
   if (sizes.empty()) {
-    const int64_t parts = at.positive("num_outputs", static_cast<int64_t>(at.node.outputs.size()));
     if (at.node.opset < 18 && extent % parts != 0)
       expected("an extent that ", parts, " equal parts make, got ", extent);
     const int64_t each = (extent + parts - 1) / parts;
-    for (int64_t part = 0; part < std::min<int64_t>(parts, at.node.outputs.size()); ++part)
+    for (int64_t part = 0; part < parts; ++part)
       sizes.push_back(std::clamp<int64_t>(extent - (part * each), 0, each));
   } else {
     int64_t total = 0;

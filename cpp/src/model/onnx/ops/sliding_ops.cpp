@@ -23,7 +23,9 @@ SlidingOptions sliding_options(const NodeContext& at) {
   SlidingOptions options{list("strides", rank, 1), list("dilations", rank, 1)};
   const std::string automatic = at.text("auto_pad", "NOTSET");
   const bool is_given = automatic == "NOTSET";
-  const Axes pads = is_given ? list("pads", 2 * rank, 0) : Axes::filled(2 * rank, 0);
+  const Axes pads = list("pads", 2 * rank, 0);
+  if (!is_given && pads != Axes::filled(2 * rank, 0))
+    expected("pads or an auto_pad, got ", pads, " and ", automatic);
   options.before = extents_from(pads, 0, rank);
   options.after = extents_from(pads, rank, 2 * rank);
   if (automatic == "SAME_UPPER") options.padding = SlidingOptions::Padding::kSameUpper;
@@ -44,7 +46,9 @@ Symbol conv_transpose(NodeContext& at) {
   const size_t rank = sliding.stride.size();
   const Axes extra = at.integers("output_padding").value_or(Axes{0});
   const Axes wanted = at.integers("output_shape").value_or(Axes());
-  const bool is_upper = sliding.padding == SlidingOptions::Padding::kSameUpper;
+  // Before opset 11, an output_shape alone takes an odd element from the end.
+  const bool is_upper = sliding.padding == SlidingOptions::Padding::kSameUpper ||
+                        (sliding.padding == SlidingOptions::Padding::kGiven && at.node.opset < 11);
   const bool is_automatic = !wanted.empty() || sliding.padding != SlidingOptions::Padding::kGiven;
   if (!wanted.empty() && wanted.size() < rank)
     expected("an output_shape of ", rank, " axes, got ", wanted);

@@ -23,8 +23,8 @@ ValueId radicand_of(Matcher& match, ValueId value, bool is_inverted) {
 }
 
 Symbol written_norm(NodeContext& at) {
-  const Norm norm{at.op() == "LayerNormalization", at.required_integers("axes"),
-                  at.real("epsilon")};
+  const Norm norm{at.op() == "LayerNormalization",
+                  distinct_axes(at[0], at.required_integers("axes")), at.real("epsilon")};
   return Matcher::with_rank(at, norm.of(at[0], at[1], at[2]));
 }
 
