@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from models.building import floats, ints
-from models.operator_cases import case, normal, options, whole
+from models.operators.operator_cases import case, normal, options, whole
 
 BATCH, LENGTH, HEADS, SIZE = 2, 5, 4, 16
 WIDTH = HEADS * SIZE

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.building import assert_close, floats, ints, model, node, port
-from models.operator_cases import case, normal
+from models.operators.operator_cases import case, normal
 from support import BFLOAT16
 
 INF, NAN = np.inf, np.nan

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.building import assert_close, model, onnx
-from models.operator_cases import FAMILIES
+from models.operators.operator_cases import FAMILIES
 from support import BFLOAT16, NUMERIC_TYPES, is_float
 
 OPSET = 22

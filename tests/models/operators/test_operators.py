@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from models import microsoft_cases
 from models.building import assert_close, model, model_bytes
-from models.operator_cases import FAMILIES
+from models.operators import microsoft_cases
+from models.operators.operator_cases import FAMILIES
 
 onnxruntime = pytest.importorskip("onnxruntime")
 

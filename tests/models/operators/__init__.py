@@ -1,0 +1,1 @@
+"""Tests of single operators, beyond the node cases of ONNX."""
