@@ -91,7 +91,13 @@ py::object call_foreign(Session& session, py::handle function, const Arguments& 
   if (session.mode.log && session.tape.empty() && has_large_operand(session, arguments))
     session.explain(function);
   session.flush_for(function);
-  return call_plainly(function, arguments);
+  py::object result = call_plainly(function, arguments);
+  // It may have set a callback on what it made, or on what it was given first.
+  for (const py::handle value :
+       {py::handle(result), arguments.count > 0 ? arguments[0] : py::handle(result)}) {
+    if (result && Finalizers::is_watched(value)) session.follow_finalizer(value);
+  }
+  return result;
 }
 
 py::object call_python_function(Session& session, py::handle function, const Arguments& arguments) {

@@ -94,11 +94,8 @@ void guard(Session& session, const Hook& hook, py::handle value) {
   if (!contents.is_inert()) session.flush_for(hook.text);
 }
 
-py::object run(const Hook& hook, py::handle tuple) {
-  const Arguments stack{&PyTuple_GET_ITEM(tuple.ptr(), 0),
-                        static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr())), nullptr, hook.literals};
+py::object run(Session& session, const Hook& hook, const Arguments& stack) {
   if (hook.action == Action::kOperator) return apply_operator(hook.op, stack);
-  Session& session = Session::current();
   const py::handle value = stack[stack.count - 1];
   switch (hook.action) {
     case Action::kGetItem:
@@ -141,15 +138,32 @@ py::object run(const Hook& hook, py::handle tuple) {
   return py::reinterpret_borrow<py::object>(value);
 }
 
+/// An object that has lost its last reference since the hook before dies first, with nothing
+/// pending.
+py::object run_between_finalizers(Session& session, const Hook& hook, py::handle tuple) {
+  const Arguments stack{&PyTuple_GET_ITEM(tuple.ptr(), 0),
+                        static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr())), nullptr, hook.literals};
+  Finalizers& finalizers = session.mode.finalizers;
+  if (!finalizers.empty() && finalizers.is_due()) session.flush_for(py::str("a finalizer"));
+  py::object result = run(session, hook, stack);
+  if (!result) return result;
+  for (const py::handle value : {stack[0], py::handle(result)}) {
+    if (Finalizers::has_own(value)) session.follow_finalizer(value);
+  }
+  if (!finalizers.empty() && !session.tape.empty()) finalizers.hold();
+  return result;
+}
+
 PyObject* run_hook(PyObject* operands, PyObject* self) {
   if (!PyTuple_CheckExact(operands) || PyTuple_GET_SIZE(operands) == 0) Py_RETURN_NOTIMPLEMENTED;
   return translating_exceptions([&] {
-    py::object result = run(*reinterpret_cast<Hook*>(self), operands);
-    if (!result || !is_lazy(result) || !Session::current().is_lazy_truth(result)) return result;
+    Session& session = Session::current();
+    py::object result = run_between_finalizers(session, *reinterpret_cast<Hook*>(self), operands);
+    if (!result || !is_lazy(result) || !session.is_lazy_truth(result)) return result;
     // The flush would store each operand that this tuple still refers to.
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(operands); ++i)
       Py_SETREF(PyTuple_GET_ITEM(operands, i), Py_NewRef(Py_None));
-    return Session::current().computed_truth(std::move(result));
+    return session.computed_truth(std::move(result));
   });
 }
 

@@ -88,10 +88,12 @@ void Session::flush() {
     for (const Lazy& lazy : tape.arrays) abandon(lazy.object);
     counts_ = {};
     tape.clear();
+    mode.finalizers.release();
     throw;
   }
   counts_ = {};
   tape.clear();
+  mode.finalizers.release();
 }
 
 void Session::explain(py::handle cause, py::handle reason) const {
@@ -123,6 +125,14 @@ py::object Session::computed_truth(py::object lazy) {
   tape.arrays[index_of_lazy(lazy)].is_scalar = false;
   flush();
   return checked(PyArray_Return(as_array(lazy.release())));
+}
+
+void Session::follow_finalizer(py::handle object) {
+  if (mode.finalizers.add(object)) return;
+  const py::str cause("an object with a finalizer");
+  refuse_if_strict(cause);
+  flush_for(cause);
+  mode.smallest_work = INT64_MAX;
 }
 
 void Session::count_call(const Fragment& fragment, int64_t elements) {
@@ -228,7 +238,7 @@ void Session::charge_for_plan() {
   mode.planning_debt -= kGainPerElement * counts_.elements;
   if (mode.planning_debt < kMostPlanningDebt) return;
   mode.planning_debt = 0;
-  mode.smallest_work = std::min(8 * mode.smallest_work, INT64_MAX / 8);
+  mode.smallest_work = 8 * std::min(mode.smallest_work, INT64_MAX / 8);
 }
 
 }  // namespace lanewise::python

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "fuse/finalizers.h"
 #include "fuse/tape.h"
 
 namespace lanewise::python {
@@ -41,6 +42,8 @@ struct Mode {
   std::vector<Streak> streaks;
   int64_t deferred_calls = 0;
 
+  Finalizers finalizers;
+
   /// Whether a bool scalar has been computed, whose use in an `if` interrupts fusion.
   bool has_computed_truth = false;
   /// The first error that strictness raised. The call fails with it even if the body catches it.
@@ -74,6 +77,9 @@ class Session {
   /// get this in place of a lazy bool scalar.
   bool is_lazy_truth(py::handle value) const;
   py::object computed_truth(py::object lazy);
+
+  /// For an object that runs code as it dies.
+  void follow_finalizer(py::handle object);
 
   /// After a call has been added to the tape, and after NumPy has made an array.
   void count_call(const Fragment& fragment, int64_t elements);
