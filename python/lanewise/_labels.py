@@ -84,14 +84,19 @@ def check_product_labels(op: str, *inputs: Any) -> None:
     _merge(op, known, [*enumerate(right[:-2], -len(right)), *enumerate(summed, -1)])
 
 
+def check_labels_by_shape(op: str, inputs: Iterable[Any]) -> None:
+    """For an operator that pairs its inputs in an unknown way. Those of one shape go together."""
+    labelled = [value for value in inputs if type(value) is not np.ndarray and _axes_of(value)]
+    for shape in {np.shape(value) for value in labelled}:
+        check_labels(op, [value for value in labelled if np.shape(value) == shape])
+
+
 def check_input_labels(op: str, primitive: _native.Primitive, inputs: Sequence[Any]) -> None:
     """Apply `check_labels` to the inputs of a primitive."""
     if sum(bool(_axes_of(value)) for value in inputs) < 2 or op in ("Take", "Reshape"):
         return
     if primitive.is_custom_prim():
-        # How it pairs its inputs is not known, but those of one shape most likely go together.
-        for shape in {np.shape(value) for value in inputs if _axes_of(value)}:
-            check_labels(op, [x for x in inputs if _axes_of(x) and np.shape(x) == shape])
+        check_labels_by_shape(op, inputs)
     elif op in ("MatMul", "Conv", "ConvTranspose", "Attention"):
         check_product_labels(op, *inputs)
     elif op == "Select" and np.ndim(inputs[0]) == 1:

@@ -88,6 +88,15 @@ def test_indices_are_positions_whatever_their_labels(pd):
     assert lw.Primitive("Take")(table, indices).tolist() == [20, 10]
 
 
+def test_a_models_inputs_of_one_shape_must_agree(pd):
+    from models.building import model, node
+
+    add, x = model([node("Add", "a b")], "a b"), pd.Series([1, 2], index=["a", "b"])
+    assert add(x, x).tolist() == [2, 4]
+    with pytest.raises(TypeError, match="the same labels"):
+        add(x, x[::-1])
+
+
 def test_a_custom_operators_inputs_of_one_shape_must_agree(pd):
     class Totals(lw.KernelInterface):
         def infer(self, inputs, primitive):

@@ -9,6 +9,7 @@ import numpy as np
 
 from lanewise import _native
 from lanewise._convert import as_ndarray
+from lanewise._labels import check_labels_by_shape
 from lanewise._model.description import encoded, metadata_from, ports_from, printable
 from lanewise._model.profile import profile_from
 from lanewise._model.source import Source, source_from
@@ -175,6 +176,8 @@ class Model:
     def _feeds(self, feeds: Mapping[str, Any]) -> list[tuple[bytes, Any]]:
         if not hasattr(feeds, "items"):
             raise TypeError(f"[Model] expected a dict of inputs, got {type(feeds).__name__}")
+        if len(feeds) > 1:
+            check_labels_by_shape("Model", feeds.values())
         return [
             (encoded(str(name)), self._typed(name, value) if type(value) in _UNTYPED else value)
             for name, value in feeds.items()
