@@ -136,6 +136,22 @@ def test_weights_in_blocks(bits, zeros, block, depth, dtype):
     assert (f"{bits}-bit weights" in layer.explain({"x": x})) == (bits > 2)
 
 
+@pytest.mark.parametrize("rows", [1, 20])
+def test_outliers_meet_only_their_own_weights(isa, rows):
+    steps = RANDOM.integers(9, 16, (16, 2, 32))
+    steps[:, 0, 3] = 8
+    constants = {"b": packed(steps, 4), "scales": np.ones((16, 2), "f4")}
+    sizes = {"K": 64, "N": 16, "block_size": 32}
+    layer = model(
+        [node("MatMulNBits", "x b scales", domain="com.microsoft", **sizes)], constants=constants
+    )
+    for place, value, scale in [(3, 1e9, 1), (4, np.inf, 1), (3, 0, 1e-36)]:
+        x = floats(RANDOM.random((rows, 64)) * scale)
+        x[:, place] = value
+        expected = (x[:, None] * (steps.reshape(16, 64) - 8)).sum(-1)
+        np.testing.assert_allclose(layer(x), expected, rtol=1e-5)
+
+
 def with_nibbles(nodes, values, is_signed, constants):
     built = proto(nodes, constants=constants)
     kind = onnx.TensorProto.INT4 if is_signed else onnx.TensorProto.UINT4

@@ -128,9 +128,9 @@ class CpuNarrowMatMulKernel::Loop {
         is_direct_(kernel.rows_ <= 2 * kernel.table_.most_rows),
         chunk_(kernel.has_codes() ? round_up(kChunkDepth, kernel.panel_.block_depth) : kChunkDepth),
         // An odd number of cache lines, so that rows do not share a set of L1.
-        pitch_(round_up(kFloat * kernel.panel_.blocks * (kernel.panel_.block_depth + 1),
-                        kCacheLineBytes) |
-               kCacheLineBytes),
+        pitch_(
+            round_up(kFloat * kernel.panel_.blocks * kernel.panel_.block_depth, kCacheLineBytes) |
+            kCacheLineBytes),
         most_panels_(
             std::clamp<int64_t>(kSumsBytes / (block_rows * width_ * kFloat), 1, kMostPanels)),
         sums_pitch_(((most_panels_ * width_) * kFloat) + kCacheLineBytes),
@@ -185,10 +185,9 @@ class CpuNarrowMatMulKernel::Loop {
     const ukernels::NarrowPanel& panel = kernel_.panel_;
     convert(kernel_.isa(), {rows, depth}, {a_.address({row}), a_.type, a_.strides},
             {rows_.data(), DataType::F32, {pitch_, kFloat}});
-    for (int64_t i = 0; is_direct_ && kernels_.stage != nullptr && i < rows; ++i) {
+    for (int64_t i = 0; i < rows; ++i) {
       float* const values = rows_.as<float>() + (i * pitch_ / kFloat);
       std::fill(values + depth, values + (panel.blocks * panel.block_depth), 0.0F);
-      kernels_.stage(values, panel.blocks, panel.block_depth);
     }
   }
 

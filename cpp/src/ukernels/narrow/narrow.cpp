@@ -1,6 +1,6 @@
 #include "ukernels/narrow/narrow.h"
 
-#include "simd/simd.h"
+#include "simd/row.h"
 #include "ukernels/unrolled.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -22,10 +22,7 @@ constexpr int kMostRows = 2;
 constexpr int kAheadBytes = 4096;
 
 LANEWISE_INLINE void fetch_ahead(const std::byte* from, int bytes) {
-  for (int at = 0; at < bytes; at += kCacheLineBytes)
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + kAheadBytes + at), 0,
-        2);  // NOLINT(*-int-to-ptr)
+  for (int at = 0; at < bytes; at += kCacheLineBytes) prefetch(from, kAheadBytes + at);
 }
 
 /// A step is one row of memory, and holds kDepth values of k.
@@ -39,7 +36,7 @@ struct Halves {
     const std::byte* const from = step + (vector * kVectorBytes / 2);
     value = kIsBFloat16 ? load_bfloat16s(from) : load_halves(from);
   }
-  LANEWISE_INLINE V at(int /*k*/) const { return value; }
+  LANEWISE_INLINE V at(int /*k*/, V /*offset*/) const { return value; }
 
   V value;
 };
@@ -51,17 +48,15 @@ struct Codes {
   static constexpr bool kHasCodes = true;
   static constexpr float kMiddle = 1 << (kBits - 1);
 
-  /// Of the place value that `at` leaves on a code. The last is shifted down, out of the sign.
-  static constexpr float inverse(int k) {
-    return k + 1 < kDepth ? 1.0F / static_cast<float>(1 << (kBits * k)) : 1;
-  }
-
   LANEWISE_INLINE Codes(const std::byte* step, int vector)
       : words(load<uint32_t>(step + (vector * kVectorBytes))) {}
-  LANEWISE_INLINE V at(int k) const {
-    constexpr uint32_t kMask = (1U << kBits) - 1;
-    return convert<float>(as<int32_t>(k + 1 < kDepth ? words & Vec<uint32_t>(kMask << (kBits * k))
-                                                     : words >> (kBits * k)));
+  /// A code plus an offset. Dividing by its place value spares a shift, except out of the sign.
+  LANEWISE_INLINE V at(int k, V offset) const {
+    if (k + 1 == kDepth) return convert<float>(as<int32_t>(words >> (kBits * k))) + offset;
+    const V placed =
+        convert<float>(as<int32_t>(words & Vec<uint32_t>(((1U << kBits) - 1) << (kBits * k))));
+    return k == 0 ? placed + offset
+                  : mul_add(placed, V(1.0F / static_cast<float>(1 << (kBits * k))), offset);
   }
 
   Vec<uint32_t> words;
@@ -71,8 +66,11 @@ struct Codes {
 template <class Format>
 struct Header {
   LANEWISE_INLINE V scale(int vector) const { return load<float>(data + (vector * kVectorBytes)); }
-  LANEWISE_INLINE V zero_point(int vector) const {
-    return has_zero_points ? scale(kVectors + vector) : V(Format::kMiddle);
+  /// Minus the zero point.
+  LANEWISE_INLINE V offset(int vector) const {
+    if constexpr (Format::kHasCodes)
+      return has_zero_points ? -scale(kVectors + vector) : V(-Format::kMiddle);
+    return V(0);
   }
   LANEWISE_INLINE int bytes() const {
     return Format::kHasCodes ? (has_zero_points ? 2 : 1) * kRowBytes : 0;
@@ -81,24 +79,6 @@ struct Header {
   const std::byte* data;
   bool has_zero_points;
 };
-
-template <class Format>
-void stage(float* row, int64_t blocks, int64_t block_depth) {
-  float* const totals = row + (blocks * block_depth);
-  for (int64_t block = 0; block < blocks; ++block) {
-    float sums[Format::kDepth] = {};
-    for (const float* const end = row + block_depth; row < end; row += Format::kDepth) {
-      unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
-        sums[k] += row[k];
-        row[k] *= Format::inverse(k);
-      });
-    }
-    for (int half = Format::kDepth / 2; half > 0; half /= 2) {
-      for (int k = 0; k < half; ++k) sums[k] += sums[k + half];
-    }
-    totals[block] = sums[0];
-  }
-}
 
 template <class Format, int Rows = kMostRows>
 void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int64_t out_stride) {
@@ -114,24 +94,22 @@ void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int
   };
   const std::byte* next = panel.data;
   const float* a = rows.data;
-  const float* const totals = a + (panel.blocks * panel.block_depth);
+
   for (int64_t block = 0; block < panel.blocks; ++block) {
     const Header<Format> header{next, panel.has_zero_points};
     fetch_ahead(next, header.bytes());
     next += header.bytes();
     V sums[Rows][kVectors];
-    for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
-      sums[i][j] = V(0);
-      if constexpr (Format::kHasCodes)
-        sums[i][j] = -header.zero_point(j) * V(totals[(i * rows.stride) + block]);
-    });
+    for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA { sums[i][j] = V(0); });
+    const V offsets[kVectors] = {header.offset(0), header.offset(1), header.offset(2),
+                                 header.offset(3)};
     for (const float* const end = a + panel.block_depth; a < end;
          a += Format::kDepth, next += Format::kStepBytes) {
       fetch_ahead(next, Format::kStepBytes);
       const Format step[kVectors] = {{next, 0}, {next, 1}, {next, 2}, {next, 3}};
       unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
         for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
-          sums[i][j] = mul_add(step[j].at(k), V(a[(i * rows.stride) + k]), sums[i][j]);
+          sums[i][j] = mul_add(step[j].at(k, offsets[j]), V(a[(i * rows.stride) + k]), sums[i][j]);
         });
       });
     }
@@ -156,30 +134,27 @@ void widen(const NarrowPanel& whole, float* to) {
       unrolled<kVectors>([&](int j) LANEWISE_INLINE_LAMBDA {
         const Format step(next, j);
         if constexpr (Format::kHasCodes) {
-          const V offset = -header.zero_point(j);
+          const V offset = header.offset(j);
           const V scale = header.scale(j);
           unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
-            store(to + (k * kCols) + (j * V::kLanes),
-                  mul_add(step.at(k), V(Format::inverse(k)), offset) * scale);
+            store(to + (k * kCols) + (j * V::kLanes), step.at(k, offset) * scale);
           });
         } else {
-          store(to + (j * V::kLanes), step.at(0));
+          store(to + (j * V::kLanes), step.at(0, V(0)));
         }
       });
     }
   }
 }
 
-template <bool kIsBFloat16>
-constexpr NarrowKernels kHalfKernels = {nullptr, multiply<Halves<kIsBFloat16>>,
-                                        widen<Halves<kIsBFloat16>>};
-template <int kBits>
-constexpr NarrowKernels kCodeKernels = {stage<Codes<kBits>>, multiply<Codes<kBits>>,
-                                        widen<Codes<kBits>>};
+template <class Format>
+constexpr NarrowKernels kKernels = {multiply<Format>, widen<Format>};
 
 }  // namespace
 
 constexpr NarrowTable narrows = {
-    kCols, kMostRows, {kHalfKernels<true>, kHalfKernels<false>, kCodeKernels<4>, kCodeKernels<8>}};
+    kCols,
+    kMostRows,
+    {kKernels<Halves<true>>, kKernels<Halves<false>>, kKernels<Codes<4>>, kKernels<Codes<8>>}};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

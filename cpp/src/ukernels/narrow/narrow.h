@@ -25,7 +25,7 @@ struct NarrowPanel {
   bool has_zero_points;
 };
 
-/// A few rows, as `NarrowKernels::stage` leaves them.
+/// A few rows, with zeros up to the end of the last block.
 struct NarrowRows {
   int64_t count;
   const float* data;
@@ -33,9 +33,6 @@ struct NarrowRows {
 };
 
 struct NarrowKernels {
-  /// For codes: multiplies each element of a row by the inverse of its place value in a word, which
-  /// spares a shift for each weight, and puts the sum of each block after the row. Null otherwise.
-  void (*stage)(float* row, int64_t blocks, int64_t block_depth);
   /// Stores the sums of up to `most_rows` rows with a whole panel, which is read only once.
   void (*multiply)(const NarrowRows& rows, const NarrowPanel& panel, float* sums,
                    int64_t sums_stride);
