@@ -52,7 +52,7 @@ Symbol integer_conv(NodeContext& at) {
   return convolve_codes({at[0], at[2]}, {at[1], at[3]}, conv_options(at, at[0], at[1]));
 }
 
-/// The product of two scales, of which the second may be one for each channel along an axis.
+/// Times two scales. The first may be absent, and the second one for each channel along an axis.
 Symbol scaled_sums(Symbol sums, Symbol x_scale, Symbol weight_scale, int64_t axis) {
   const auto placed = [&](Symbol scale, int64_t own_axis) {
     const Symbol wide = cast(scale, DataType::F32);
@@ -60,7 +60,8 @@ Symbol scaled_sums(Symbol sums, Symbol x_scale, Symbol weight_scale, int64_t axi
            : scale.rank() == 1 ? along(wide, own_axis, sums)
                                : wide;
   };
-  return cast(sums, DataType::F32) * (placed(x_scale, -2) * placed(weight_scale, axis));
+  const Symbol scale = placed(weight_scale, axis);
+  return cast(sums, DataType::F32) * (x_scale ? placed(x_scale, -2) * scale : scale);
 }
 
 /// From the scale at this input and the zero point after it, for a whole tensor.

@@ -23,22 +23,21 @@ const ModelNode* decoder_of(const Matcher& match, ValueId value, std::optional<i
   const ITensorInfo* scale = constant_info(match, node->inputs[1]);
   const ITensorInfo* codes = constant_info(match, node->inputs[0]);
   const ITensorInfo* typed = codes != nullptr ? codes : constant_info(match, node->input(2));
-  if (scale == nullptr || scale->data_type() != DataType::F32 || typed == nullptr ||
-      typed->element_size() != 1 || attributes.integer("block_size", 0) != 0 ||
+  if (scale == nullptr || scale->data_type() != DataType::F32 || scale->num_dimensions() > 1 ||
+      typed == nullptr || typed->element_size() != 1 || attributes.integer("block_size", 0) != 0 ||
       attributes.find("output_dtype") != nullptr)
     return nullptr;
   if (scale->num_elements() == 1) return node;
   // Weights that were floats have yet to be quantized.
   const ModelNode* encoder = match.maker_of(node->inputs[0], "QuantizeLinear");
   if (encoder != nullptr) codes = constant_info(match, encoder->inputs[0]);
-  if (!axis || codes == nullptr || codes->num_dimensions() < 2 || scale->num_dimensions() != 1)
-    return nullptr;
+  if (!axis || codes == nullptr || codes->num_dimensions() < 2) return nullptr;
   const auto rank = static_cast<int64_t>(codes->num_dimensions());
   const int64_t own = attributes.integer("axis", 1);
   return own == *axis || own == *axis + rank || own == *axis - rank ? node : nullptr;
 }
 
-void multiply_on_codes(const Matcher& match, ModelNode& node) {
+void multiply_on_codes(Matcher& match, ModelNode& node, std::vector<ModelNode>& before) {
   const bool is_conv = node.type() == "Conv";
   bool is_transposed =
       node.type() == "Gemm" && Attributes(*node.primitive).integer("transB", 0) != 0;
@@ -57,8 +56,14 @@ void multiply_on_codes(const Matcher& match, ModelNode& node) {
   primitive->set_instance_name(node.primitive->instance_name());
   node.primitive = primitive;
   node.lower = is_conv ? dequantized_conv : dequantized_product;
-  node.inputs = {left->input(0),  left->input(1),  left->input(2), right->input(0),
-                 right->input(1), right->input(2), node.input(2)};
+  // A node of their own lets the scales be multiplied once, at load.
+  ModelNode scales{primitive,
+                   [](NodeContext& at) { return at[0] * at[1]; },
+                   {left->input(1), right->input(1)},
+                   {match.network.add_value()}};
+  node.inputs = {left->input(0),    kAbsent,         left->input(2), right->input(0),
+                 scales.outputs[0], right->input(2), node.input(2)};
+  before.push_back(std::move(scales));
 }
 
 /// A positive scale keeps the order of the codes.
@@ -99,7 +104,7 @@ Symbol unpacked_zero_points(NodeContext& at) {
 
 void rewrite_quantized(Matcher& match, ModelNode& node, std::vector<ModelNode>& before) {
   const std::string type = node.type();
-  if (type == "Conv" || type == "MatMul" || type == "Gemm") multiply_on_codes(match, node);
+  if (type == "Conv" || type == "MatMul" || type == "Gemm") multiply_on_codes(match, node, before);
   if (type == "MaxPool") pool_on_codes(match, node, before);
   if (type == "QuantizeLinear") cancel_round_trip(match, node);
   // A node of their own lets them be folded, and so packed with the weights.
