@@ -19,7 +19,9 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   bind_take(module);
   bind_apply(module);
   bind_dlpack(module);
-  bind_core(module);
+  bind_core_tensors(module);
+  bind_core_kernels(module);
+  bind_core_functions(module);
   bind_elementwise(module);
   bind_operands(module);
   bind_model(module);

@@ -1,160 +1,19 @@
-// What lanewise.core is built on. Nothing here changes once it is made, so a run that holds a
-// reference is safe from whatever other threads do.
+// The NE functions of lanewise.core, which keep their arrays.
 
 #include <pybind11/critical_section.h>
 
 #include <algorithm>
 #include <memory>
 #include <utility>
-#include <vector>
 
-#include "arrays/array_tensor.h"
 #include "bind_functions.h"
 #include "core/errors.h"
-#include "core/rules/shape_rules.h"
+#include "core/signatures.h"
 #include "gil.h"
 #include "lanewise/lanewise.h"
 
 namespace lanewise::python {
 namespace {
-
-/// From `TensorInfo._spec()`: (shape, dtype, quantization). It has no array yet.
-ArrayTensor described_by(const py::tuple& spec) {
-  if (!PyArray_DescrCheck(spec[1].ptr())) throw py::type_error("expected a dtype");
-  ArrayTensor tensor;
-  tensor.describe_output(integers_from({"TensorInfo", "shape"}, spec[0]), spec[1]);
-  tensor.set_quantization(spec[2]);
-  return tensor;
-}
-
-/// An array that is kept between calls, during which its owner may resize or lock it.
-class KeptArray {
- public:
-  KeptArray(py::handle values, py::handle quantization, bool is_constant)
-      : tensor_(plain_array({"Tensor", "values"}, values)),
-        data_(PyArray_DATA(raw())),
-        bytes_(PyArray_NBYTES(raw())) {
-    tensor_.set_quantization(quantization);
-    tensor_.info()->set_are_values_constant(is_constant);
-  }
-
-  py::object array() const { return tensor_.array(); }
-
-  ITensor* usable_as(Name name, bool is_output) {
-    if (PyArray_DATA(raw()) != data_ || PyArray_NBYTES(raw()) != bytes_) {
-      throw Error(invalid_value(name.op, "expected ", name.argument,
-                                " to keep its memory, got an array that has been resized"));
-    }
-    if (is_output && !PyArray_ISWRITEABLE(raw())) {
-      throw Error(invalid_value(name.op, "expected ", name.argument,
-                                " to be writable, got a read-only array"));
-    }
-    return &tensor_;
-  }
-
- private:
-  PyArrayObject* raw() const { return as_array(tensor_.array()); }
-
-  ArrayTensor tensor_;
-  void* data_;
-  npy_intp bytes_;
-};
-
-struct Role {
-  const char* name;
-  int slot;
-};
-
-/// The names by which Python knows a kernel's slots.
-struct SlotNames {
-  const char* op;
-  std::vector<Role> roles;
-
-  /// `arrays` maps names to KeptArrays, and must outlive the pack.
-  ITensorPack pack_of(const py::dict& arrays) const {
-    ITensorPack pack;
-    for (const Role& role : roles) {
-      if (!arrays.contains(role.name)) continue;
-      auto& array = arrays[role.name].cast<KeptArray&>();
-      pack.add_tensor(role.slot, array.usable_as({op, role.name}, role.slot >= ACL_DST));
-    }
-    return pack;
-  }
-};
-
-SlotNames add_mul_add_signature() {
-  return {"add_mul_add",
-          {{"x1", ACL_SRC_0},
-           {"x2", ACL_SRC_1},
-           {"mul", ACL_SRC_2},
-           {"add", ACL_SRC_3},
-           {"sum_out", ACL_DST_0},
-           {"out", ACL_DST_1}}};
-}
-
-SlotNames select_signature() {
-  return {"select", {{"cond", ACL_SRC_0}, {"x", ACL_SRC_1}, {"y", ACL_SRC_2}, {"out", ACL_DST}}};
-}
-
-SlotNames reshape_signature() { return {"reshape", {{"x", ACL_SRC}, {"out", ACL_DST}}}; }
-
-int checked_axis(py::handle value, const ITensorInfo& x1) {
-  size_t axis = 0;
-  normalize_axis("add_mul_add", integer_from({"add_mul_add", "axis"}, value), x1.num_dimensions(),
-                 axis)
-      .throw_if_error();
-  return static_cast<int>(axis);
-}
-
-struct ConfiguredKernel {
-  SlotNames signature;
-  std::unique_ptr<ICPPKernel> kernel;
-
-  py::tuple extents() const {
-    TensorShape shape;
-    for (size_t axis = 0; axis < kernel->window().num_dimensions(); ++axis)
-      shape.push_back(kernel->window()[axis].end());
-    return tuple_of(shape);
-  }
-
-  void run(const py::dict& arrays, py::handle starts, py::handle ends, bool on_pool) const {
-    const Coordinates first = integers_from({signature.op, "window"}, starts);
-    Window window = Window::of(integers_from({signature.op, "window"}, ends));
-    for (size_t axis = 0; axis < first.size(); ++axis)
-      window.set(axis, {first[axis], window[axis].end()});
-    ITensorPack pack = signature.pack_of(arrays);
-    without_gil([&] {
-      if (on_pool) return default_scheduler().schedule_op(kernel.get(), {}, window, pack);
-      kernel->run_op(pack, window, {});
-    });
-  }
-};
-
-ConfiguredKernel add_mul_add_kernel(const py::dict& infos, py::handle activation, py::handle axis) {
-  const ArrayTensor x1 = described_by(infos["x1"]);
-  const ArrayTensor sum =
-      infos.contains("sum_out") ? described_by(infos["sum_out"]) : ArrayTensor();
-  auto kernel = std::make_unique<CpuAddMulAddKernel>();
-  kernel->configure(x1.info(), described_by(infos["x2"]).info(), described_by(infos["mul"]).info(),
-                    described_by(infos["add"]).info(),
-                    sum.info()->is_initialized() ? sum.info() : nullptr,
-                    described_by(infos["out"]).info(), ConvertPolicy::SATURATE,
-                    activation_from(activation), checked_axis(axis, *x1.info()));
-  return {add_mul_add_signature(), std::move(kernel)};
-}
-
-ConfiguredKernel select_kernel(const py::dict& infos) {
-  auto kernel = std::make_unique<CpuSelectKernel>();
-  kernel->configure(described_by(infos["cond"]).info(), described_by(infos["x"]).info(),
-                    described_by(infos["y"]).info(), described_by(infos["out"]).info());
-  return {select_signature(), std::move(kernel)};
-}
-
-ConfiguredKernel reshape_kernel(const py::dict& infos) {
-  auto kernel = std::make_unique<CpuReshapeKernel>();
-  kernel->configure(described_by(infos["x"]).info(), described_by(infos["out"]).info());
-  return {reshape_signature(), std::move(kernel)};
-}
 
 struct ConfiguredFunction {
   SlotNames signature;
@@ -296,27 +155,7 @@ void bind_layers(py::class_<ConfiguredFunction>& type) {
 
 }  // namespace
 
-void bind_core(py::module_& module) {
-  module.def("checked_shape", [](const py::tuple& spec) {
-    return tuple_of(described_by(spec).info()->tensor_shape());
-  });
-  module.def("empty", [](const py::tuple& spec) {
-    ArrayTensor tensor = described_by(spec);
-    tensor.allocate(spec[1]);
-    return tensor.array();
-  });
-  py::class_<KeptArray>(module, "KeptArray")
-      .def(py::init<py::handle, py::handle, bool>())
-      .def("array", &KeptArray::array);
-
-  py::class_<ConfiguredKernel>(module, "ConfiguredKernel")
-      .def_static("add_mul_add", add_mul_add_kernel)
-      .def_static("select", select_kernel)
-      .def_static("reshape", reshape_kernel)
-      .def("name", [](const ConfiguredKernel& self) { return self.kernel->name(); })
-      .def("extents", &ConfiguredKernel::extents)
-      .def("run", &ConfiguredKernel::run);
-
+void bind_core_functions(py::module_& module) {
   py::class_<ConfiguredFunction> function(module, "ConfiguredFunction");
   bind_layers(function);
   function.def_static("add_mul_add", add_mul_add_function)
