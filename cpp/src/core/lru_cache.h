@@ -12,8 +12,9 @@ namespace lanewise {
 
 /// Keeps what was used last, up to a limit in bytes. Thread-safe.
 ///
-/// No value dies under its lock, so nothing there calls Python. If only threads with the GIL use it,
-/// `os.fork` never finds that held. Any other cache must be given a mutex that is held across `fork`.
+/// No value dies under its lock, so nothing there calls Python. If only threads with the GIL use
+/// it, `os.fork` never finds that held. Any other cache must be given a mutex that is held across
+/// `fork`, or be abandoned in the child.
 template <class Value>
 class LruCache {
  public:
@@ -32,18 +33,24 @@ class LruCache {
 
   /// Gives the value that is now kept, which is another thread's if that came first.
   Pointer add(std::string_view key, const Pointer& value, size_t bytes) {
-    Entries evicted;  // Dies after the lock.
+    // What is left here dies after the lock. If the index cannot grow, nothing has changed.
+    Entries loose{{std::string(key), value, bytes + key.size()}};
     const std::scoped_lock lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) return found->second->value;
-    entries_.push_front({std::string(key), value, bytes + key.size()});
-    index_.emplace(entries_.front().key, entries_.begin());
+    index_.emplace(loose.front().key, loose.begin());
+    entries_.splice(entries_.begin(), loose);
     bytes_ += entries_.front().bytes;
     while (bytes_ > limit_ && entries_.size() > 1) {
       bytes_ -= entries_.back().bytes;
       index_.erase(entries_.back().key);
-      evicted.splice(evicted.begin(), entries_, std::prev(entries_.end()));
+      loose.splice(loose.begin(), entries_, std::prev(entries_.end()));
     }
     return value;
+  }
+
+  size_t size() const {
+    const std::scoped_lock lock(mutex_);
+    return entries_.size();
   }
 
   void clear() {

@@ -1,10 +1,8 @@
 #include "registry/infer_cache.h"
 
-#include <list>
 #include <mutex>
-#include <string_view>
-#include <unordered_map>
 
+#include "core/lru_cache.h"
 #include "core/no_destructor.h"
 #include "core/platform/fork.h"
 #include "registry/fingerprint.h"
@@ -12,23 +10,14 @@
 namespace lanewise {
 namespace {
 
-struct Entry {
-  std::string key;
-  InferredPtr answer;
-};
-
 std::mutex cache_mutex;
 const HeldAcrossFork<cache_mutex> kCacheForkHandlers;
 
-struct InferCache {
-  static InferCache& get() {
-    static NoDestructor<InferCache> cache;
-    return cache.get([] { return InferCache(); });
-  }
-
-  std::list<Entry> by_recency;  ///< The most recent first.
-  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key;
-};
+LruCache<Inferred>& infer_cache() {
+  static NoDestructor<LruCache<Inferred>> cache;
+  return cache.get(
+      [] { return LruCache<Inferred>(kInferCacheEntries * kInferCacheEntryBytes, &cache_mutex); });
+}
 
 bool is_small(const Inferred& answer) {
   Fingerprint fingerprint(kInferCacheEntryBytes);
@@ -39,34 +28,13 @@ bool is_small(const Inferred& answer) {
 
 }  // namespace
 
-InferredPtr find_inferred(const std::string& key) {
-  InferCache& cache = InferCache::get();
-  const std::scoped_lock lock(cache_mutex);
-  const auto found = cache.by_key.find(key);
-  if (found == cache.by_key.end()) return nullptr;
-  cache.by_recency.splice(cache.by_recency.begin(), cache.by_recency, found->second);
-  return found->second->answer;
+InferredPtr find_inferred(const std::string& key) { return infer_cache().find(key); }
+
+void keep_inferred(const std::string& key, const InferredPtr& answer) {
+  // Every entry counts the same, its key included.
+  if (is_small(*answer)) infer_cache().add(key, answer, kInferCacheEntryBytes - key.size());
 }
 
-void keep_inferred(const std::string& key, InferredPtr answer) {
-  if (!is_small(*answer)) return;
-  // What is left here dies after the lock is released: freeing a tensor takes the buffer cache's
-  // lock, and `fork` takes the two in either order.
-  std::list<Entry> loose{{key, std::move(answer)}};
-  InferCache& cache = InferCache::get();
-  const std::scoped_lock lock(cache_mutex);
-  if (!cache.by_key.emplace(loose.front().key, loose.begin()).second) return;
-  cache.by_recency.splice(cache.by_recency.begin(), loose);
-  if (cache.by_recency.size() > kInferCacheEntries) {
-    cache.by_key.erase(cache.by_recency.back().key);
-    loose.splice(loose.begin(), cache.by_recency, std::prev(cache.by_recency.end()));
-  }
-}
-
-size_t infer_cache_size() {
-  InferCache& cache = InferCache::get();
-  const std::scoped_lock lock(cache_mutex);
-  return cache.by_recency.size();
-}
+size_t infer_cache_size() { return infer_cache().size(); }
 
 }  // namespace lanewise

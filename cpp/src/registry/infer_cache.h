@@ -29,7 +29,7 @@ inline constexpr size_t kInferCacheEntryBytes = 4096;
 
 /// Null on a miss.
 InferredPtr find_inferred(const std::string& key);
-void keep_inferred(const std::string& key, InferredPtr answer);
+void keep_inferred(const std::string& key, const InferredPtr& answer);
 size_t infer_cache_size();
 
 }  // namespace lanewise
