@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/rules/shape_rules.h"
+#include "core/tensor/result_order.h"
 #include "fuse/lazy_array.h"
 
 namespace lanewise::python {
@@ -22,17 +24,9 @@ Binding* binding_of(std::vector<Binding>& bindings, const Region& region) {
 /// Of a value that has the shape of a dense layout, all elements in the order of their addresses.
 Layout axes_in_memory_order(const Layout& dense) {
   const Layout numbering = Layout::dense(dense.type, dense.shape);
-  PerAxis<size_t> axes;
-  for (size_t axis = 0; axis < dense.shape.size(); ++axis) axes.push_back(axis);
-  std::sort(axes.begin(), axes.end(), [&](size_t a, size_t b) {
-    return dense.strides[a] != dense.strides[b] ? dense.strides[a] > dense.strides[b] : a < b;
-  });
-  Layout sorted{dense.type, {}, {}};
-  for (const size_t axis : axes) {
-    sorted.shape.push_back(dense.shape[axis]);
-    sorted.strides.push_back(numbering.strides[axis]);
-  }
-  return sorted;
+  PerAxis<size_t> axes = axes_by_stride(dense.strides);
+  std::reverse(axes.begin(), axes.end());
+  return {dense.type, permuted(dense.shape, axes), permuted(numbering.strides, axes)};
 }
 
 }  // namespace

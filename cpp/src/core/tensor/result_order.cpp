@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace lanewise {
 namespace {
@@ -29,6 +30,16 @@ Verdict compare(size_t axis, size_t later, const ITensorInfo* const* inputs, siz
 }
 
 }  // namespace
+
+PerAxis<size_t> axes_by_stride(const Strides& strides) {
+  PerAxis<size_t> axes;
+  for (size_t axis = strides.size(); axis-- > 0;) axes.push_back(axis);
+  const auto rank = [&strides](size_t axis) {
+    return std::pair(static_cast<uint64_t>(std::abs(strides[axis]) - 1), ~axis);
+  };
+  std::sort(axes.begin(), axes.end(), [&rank](size_t a, size_t b) { return rank(a) < rank(b); });
+  return axes;
+}
 
 Strides strides_following(const TensorShape& shape, size_t element_size,
                           const ITensorInfo* const* inputs, size_t input_count) {

@@ -82,13 +82,7 @@ TensorInfo dense_info(const TensorShape& shape, DataType type, const Strides& or
 }
 
 PerAxis<size_t> axes_inside_out(const TensorShape& shape, const Strides& order) {
-  const Strides dense = dense_info(shape, DataType::U8, order).strides_in_bytes();
-  PerAxis<size_t> axes;
-  for (size_t axis = 0; axis < shape.size(); ++axis) axes.push_back(axis);
-  std::sort(axes.begin(), axes.end(), [&dense](size_t a, size_t b) {
-    return dense[a] != dense[b] ? dense[a] < dense[b] : a > b;
-  });
-  return axes;
+  return axes_by_stride(dense_info(shape, DataType::U8, order).strides_in_bytes());
 }
 
 std::vector<Strides> orders_in_numpy(const Graph& graph, const std::vector<Strides>& inputs) {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/rules/promotion.h"
+#include "core/tensor/result_order.h"
 #include "kernels/common/block_sizes.h"
 
 namespace lanewise {
@@ -40,15 +41,10 @@ struct Neighbours {
 Neighbours neighbours_of(const ITensorInfo& x, const ITensorInfo& out,
                          const PerAxis<size_t>& group_axes) {
   const Strides& spacing = out.strides_in_bytes();
-  PerAxis<size_t> axes;
-  for (size_t axis = 0; axis < spacing.size(); ++axis) {
-    const bool is_kept = std::find(group_axes.begin(), group_axes.end(), axis) == group_axes.end();
-    if (is_kept && out.tensor_shape()[axis] > 1) axes.push_back(axis);
-  }
-  std::sort(axes.begin(), axes.end(),
-            [&](size_t a, size_t b) { return std::abs(spacing[a]) < std::abs(spacing[b]); });
   Neighbours run;
-  for (const size_t axis : axes) {
+  for (const size_t axis : axes_by_stride(spacing)) {
+    const bool is_kept = std::find(group_axes.begin(), group_axes.end(), axis) == group_axes.end();
+    if (!is_kept || out.tensor_shape()[axis] == 1) continue;
     // The loop planner makes the output ascend.
     const int64_t of_x = x.strides_in_bytes()[axis] * (spacing[axis] < 0 ? -1 : 1);
     const int64_t of_out = std::abs(spacing[axis]);

@@ -5,6 +5,7 @@
 
 #include "core/platform/system_limits.h"
 #include "core/platform/thread_scratch.h"
+#include "core/tensor/result_order.h"
 #include "kernels/common/box_grid.h"
 #include "ukernels/take/take.h"
 
@@ -15,23 +16,6 @@ using Order = PerAxis<size_t>;
 
 // Shorter rows than this fill no wide vector, and are transposed into longer ones.
 constexpr int64_t kShortestRow = 16;
-
-/// Innermost in memory first. Axes without a stride come last.
-Order order_of(const Strides& strides) {
-  Order order;
-  for (size_t axis = strides.size(); axis-- > 0;) order.push_back(axis);
-  const auto rank = [&](size_t axis) {
-    return std::pair(static_cast<uint64_t>(std::abs(strides[axis]) - 1), ~axis);
-  };
-  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
-  return order;
-}
-
-Strides dense_strides(const TensorShape& shape, const Order& order, int64_t size) {
-  Strides strides = shape;
-  for (const size_t axis : order) strides[axis] = std::exchange(size, size * shape[axis]);
-  return strides;
-}
 
 /// If the axes inside one make short rows, and those outside it longer ones, makes those innermost.
 bool lengthen_rows(Order& order, const TensorShape& shape, size_t axis) {
@@ -51,7 +35,7 @@ class BlendLoop {
         type_(sums),
         size_(static_cast<int64_t>(data_size_from_type(sums))),
         epilogue_(epilogue),
-        order_(order_of(job.x.strides)),
+        order_(axes_by_stride(job.x.strides)),
         grid_(job.shape) {
     Order order = order_;
     const bool is_readable = job.x.type == sums || job.x.type == DataType::U8;
@@ -117,7 +101,7 @@ class BlendLoop {
       Order order = order_;
       const auto next = [&] {
         return Elements{current.data == first.data() ? second.data() : first.data(), type_,
-                        dense_strides(source.shape, order, size_)};
+                        strides_in_order(source.shape, order, size_)};
       };
       if (has_pixels_) {
         blend_pixels(table(0), table(1), memory.data(), box, current, first.data());
@@ -217,7 +201,8 @@ class BlendLoop {
     const bool is_dense =
         out.strides[order_[0]] == out.size() && out.strides[order_[1]] == channels * out.size();
     const Elements to =
-        is_dense ? out : Elements{buffer, out.type, dense_strides(box.shape, order_, out.size())};
+        is_dense ? out
+                 : Elements{buffer, out.type, strides_in_order(box.shape, order_, out.size())};
     // An odd number of cache lines, so that rows do not share a set of L1.
     const auto pitch_for = [&](int64_t pixels) {
       return round_up((pixels + 1) * channels * size_, kCacheLineBytes) | kCacheLineBytes;
@@ -292,7 +277,7 @@ void Resampling::pick_nearest(const KernelCall& call, const Cost& cost) const {
   constexpr int64_t kLongestStretch = 4096;
   lines.box[inner] = std::min(shape[inner], kLongestStretch);
   int64_t size = x.size();
-  for (const size_t axis : order_of(x.strides)) {
+  for (const size_t axis : axes_by_stride(x.strides)) {
     const auto is_resampled = [axis](const Pass& pass) { return pass.axis == axis; };
     if (std::any_of(passes.begin(), passes.end(), is_resampled) || x.strides[axis] != size ||
         out.strides[axis] != size)
