@@ -171,7 +171,7 @@ IMAGE = np.ones((1, 1, 4, 4))
         (lambda: lw.avg_pool(IMAGE.astype("u1"), 2), TypeError, "floats"),
         (lambda: lw.resize(IMAGE, 0, axes=2), ValueError, "from 1"),
         (lambda: lw.resize(IMAGE, (2, 2), axes=2), ValueError, "one size"),
-        (lambda: lw.resize(IMAGE, 2, axes=(3, -1)), ValueError, "twice"),
+        (lambda: lw.resize(IMAGE, 2, axes=(3, -1)), ValueError, "none repeated"),
         (lambda: lw.resize(IMAGE, 2, axes=4), ValueError, "axis"),
         (lambda: lw.resize(IMAGE, 2, axes=2, mode="area"), ValueError, "cubic"),
         (lambda: lw.resize(IMAGE, 2, axes=2, mode="nearest", antialias=True), ValueError, "linear"),

@@ -1,5 +1,6 @@
 #include "core/rules/normalization_rules.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -30,18 +31,8 @@ const char* to_string(Normalization op) {
 }
 
 Status group_axes(const NormalizationInfo& info, size_t rank, PerAxis<size_t>& axes) {
-  bool is_listed[max_rank] = {};
-  for (const int64_t given : info.axes) {
-    size_t axis = 0;
-    LANEWISE_RETURN_ON_ERROR(normalize_axis(to_string(info.op), given, rank, axis));
-    if (std::exchange(is_listed[axis], true)) {
-      return invalid_value(to_string(info.op), "expected axes with none repeated, got ", info.axes);
-    }
-  }
-  axes = {};
-  for (size_t axis = 0; axis < rank; ++axis) {
-    if (is_listed[axis]) axes.push_back(axis);
-  }
+  LANEWISE_RETURN_ON_ERROR(normalize_axes(to_string(info.op), info.axes, rank, axes));
+  std::sort(axes.begin(), axes.end());
   return {};
 }
 

@@ -42,15 +42,9 @@ const char* to_string(Reduction op) {
 Status reduced_axes(const ReductionInfo& info, size_t rank, AxisSet& axes) {
   axes = info.axes ? 0 : (AxisSet{1} << rank) - 1;
   if (!info.axes) return {};
-  for (const int64_t axis : *info.axes) {
-    size_t normalized = 0;
-    LANEWISE_RETURN_ON_ERROR(normalize_axis(to_string(info.op), axis, rank, normalized));
-    if (contains(axes, normalized)) {
-      return invalid_value(to_string(info.op), "expected axes with none repeated, got ",
-                           *info.axes);
-    }
-    axes |= AxisSet{1} << normalized;
-  }
+  PerAxis<size_t> listed;
+  LANEWISE_RETURN_ON_ERROR(normalize_axes(to_string(info.op), *info.axes, rank, listed));
+  for (const size_t axis : listed) axes |= AxisSet{1} << axis;
   return {};
 }
 

@@ -58,6 +58,19 @@ Status normalize_axis(std::string_view op, int64_t axis, size_t rank, size_t& no
   return {};
 }
 
+Status normalize_axes(std::string_view op, const PerAxis<int64_t>& axes, size_t rank,
+                      PerAxis<size_t>& normalized) {
+  normalized = {};
+  for (const int64_t given : axes) {
+    size_t axis = 0;
+    LANEWISE_RETURN_ON_ERROR(normalize_axis(op, given, rank, axis));
+    if (std::find(normalized.begin(), normalized.end(), axis) != normalized.end())
+      return invalid_value(op, "expected axes with none repeated, got ", axes);
+    normalized.push_back(axis);
+  }
+  return {};
+}
+
 Status broadcast_shape(std::string_view op, std::string_view name, ShapeIn operand,
                        ShapeOut& shape) {
   if (operand == nullptr) shape.reset();
@@ -152,18 +165,9 @@ Status reshape_shape(ShapeIn x, const TensorShape& requested, TensorShape& shape
 
 Status normalize_permutation(const PerAxis<int64_t>& axes, size_t rank,
                              PerAxis<size_t>& permutation) {
-  constexpr const char* kOp = "transpose";
-  if (axes.size() != rank) return invalid_value(kOp, "expected ", rank, " axes, got ", axes);
-  permutation = {};
-  for (const int64_t axis : axes) {
-    size_t normalized = 0;
-    LANEWISE_RETURN_ON_ERROR(normalize_axis(kOp, axis, rank, normalized));
-    if (std::find(permutation.begin(), permutation.end(), normalized) != permutation.end()) {
-      return invalid_value(kOp, "expected axes with none repeated, got ", axes);
-    }
-    permutation.push_back(normalized);
-  }
-  return {};
+  if (axes.size() != rank)
+    return invalid_value("transpose", "expected ", rank, " axes, got ", axes);
+  return normalize_axes("transpose", axes, rank, permutation);
 }
 
 std::optional<size_t> reshaped_channel_axis(const TensorShape& from, size_t axis,

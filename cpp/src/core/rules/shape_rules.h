@@ -24,6 +24,10 @@ using ShapeOut = std::optional<TensorShape>;
 LANEWISE_INTERNAL Status normalize_axis(std::string_view op, int64_t axis, size_t rank,
                                         size_t& normalized);
 
+/// The same for several, of which none may be repeated.
+Status normalize_axes(std::string_view op, const PerAxis<int64_t>& axes, size_t rank,
+                      PerAxis<size_t>& normalized);
+
 /// Broadcasts `operand` into `shape` by NumPy's rule. Start from a scalar's shape.
 LANEWISE_INTERNAL Status broadcast_shape(std::string_view op, std::string_view name,
                                          ShapeIn operand, ShapeOut& shape);

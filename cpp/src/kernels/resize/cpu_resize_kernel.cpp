@@ -34,13 +34,10 @@ TensorShape CpuResizeKernel::result_shape(const TensorShape& x, const ResizeOpti
     throw Error(invalid_value(kOp, "expected one size, or one for each of axes ", options.axes,
                               ", got ", options.size));
   TensorShape shape = x;
-  uint32_t seen = 0;
-  for (size_t i = 0; i < options.axes.size(); ++i) {
-    size_t axis = 0;
-    normalize_axis(kOp, options.axes[i], x.size(), axis).throw_if_error();
-    if (has(seen, axis))
-      throw Error(invalid_value(kOp, "expected no axis twice, got ", options.axes));
-    seen |= 1U << axis;
+  PerAxis<size_t> axes;
+  normalize_axes(kOp, options.axes, x.size(), axes).throw_if_error();
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = axes[i];
     shape[axis] = options.size[options.size.size() == 1 ? 0 : i];
     if (shape[axis] < 1 || x[axis] == 0 || std::max(shape[axis], x[axis]) > INT32_MAX)
       throw Error(invalid_value(kOp, "expected extents from 1 to 2^31 - 1 along axis ", axis,
