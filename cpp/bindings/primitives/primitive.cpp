@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bind_functions.h"
+#include "ops/run/node_for.h"
 #include "primitive_lock.h"
 #include "primitives/descriptions.h"
 #include "registry/operator.h"
@@ -94,10 +95,7 @@ void bind_primitive(py::module_& module) {
     for (const py::handle index : values) indexes.push_back(index.cast<size_t>());
     self.set_const_input_indexes(indexes);
   });
-  def("has_kernel", [](const P& self) {
-    return !providers_of(self.name()).empty() &&
-           find_operator(self.provider(), self.name())->make_kernel != nullptr;
-  });
+  def("has_kernel", has_kernel);
 }
 
 }  // namespace lanewise::python

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/platform/fork.h"
 #include "core/rules/promotion.h"
 #include "model/exec/reports.h"
@@ -46,16 +47,13 @@ std::shared_ptr<const Executable> optimized(Network network, IRuntimeContext* co
 /// As "float32 (batch, 3, ?)".
 std::string port_text(const ModelPort& port) {
   if (!port.desc.shape || port.extent_names.empty()) return text_of(port.desc);
-  std::string extents;
-  for (size_t axis = 0; axis < port.extent_names.size(); ++axis) {
-    const int64_t extent = (*port.desc.shape)[axis];
-    const std::string& name = port.extent_names[axis];
-    extents += (axis > 0 ? ", " : "") + (extent >= 0    ? text_of(extent)
-                                         : name.empty() ? "?"
-                                                        : printable(name));
+  std::vector<std::string> extents;
+  extents.reserve(port.extent_names.size());
+  for (const std::string& name : port.extent_names) {
+    const int64_t extent = (*port.desc.shape)[extents.size()];
+    extents.push_back(extent >= 0 ? text_of(extent) : name.empty() ? "?" : printable(name));
   }
-  return text_of(port.desc.data_type) + " (" + extents +
-         (port.extent_names.size() == 1 ? ",)" : ")");
+  return text_of(port.desc.data_type) + " " + tuple_text(extents);
 }
 
 void check_feed(const ModelPort& port, const ITensor* tensor) {

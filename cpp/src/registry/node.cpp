@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "registry/desc_checks.h"
 #include "registry/fingerprint.h"
 
@@ -104,9 +105,7 @@ InferredPtr Node::infer(std::vector<TensorDesc> inputs) {
 InferredPtr Node::infer_at_run_time(std::vector<TensorDesc> inputs, const Kernel& kernel) {
   InferredPtr answer = ask_rule(inputs, &kernel);
   if (!has_known_shapes(*answer)) {
-    std::string got;
-    for (const TensorDesc& output : answer->outputs)
-      got += (got.empty() ? "" : ", ") + text_of(output);
+    const std::string got = list_text(answer->outputs);
     check(invalid_value(op_->name, "expected the shape rule to know every shape once it has the ",
                         "inputs' values, got ", got.empty() ? "no outputs" : got));
   }

@@ -6,6 +6,7 @@
 #include <typeinfo>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "registry/fingerprint.h"
 
 // RunComputeFunction is in ops/run/run_primitive.cpp, beside the code that runs primitives.
@@ -61,11 +62,10 @@ const Value& Primitive::RequireAttr(const std::string& attrName, Value::Kind kin
 }
 
 std::string Primitive::GetAttrsText() const {
-  std::string text;
-  for (const auto* entry : sorted(attrs_)) {
-    text += (text.empty() ? "[" : ", ") + entry->first + "=" + entry->second->ToString();
-  }
-  return text.empty() ? text : text + "]";
+  const auto show = [](const auto* entry) {
+    return entry->first + "=" + entry->second->ToString();
+  };
+  return attrs_.empty() ? "" : "[" + list_text(sorted(attrs_), show) + "]";
 }
 
 Primitive& Primitive::AddAttr(const std::string& name, const ValuePtr& attr) {

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/no_destructor.h"
 #include "core/platform/fork.h"
 #include "registry/operator.h"
@@ -48,9 +49,7 @@ struct Registry {
 };
 
 std::string providers_text(const ByProvider& offers) {
-  std::string text;
-  for (const auto& offer : offers) text += (text.empty() ? "'" : ", '") + offer.first + "'";
-  return text;
+  return list_text(offers, [](const auto& offer) { return "'" + offer.first + "'"; });
 }
 
 }  // namespace

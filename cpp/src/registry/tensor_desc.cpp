@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/quantization.h"
 
@@ -48,16 +49,8 @@ std::string to_string(const TensorDesc& desc) {
   if (desc.data_type == DataType::BYTES) {
     text = desc.opaque_name.empty() ? text_of(desc.opaque_size) + " " + text : desc.opaque_name;
   }
-  if (desc.shape) {
-    text += " (";
-    for (size_t axis = 0; axis < desc.shape->size(); ++axis) {
-      const int64_t extent = (*desc.shape)[axis];
-      text += (axis == 0 ? "" : ", ") + (extent == TensorDesc::kUnknown ? "?" : text_of(extent));
-    }
-    text += desc.shape->size() == 1 ? ",)" : ")";
-  } else {
-    text += " of unknown rank";
-  }
+  const auto show = [](int64_t extent) { return extent == kUnknownExtent ? "?" : text_of(extent); };
+  text += desc.shape ? " " + tuple_text(*desc.shape, show) : " of unknown rank";
   if (is_data_type_quantized(desc.data_type)) text += " with " + to_string(desc.quantization);
   return text;
 }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/tensor/quantization.h"
 #include "registry/dense.h"
 #include "registry/desc_checks.h"
@@ -38,13 +39,6 @@ bool are_same_sequence(const ValuePtrList& a, const ValuePtrList& b) {
 std::string float_text(double number) {
   const std::string text = number_text(number);
   return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): sequences nest.
-std::string sequence_text(const ValuePtrList& items) {
-  std::string text = "(";
-  for (size_t i = 0; i < items.size(); ++i) text += (i == 0 ? "" : ", ") + items[i]->ToString();
-  return text + (items.size() == 1 ? ",)" : ")");
 }
 
 }  // namespace
@@ -121,7 +115,7 @@ std::string Value::ToString() const {
     case Kind::DATA_TYPE:
       return to_string(as_data_type());
     case Kind::SEQUENCE:
-      return sequence_text(as_sequence());
+      return tuple_text(as_sequence(), std::mem_fn(&Value::ToString));
     case Kind::TENSOR: {
       const ITensorInfo& info = *as_tensor().info();
       return "tensor(" + text_of(info.data_type()) + ", " + text_of(info.tensor_shape()) + ")";

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/no_destructor.h"
 #include "core/platform/cpu_features.h"
 #include "core/platform/environment.h"
@@ -50,13 +51,12 @@ const CPUInfo& CPUInfo::get() {
 }
 
 Isa available_isa_named(std::string_view name, std::string_view source) {
-  std::string choices;
-  for (const Isa isa : CPUInfo::get().available_isas()) {
+  const std::vector<Isa>& available = CPUInfo::get().available_isas();
+  for (const Isa isa : available) {
     if (name == to_string(isa)) return isa;
-    choices += (choices.empty() ? "" : ", ") + text_of(isa);
   }
-  throw Error(
-      invalid_value(source, "expected an ISA of this machine (", choices, "), got '", name, "'"));
+  throw Error(invalid_value(source, "expected an ISA of this machine (", list_text(available),
+                            "), got '", name, "'"));
 }
 
 Isa get_isa() { return current_isa().load(std::memory_order_relaxed); }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "lanewise/itensor.h"
 
 namespace lanewise {
@@ -45,13 +46,7 @@ void detail::throw_rank_too_high(size_t rank) {
   throw Error(invalid_value("shape", "expected a rank of at most ", max_rank, ", got ", rank));
 }
 
-std::string to_string(const PerAxis<int64_t>& values) {
-  std::string text = "(";
-  for (size_t axis = 0; axis < values.size(); ++axis) {
-    text += (axis == 0 ? "" : ", ") + std::to_string(values[axis]);
-  }
-  return text + (values.size() == 1 ? ",)" : ")");
-}
+std::string to_string(const PerAxis<int64_t>& values) { return tuple_text(values); }
 
 ITensorInfo& ITensorInfo::init(const TensorShape& shape, DataType type, size_t element_size) {
   Strides strides = shape;

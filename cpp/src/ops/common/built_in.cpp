@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "core/status_of.h"
 #include "kernels/common/checks.h"
 #include "registry/call.h"
@@ -25,11 +26,9 @@ Status check_input_count(const BuiltIn& op, size_t count) {
   if (count < op.inputs.size() ? is_optional(op.inputs[count])
                                : count == op.inputs.size() || takes_more)
     return {};
-  std::string names;
-  for (const BuiltIn::Input& input : op.inputs) {
-    names += (names.empty() ? "" : ", ") + text_of(is_optional(input) ? "optionally " : "");
-    names += input.name;
-  }
+  const std::string names = list_text(op.inputs, [&](const BuiltIn::Input& input) {
+    return text_of(is_optional(input) ? "optionally " : "") + input.name;
+  });
   return invalid_type(op.name, "expected the inputs ", names, takes_more ? ", ..." : "", ", got ",
                       count, " input(s)");
 }
@@ -37,8 +36,7 @@ Status check_input_count(const BuiltIn& op, size_t count) {
 Status check_attribute_names(const BuiltIn& op, const AttrMap& attrs) {
   for (const auto& attr : attrs) {
     if (std::count(op.attributes.begin(), op.attributes.end(), attr.first) != 0) continue;
-    std::string names;
-    for (const char* name : op.attributes) names += (names.empty() ? "" : ", ") + text_of(name);
+    const std::string names = list_text(op.attributes);
     return invalid_type(op.name, "expected ", names.empty() ? "no attributes" : "attributes among ",
                         names, ", got ", attr.first);
   }

@@ -1,6 +1,7 @@
 #include "lanewise/run_primitive.h"
 
 #include "core/errors.h"
+#include "core/list_text.h"
 #include "lanewise/do_signature_primitive.h"
 #include "lanewise/primitive_c.h"
 #include "ops/run/checked_kernel.h"
@@ -17,10 +18,8 @@ using Names = const std::vector<std::string>& (PrimitiveC::*)() const;
 void check_named(const Primitive& primitive, Names list, const char* role, size_t count) {
   const auto* named = dynamic_cast<const PrimitiveC*>(&primitive);
   if (named == nullptr || (named->*list)().empty() || count <= (named->*list)().size()) return;
-  std::string names;
-  for (const std::string& name : (named->*list)()) names += (names.empty() ? "" : ", ") + name;
-  throw Error(
-      invalid_type(primitive.name(), "expected no ", role, " but ", names, ", got ", count));
+  throw Error(invalid_type(primitive.name(), "expected no ", role, " but ",
+                           list_text((named->*list)()), ", got ", count));
 }
 
 Call call_of(const Primitive& primitive, const std::vector<const ITensor*>& inputs,
@@ -31,6 +30,8 @@ Call call_of(const Primitive& primitive, const std::vector<const ITensor*>& inpu
   return call;
 }
 
+}  // namespace
+
 // NOLINTNEXTLINE(misc-no-recursion): a wrapper may wrap another.
 bool has_kernel(const Primitive& primitive) {
   if (const auto* wrapper = dynamic_cast<const DoSignaturePrimitive*>(&primitive)) {
@@ -39,8 +40,6 @@ bool has_kernel(const Primitive& primitive) {
   return !providers_of(primitive.name()).empty() &&
          find_operator(primitive.provider(), primitive.name())->make_kernel != nullptr;
 }
-
-}  // namespace
 
 Status infer_primitive(const Primitive& primitive, const std::vector<TensorDesc>& inputs,
                        std::vector<TensorDesc>* outputs, PrimitivePtr* resolved) {
