@@ -10,6 +10,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from lanewise import _native
+from lanewise._types import MAX_THREADS
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 _MODULE = "threadpoolctl"
-_MAX_THREADS = 1024
 
 
 def _register(threadpoolctl: Any) -> None:
@@ -33,7 +33,7 @@ def _register(threadpoolctl: Any) -> None:
 
         def set_num_threads(self, num_threads: int) -> None:
             # One limit goes to every library, so ours must not refuse what others take.
-            _native.set_num_threads(min(max(num_threads, 1), _MAX_THREADS))
+            _native.set_num_threads(min(max(num_threads, 1), MAX_THREADS))
 
         def get_version(self) -> str:
             return _native.version

@@ -1,4 +1,4 @@
-"""Names for annotations, and the limit on shapes."""
+"""Names for annotations, and the limits on shapes and threads."""
 
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
@@ -9,3 +9,4 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 MAX_RANK = 16
+MAX_THREADS = 1024

@@ -151,5 +151,5 @@ def test_a_thread_gives_its_scratch_memory_back_when_it_ends():
             sizes.append(mapped())
         print(sizes[-1] - sizes[100])
     """
-    # Kept, it would come to 94 MiB. A thread that is slow to end may cost the next one a new stack.
+    # Kept, it would come to 2 GiB. A thread that is slow to end may cost the next one a new stack.
     assert int(run_python(code, env={"MALLOC_ARENA_MAX": "1"})) < 32 << 20

@@ -18,17 +18,11 @@ NormalizationInfo info_from(Normalization op, const Attributes& attributes) {
 
 template <Normalization Op>
 Status infer(Inference& op) {
-  const auto type_of = [&op](size_t index) {
-    return index < op.input_count() ? op.input(index).data_type : DataType::UNKNOWN;
-  };
-  const auto shape_of = [&op](size_t index) {
-    return index < op.input_count() ? op.shape(index) : nullptr;
-  };
   DataType type = DataType::UNKNOWN;
   ShapeOut shape;
-  LANEWISE_RETURN_ON_ERROR(normalization_type(Op, type_of(0), type_of(1), type_of(2), type));
+  LANEWISE_RETURN_ON_ERROR(normalization_type(Op, op.type(0), op.type(1), op.type(2), type));
   LANEWISE_RETURN_ON_ERROR(
-      normalization_shape(info_from(Op, op), shape_of(0), shape_of(1), shape_of(2), shape));
+      normalization_shape(info_from(Op, op), op.shape(0), op.shape(1), op.shape(2), shape));
   op.add_output({shape, type});
   return {};
 }

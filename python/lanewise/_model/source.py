@@ -6,12 +6,12 @@ import operator
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from lanewise._types import MAX_THREADS
+
 if TYPE_CHECKING:
     from typing import SupportsIndex
 
 Path = str | os.PathLike[str]
-
-_MOST_THREADS = 1024
 
 
 class Source(NamedTuple):
@@ -48,7 +48,7 @@ def source_from(
     data_dir: Path | None = None,
 ) -> Source:
     options = (
-        _integer("threads", threads, 1, _MOST_THREADS),
+        _integer("threads", threads, 1, MAX_THREADS),
         _integer("seed", seed, 0, 2**64 - 1),
         b"" if data_dir is None else _existing(data_dir),
     )

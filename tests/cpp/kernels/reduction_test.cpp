@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/status_of.h"
 #include "kernels/reduce/cpu_reduction_kernel.h"
 #include "support/problems.h"
 #include "support/testing.h"
@@ -111,11 +112,10 @@ bool is_close(double actual, double expected, R op, DataType type, size_t count)
 bool check_reduction(Random& random, const TensorInfo& x_info, const ReductionInfo& info,
                      Placement placement = Placement::kHeap) {
   TensorInfo dense;
-  if (!CpuReductionKernel::validate(&x_info, &dense, info)) {
+  if (!status_of([&] { CpuReductionKernel().configure(&x_info, &dense, info); })) {
     CHECK(x_info.num_elements() == 0);
     return false;
   }
-  CpuReductionKernel().configure(&x_info, &dense, info);
   Array x(x_info, placement);
   Array out(random.one_in(2) ? dense : with_random_strides(random, dense, false), placement);
   fill(random, x, info.op);
@@ -247,8 +247,8 @@ TEST_CASE("a reduction keeps what is known of a shape") {
 
 TEST_CASE("a reduction refuses bad arguments") {
   const TensorInfo x({4, 0}, DataType::F32);
-  const auto validate = [&](const ReductionInfo& info, const TensorInfo& out = {}) {
-    return CpuReductionKernel::validate(&x, &out, info);
+  const auto validate = [&](const ReductionInfo& info, TensorInfo out = {}) {
+    return status_of([&] { CpuReductionKernel().configure(&x, &out, info); });
   };
   check_failure(validate(over(R::kSum, {2})), ErrorCode::INVALID_AXIS, "got axis 2");
   check_failure(validate(over(R::kMin, {1})), ErrorCode::INVALID_VALUE, "an element along axis 1");

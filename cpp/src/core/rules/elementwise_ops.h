@@ -1,7 +1,7 @@
 #pragma once
 
 // The one list of elementwise ops. It drives type rules, dispatch, bindings, primitives and tests.
-// Each op has a functor of the same name in ukernels/ops/.
+// Each op has a functor of the same name in ukernels/elementwise/.
 
 #include <cstddef>
 #include <cstdint>

@@ -115,21 +115,7 @@ std::string identity_of(const Vertex& vertex) {
   return key.is_complete() && !is_unique ? key.bytes() : std::string();
 }
 
-}  // namespace
-
-Graph promote_inputs(const Graph& graph) {
-  return rewrite(graph, [](Graph& copy, Id /*id*/, Vertex vertex) {
-    const auto differs = [&](Id input) {
-      return copy.desc(input).data_type != vertex.desc.data_type;
-    };
-    if (std::any_of(vertex.inputs.begin(), vertex.inputs.end(), differs) &&
-        computes_in_common_type(copy, vertex)) {
-      promote(copy, vertex);
-    }
-    return copy.add(std::move(vertex));
-  });
-}
-
+/// Evaluates what depends on constants alone, unless that takes more memory than they do.
 Graph fold_constants(const Graph& graph) {
   return rewrite(graph, [](Graph& copy, Id /*id*/, Vertex vertex) {
     return is_worth_folding(copy, vertex) ? fold(copy, vertex) : copy.add(std::move(vertex));
@@ -147,6 +133,7 @@ Graph merge_equal_values(const Graph& graph) {
   });
 }
 
+/// A softmax that is written out becomes the built-in, unless its exponentials have another use.
 Graph recognize_softmax(const Graph& graph) {
   std::vector<size_t> uses(graph.size());
   for (Id id = 0; id < graph.size(); ++id) {
@@ -157,6 +144,21 @@ Graph recognize_softmax(const Graph& graph) {
     const std::optional<WrittenSoftmax> found = softmax_ending_in(copy, vertex);
     if (!found || uses[graph[id].inputs[0]] > 2) return copy.add(std::move(vertex));
     return copy.apply(built_in_primitive("Softmax", {{"axis", found->axis}}), {found->x})[0];
+  });
+}
+
+}  // namespace
+
+Graph promote_inputs(const Graph& graph) {
+  return rewrite(graph, [](Graph& copy, Id /*id*/, Vertex vertex) {
+    const auto differs = [&](Id input) {
+      return copy.desc(input).data_type != vertex.desc.data_type;
+    };
+    if (std::any_of(vertex.inputs.begin(), vertex.inputs.end(), differs) &&
+        computes_in_common_type(copy, vertex)) {
+      promote(copy, vertex);
+    }
+    return copy.add(std::move(vertex));
   });
 }
 

@@ -6,6 +6,7 @@
 #include "core/platform/cpu_features.h"
 #include "core/platform/thread_scratch.h"
 #include "core/tensor/loop_plan.h"
+#include "kernels/common/block_sizes.h"
 #include "kernels/copy/indexed_copy.h"
 #include "ukernels/block.h"
 #include "ukernels/copy/copy.h"
@@ -51,15 +52,14 @@ View moved_to(View view, const Coordinates& corner) {
 /// can be written in any order at no cost, so the source, whose lines they may share, should set
 /// it.
 bool fills_whole_lines(const TensorShape& shape, const View& from, const View& to) {
-  constexpr int64_t kLine = 64;
-  if (shape.size() < 3 || reinterpret_cast<uintptr_t>(to.data) % kLine != 0) return false;
+  if (shape.size() < 3 || reinterpret_cast<uintptr_t>(to.data) % kCacheLineBytes != 0) return false;
   const size_t last = shape.size() - 1;
   const int64_t size = to.element_size;
   const int64_t row_bytes = shape[last] * size;
-  if (from.strides[last] != size || to.strides[last] != size || row_bytes % kLine != 0)
+  if (from.strides[last] != size || to.strides[last] != size || row_bytes % kCacheLineBytes != 0)
     return false;
   for (size_t axis = 0; axis < last; ++axis) {
-    const bool suits = from.strides[axis] >= row_bytes && to.strides[axis] % kLine == 0;
+    const bool suits = from.strides[axis] >= row_bytes && to.strides[axis] % kCacheLineBytes == 0;
     if (shape[axis] > 1 && !suits) return false;
   }
   return true;

@@ -1,7 +1,6 @@
 #include "kernels/reduce/cpu_reduction_kernel.h"
 
 #include "core/errors.h"
-#include "core/status_of.h"
 #include "core/tensor/result_order.h"
 #include "core/tensor/view.h"
 #include "kernels/common/checks.h"
@@ -46,13 +45,6 @@ void CpuReductionKernel::configure(const ITensorInfo* x, ITensorInfo* output,
     output->init(*shape, type, strides_following(*shape, data_size_from_type(type), models, 1));
   }
   configure_stage(*x, *output, nullptr, info, axes, {});
-}
-
-Status CpuReductionKernel::validate(const ITensorInfo* x, const ITensorInfo* output,
-                                    const ReductionInfo& info) {
-  TensorInfo copy = output != nullptr ? TensorInfo(*output) : TensorInfo();
-  return status_of(
-      [&] { CpuReductionKernel().configure(x, output != nullptr ? &copy : nullptr, info); });
 }
 
 void CpuReductionKernel::configure_stage(const ITensorInfo& x, const ITensorInfo& output,

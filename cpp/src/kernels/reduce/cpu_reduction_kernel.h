@@ -22,8 +22,6 @@ class LANEWISE_INTERNAL CpuReductionKernel final : public CpuKernel {
   /// Throws Error for what it refuses. It fills in an output that is not initialised as NumPy does:
   /// values keep the memory order of x, and indices are in C order.
   void configure(const ITensorInfo* x, ITensorInfo* output, const ReductionInfo& info);
-  static Status validate(const ITensorInfo* x, const ITensorInfo* output,
-                         const ReductionInfo& info);
   /// For a plan, which has checked the operator. The output has any type, and keeps the reduced
   /// axes. A companion has the rank of x, or else is null.
   void configure_stage(const ITensorInfo& x, const ITensorInfo& output,

@@ -6,12 +6,13 @@
 
 #include "core/no_destructor.h"
 #include "core/platform/fork.h"
+#include "kernels/common/block_sizes.h"
 #include "runtime/memory/pages.h"
 
 namespace lanewise {
 namespace {
 
-constexpr size_t kLine = 64;
+constexpr std::align_val_t kLineAlignment{kCacheLineBytes};
 // Of address space: a page is only taken when it is first written.
 constexpr size_t kChunkBytes = size_t{32} << 20;
 constexpr size_t kLargestWeights = size_t{1} << 60;
@@ -26,8 +27,6 @@ NoDestructor<Chunk> current_chunk;
 std::mutex chunk_mutex;
 const HeldAcrossFork<chunk_mutex> kChunkForkHandlers;
 
-size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
-
 WeightMemory map_chunk(size_t bytes) {
   // Weights are read in order, and gain nothing from huge pages. In a virtual machine that hands
   // its free ones back to the host, they made loading three times slower.
@@ -41,10 +40,11 @@ WeightMemory map_chunk(size_t bytes) {
 WeightMemory allocate_weights(size_t bytes) {
   if (bytes > kLargestWeights) throw std::bad_alloc();
   if (bytes < kLargeWeightBytes) {
-    return {static_cast<std::byte*>(operator new(bytes, std::align_val_t{kLine})),
-            [](std::byte* memory) { operator delete(memory, std::align_val_t{kLine}); }};
+    return {static_cast<std::byte*>(operator new(bytes, kLineAlignment)),
+            [](std::byte* memory) { operator delete(memory, kLineAlignment); }};
   }
-  if (bytes > kChunkBytes / 4) return map_chunk(rounded_up(bytes, kLargeWeightBytes));
+  if (bytes > kChunkBytes / 4)
+    return map_chunk(round_up(static_cast<int64_t>(bytes), kLargeWeightBytes));
 
   Chunk& chunk = current_chunk.get([] { return Chunk(); });
   const std::scoped_lock lock(chunk_mutex);
@@ -54,7 +54,7 @@ WeightMemory allocate_weights(size_t bytes) {
     chunk = {whole, 0};
   }
   const size_t offset = chunk.used;
-  chunk.used += rounded_up(bytes, kLine);
+  chunk.used += round_up(static_cast<int64_t>(bytes), kCacheLineBytes);
   return part_of(whole, offset, bytes);
 }
 

@@ -6,13 +6,14 @@
 #include "core/platform/environment.h"
 #include "core/platform/fork.h"
 #include "lanewise/scheduler.h"
+#include "runtime/threads/cell_queue.h"
 #include "runtime/threads/pool_share.h"
 #include "runtime/threads/thread_pool.h"
 
 namespace lanewise {
 namespace {
 
-constexpr int kMaxThreads = 1024;
+constexpr int kMaxThreads = kMaxWorkers;
 
 unsigned default_thread_count() {
   if (const auto count = environment_count("LANEWISE_NUM_THREADS", 1, kMaxThreads)) return *count;
