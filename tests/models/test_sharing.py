@@ -120,6 +120,21 @@ def test_memory_stays_level_over_shapes(tmp_path):
     assert growth(data, tmp_path, step, 5000, 10_000) < 8
 
 
+def test_weights_that_multiply_a_shape_are_packed_once(tmp_path):
+    nodes = [node("Shape", "x", "a"), node("Cast", "a", "b", to=1), node("MatMul", "b w")]
+    data = model_bytes(nodes, constants={"w": np.full((2, 200_000), 0.1, "f4")})
+    # A copy for each shape would make 60.
+    assert growth(data, tmp_path, "kept(x[: k + 1])", 10, 50) < 8
+
+
+def test_weights_with_a_few_scales_are_packed_once(tmp_path):
+    sizes = {"K": 32768, "N": 4, "bits": 4, "block_size": 16384}
+    nodes = [node("MatMulNBits", "x w s", domain="com.microsoft", **sizes)]
+    data = model_bytes(nodes, constants={"w": np.ones((4, 2, 8192), "u1"), "s": np.ones(8, "f4")})
+    step = "kept(np.broadcast_to(x[0, 0], (k + 1, 1, 32768)))"
+    assert growth(data, tmp_path, step, 30, 100) < 8
+
+
 def test_memory_stays_level_as_a_cache_grows(tmp_path):
     nodes = [
         node("Concat", "past x", "present", axis=0),

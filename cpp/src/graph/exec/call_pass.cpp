@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <list>
 #include <utility>
@@ -117,27 +118,40 @@ class CallPass final : public Pass {
     }
   }
 
-  /// A built-in asks for persistent memory only for what it makes of its constants. The one that it
-  /// replaces, or else the last, keeps that for every plan that would make the same.
+  static void add_constant(Fingerprint& key, const Argument& operand) {
+    // Small ones are made anew for each plan, so only their values tell that they are the same.
+    constexpr size_t kSmallBytes = 256;
+    const ConstantTensor& constant = *operand.constant;
+    const bool is_small = constant.info().total_size() <= kSmallBytes;
+    key.add_number(is_small ? UINT64_MAX : constant.serial());
+    if (is_small) key.add(TensorDesc::constant(*constant.values()));
+    key.add_number(static_cast<uint64_t>(operand.offset));
+    key.add(TensorDesc(operand.info));
+    for (const int64_t stride : operand.info.strides_in_bytes()) key.add_number(stride);
+  }
+
+  /// A built-in asks for persistent memory only for what it makes of its constants, and never of
+  /// its first input. The one that it replaces, or else the largest, keeps that for every plan that
+  /// would make the same.
   void pack_constants() {
-    const std::optional<size_t> replaced = kernel_->replaced_operand();
     Fingerprint key(SIZE_MAX);
     key.add_text(kernel_->packing());
     key.add_number(static_cast<uint64_t>(kernel_->isa()));
     std::vector<size_t> sources;
-    for (size_t k = 0; k < kernel_->operands().size(); ++k) {
-      const Argument& operand = operands_[k];
-      if (operand.constant == nullptr) continue;
+    for (size_t k = output_count_ + 1; k < kernel_->operands().size(); ++k) {
+      if (operands_[k].constant == nullptr) continue;
       sources.push_back(k);
-      for (const uint64_t number : {uint64_t{k - output_count_}, operand.constant->serial(),
-                                    static_cast<uint64_t>(operand.offset)})
-        key.add_number(number);
-      key.add(TensorDesc(operand.info));
-      for (const int64_t stride : operand.info.strides_in_bytes()) key.add_number(stride);
+      key.add_number(k - output_count_);
+      add_constant(key, operands_[k]);
     }
     if (sources.empty()) return;
 
-    const Argument& keeper = operands_[replaced.value_or(sources.back())];
+    const std::optional<size_t> replaced = kernel_->replaced_operand();
+    const auto is_smaller = [this](size_t a, size_t b) {
+      return operands_[a].info.total_size() < operands_[b].info.total_size();
+    };
+    const Argument& keeper =
+        operands_[replaced.value_or(*std::max_element(sources.begin(), sources.end(), is_smaller))];
     ConstantTensor::Packer packer{kernel_->workspace()[0].size,
                                   [&](std::byte* form) { prepare(sources, form); }, nullptr};
     if (replaced && keeper.info.num_elements() == keeper.constant->info().num_elements() &&
