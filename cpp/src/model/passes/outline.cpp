@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/ir/sort_nodes.h"
+#include "model/passes/node_fingerprint.h"
 #include "registry/fingerprint.h"
 
 namespace lanewise::model {
@@ -66,10 +67,7 @@ class Outliner {
     add_values(function.inputs);
     add_values(function.outputs);
     for (const ModelNode& node : function.nodes) {
-      key.add_number(reinterpret_cast<uintptr_t>(node.lower));
-      key.add_text(node.type());
-      key.add_number(node.opset);
-      key.add(node.primitive->attrs());
+      add_operator(key, node);
       add_values(node.inputs);
       add_values(node.outputs);
     }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "model/ir/constants.h"
+#include "model/passes/node_fingerprint.h"
 #include "registry/fingerprint.h"
 
 namespace lanewise::model {
@@ -28,10 +29,7 @@ void merge_small_constants(const Network& network, Replacements& same) {
 /// Empty for a node that must stay apart.
 std::string node_identity(const ModelNode& node) {
   Fingerprint key(Fingerprint::kEnoughToHash);
-  key.add_number(reinterpret_cast<uintptr_t>(node.lower));
-  key.add_text(node.type());
-  key.add_number(node.opset);
-  key.add(node.primitive->attrs());
+  add_operator(key, node);
   key.add_number(node.inputs.size());
   for (const ValueId input : node.inputs) key.add_number(input);
   for (const ValueId output : node.outputs) key.add_number(output == kAbsent ? 1 : 0);
