@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/tensor/result_order.h"
 #include "core/tensor/view.h"
 #include "graph/ir/boxes.h"
 #include "kernels/elementwise/epilogue.h"
@@ -32,10 +33,8 @@ std::optional<std::vector<Access>> by_positions_of(const TensorShape& shape, con
     return std::nullopt;
   // In the order of memory, each must be the dense walk over the result.
   const auto outermost_first = [](const Strides& strides) {
-    PerAxis<size_t> axes;
-    for (size_t axis = 0; axis < strides.size(); ++axis) axes.push_back(axis);
-    std::sort(axes.begin(), axes.end(),
-              [&](size_t a, size_t b) { return strides[a] > strides[b]; });
+    PerAxis<size_t> axes = axes_by_stride(strides);
+    std::reverse(axes.begin(), axes.end());
     return axes;
   };
   const PerAxis<size_t> own = outermost_first(read.strides);

@@ -7,6 +7,7 @@
 
 #include "core/platform/system_limits.h"
 #include "core/platform/thread_scratch.h"
+#include "core/tensor/result_order.h"
 #include "ukernels/sliding/sliding.h"
 
 namespace lanewise {
@@ -114,16 +115,9 @@ class ChannelwiseLoop {
   }
 
   Strides dense_strides(const TensorShape& shape) const {
-    Strides strides = shape;
-    int64_t stride = size_;
-    const auto add = [&](size_t axis) {
-      strides[axis] = std::exchange(stride, stride * shape[axis]);
-    };
-    if (!has_planes_) add(kChannels);
-    for (const size_t axis : {kWidth, kHeight, kDepth}) add(axis);
-    if (has_planes_) add(kChannels);
-    add(kImages);
-    return strides;
+    return has_planes_
+               ? strides_in_order(shape, {kWidth, kHeight, kDepth, kChannels, kImages}, size_)
+               : strides_in_order(shape, {kChannels, kWidth, kHeight, kDepth, kImages}, size_);
   }
 
   int64_t weight_stride() const { return round_up(grid_.box[kChannels], kernels_.lanes) * size_; }
