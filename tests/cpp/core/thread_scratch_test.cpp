@@ -11,7 +11,7 @@ namespace lanewise::test {
 namespace {
 
 TEST_CASE("scratch memory is aligned and apart, also past the arena's end") {
-  constexpr size_t kSizes[] = {1, 100'001, 1 << 20, 63};
+  constexpr size_t kSizes[] = {1, 100'001, 5 << 20, 63};
   const ThreadScratch nested[] = {ThreadScratch(kSizes[0]), ThreadScratch(kSizes[1]),
                                   ThreadScratch(kSizes[2]), ThreadScratch(kSizes[3])};
   for (int i = 0; i < 4; ++i) std::fill_n(nested[i].as<uint8_t>(), kSizes[i], i);

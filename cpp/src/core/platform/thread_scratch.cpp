@@ -5,6 +5,8 @@
 #include <memory>
 #include <new>
 
+#include "core/platform/aligned_malloc.h"
+
 #if __has_include(<pthread.h>)
 #include <pthread.h>
 #endif
@@ -91,7 +93,8 @@ ThreadScratch::ThreadScratch(size_t bytes) {
   }
   const size_t padded = bytes + (-bytes % kScratchAlignment);
   if (padded > static_cast<size_t>(arena->bytes + sizeof(arena->bytes) - arena->next)) {
-    data_ = static_cast<std::byte*>(operator new(bytes, std::align_val_t{kScratchAlignment}));
+    data_ = aligned_malloc(bytes);
+    if (data_ == nullptr) throw std::bad_alloc();
     return;
   }
   arena_ = arena;
@@ -102,7 +105,7 @@ ThreadScratch::ThreadScratch(size_t bytes) {
 
 ThreadScratch::~ThreadScratch() {
   if (arena_ == nullptr) {
-    if (data_ != nullptr) operator delete(data_, std::align_val_t{kScratchAlignment});
+    if (data_ != nullptr) aligned_free(data_);
     return;
   }
   ASAN_POISON_MEMORY_REGION(data_, arena_->next - data_);

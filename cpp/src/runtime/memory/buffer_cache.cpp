@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <thread>
 
 #include "core/no_destructor.h"
+#include "core/platform/aligned_malloc.h"
 #include "core/platform/environment.h"
 #include "core/platform/fork.h"
 #include "core/platform/system_limits.h"
@@ -19,7 +19,6 @@
 namespace lanewise {
 namespace {
 
-constexpr size_t kAlignment = 64;
 // Below this, malloc reuses memory well enough itself.
 constexpr size_t kSmallestCached = size_t{96} << 10;
 constexpr size_t kLargestBuffer = size_t{1} << 62;
@@ -174,17 +173,8 @@ void unlock_in_child() {
 
 const ForkHandlers kForkHandlers(CacheLock::lock, CacheLock::unlock, unlock_in_child);
 
-/// Several times quicker than aligned_alloc. The byte before the buffer leads back to the block.
-void* allocate_small(size_t bytes) {
-  auto* block = static_cast<uint8_t*>(std::malloc(bytes + kAlignment));
-  if (block == nullptr) return nullptr;
-  const size_t padding = kAlignment - (reinterpret_cast<uintptr_t>(block) % kAlignment);
-  block[padding - 1] = padding;
-  return block + padding;
-}
-
 void* try_acquire(size_t bytes) {
-  if (bytes < kSmallestCached) return allocate_small(bytes);
+  if (bytes < kSmallestCached) return aligned_malloc(bytes);
   BufferCache& cache = BufferCache::get();
   void* kept = cache.take(size_class(bytes));
   return kept != nullptr ? kept : cache.map(size_class(bytes));
@@ -203,8 +193,7 @@ void* acquire_buffer(size_t bytes) {
 
 void release_buffer(void* buffer, size_t bytes) noexcept {
   if (bytes >= kSmallestCached) return BufferCache::get().keep(buffer, size_class(bytes));
-  auto* start = static_cast<uint8_t*>(buffer);
-  std::free(start - start[-1]);
+  aligned_free(buffer);
 }
 
 CacheState cache_state() { return BufferCache::get().state(); }

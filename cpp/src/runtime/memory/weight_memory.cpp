@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/no_destructor.h"
+#include "core/platform/aligned_malloc.h"
 #include "core/platform/fork.h"
 #include "kernels/common/block_sizes.h"
 #include "runtime/memory/pages.h"
@@ -12,7 +13,6 @@
 namespace lanewise {
 namespace {
 
-constexpr std::align_val_t kLineAlignment{kCacheLineBytes};
 // Of address space: a page is only taken when it is first written.
 constexpr size_t kChunkBytes = size_t{32} << 20;
 constexpr size_t kLargestWeights = size_t{1} << 60;
@@ -40,8 +40,9 @@ WeightMemory map_chunk(size_t bytes) {
 WeightMemory allocate_weights(size_t bytes) {
   if (bytes > kLargestWeights) throw std::bad_alloc();
   if (bytes < kLargeWeightBytes) {
-    return {static_cast<std::byte*>(operator new(bytes, kLineAlignment)),
-            [](std::byte* memory) { operator delete(memory, kLineAlignment); }};
+    std::byte* const memory = aligned_malloc(bytes);
+    if (memory == nullptr) throw std::bad_alloc();
+    return {memory, aligned_free};
   }
   if (bytes > kChunkBytes / 4)
     return map_chunk(round_up(static_cast<int64_t>(bytes), kLargeWeightBytes));
