@@ -12,7 +12,7 @@ import numpy as np
 
 import lanewise as lw
 
-from . import limit
+from . import limit, peers
 from .check import WrongResultError, check, check_nested
 from .model import LANEWISE, LANEWISE_OUT, LIMIT, Call, Case, FirstCall, Job, Row
 from .timing import Contender, Timing, fastest, summarise, take_turns
@@ -157,7 +157,7 @@ def _check_job(job: Job, fused: Callable[..., Any]) -> None:
         check_nested((fused(*ours), ours), (job.function(*theirs), theirs), job.tolerance)
 
 
-def _job_contenders(job: Job, options: Options) -> dict[str, Contender]:
+def _job_contenders(job: Job, threads: int, options: Options) -> dict[str, Contender]:
     def next_call(function: Callable[..., Any]) -> Call:
         return itertools.starmap(function, job.calls()).__next__
 
@@ -169,6 +169,10 @@ def _job_contenders(job: Job, options: Options) -> dict[str, Contender]:
         contenders[name] = Contender(next_call(lw.fuse(job.function)), setting=_UsingIsa(isa))
     if "numpy" in options.peers:
         contenders["numpy"] = Contender(next_call(job.function))
+    if job.loop and "numba" in options.peers:
+        loop = peers.numba_job(job.loop, threads, next(job.calls()))
+        _check_job(job, loop)
+        contenders["numba"] = Contender(next_call(loop))
     return contenders
 
 
@@ -179,7 +183,7 @@ def measure(row: Row, case: Case | Job | FirstCall, threads: int, options: Optio
     lw.set_num_threads(threads)
     try:
         if isinstance(case, Job):
-            contenders = _job_contenders(case, options)
+            contenders = _job_contenders(case, threads, options)
         else:
             contenders = _lanewise_contenders(case, options)
     except (WrongResultError, TypeError, ValueError) as error:

@@ -88,6 +88,8 @@ class Job:
     #: contender asks for its own, and gets the same values.
     calls: Callable[[], Iterator[tuple[Any, ...]]]
     tolerance: Tolerance
+    #: The same job by hand, for the peer "numba": "file.function" in tables/.
+    loop: str = ""
 
 
 @dataclass(frozen=True)
@@ -127,5 +129,5 @@ class Table:
     mean_speedup: float
     #: Many more rows, timed briefly on one thread against NumPy alone, outside the table's rules.
     sweep: Sequence[Row] = ()
-    #: The same target as `mean_speedup`, for groups that have one.
+    #: The target for the geometric mean of (NumPy / Lanewise), for groups that have one.
     group_speedups: Mapping[str, float] = field(default_factory=dict)

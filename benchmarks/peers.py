@@ -24,6 +24,7 @@ MODULES = {
     "onnxruntime": ("onnxruntime", "onnx"),
     "numexpr": ("numexpr",),
     "numba": ("numba",),
+    "jax.jit": ("jax",),
     "opencv": ("cv2",),
 }
 
@@ -201,6 +202,38 @@ def numba(name: str, *args: Any, variant: str = "") -> Recipe:
         return fastest(builds).call
 
     return Recipe("numba", variant, prepare)
+
+
+def numba_job(name: str, threads: int, args: tuple[Any, ...]) -> Callable[..., Any]:
+    """A function in tables/ that returns its results, built as is best for these arguments."""
+    from numba import set_num_threads
+
+    set_num_threads(threads)
+    builds = [_numba_loop(name, parallel) for parallel in (False, True)[:threads]]
+    calls = [Contender(partial(build, *args)) for build in builds]
+    winner: Callable[..., Any] = builds[calls.index(fastest(calls))]
+    return winner
+
+
+def jax_jit(function: Callable[..., Any], *arrays: Array, variant: str = "") -> Recipe:
+    """`function` takes the jax module, then a copy of each array that JAX already holds.
+
+    XLA sizes its pool once, so any count of threads above one stands for all the cores.
+    """
+
+    def prepare(threads: int, expected: Array) -> Call:
+        jax: Any = importlib.import_module("jax")
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
+        serial = {
+            "xla_cpu_multi_thread_eigen": False,
+            "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+        }
+        jitted = jax.jit(partial(function, jax), compiler_options=serial if threads == 1 else None)
+        held = [jax.numpy.array(array) for array in arrays]
+        return lambda: jitted(*held).block_until_ready()
+
+    return Recipe("jax.jit", variant, prepare)
 
 
 def opencv(bind: Callable[[Any], Call], variant: str = "") -> Recipe:

@@ -85,10 +85,11 @@ def _meets_own_targets(result: Result) -> bool | None:
 
 def _mean_speedup(table: Table, all_results: Sequence[Result], group: str = "") -> Verdict:
     wanted = table.group_speedups[group] if group else table.mean_speedup
-    rule = f"geometric mean of (fastest peer / Lanewise) at least {wanted}"
+    baseline = "numpy" if group else FASTEST_PEER  # A job is held against itself, undecorated.
+    rule = f"geometric mean of ({baseline} / Lanewise) at least {wanted}"
     rule = f"{group}: {rule}" if group else rule
     results = [result for result in all_results if result.row.group == group]
-    speedups = [value for value in map(speedup, results) if value is not None]
+    speedups = [1 / value for result in results if (value := ratio(result, baseline))]
     if not speedups:
         return Verdict(rule, None)
     mean = statistics.geometric_mean(speedups)

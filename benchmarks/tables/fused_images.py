@@ -40,6 +40,10 @@ def _torch_to_compile(torch: Any, image: Any, scale: Any, shift: Any) -> Any:
     return (image.flip(2).permute(2, 0, 1).float() * scale + shift).contiguous()
 
 
+def _jax(jax: Any, image: Any) -> Any:
+    return image.transpose(2, 0, 1)[::-1].astype(np.float32) * _SCALE + _SHIFT
+
+
 def _opencv_planes(image: Array, cv2: Any) -> Call:
     def call() -> Array:
         out = np.empty((3, *image.shape[:2]), np.float32)
@@ -71,6 +75,7 @@ def normalise(shape: Shape) -> Case:
         peers.torch_compile(_torch_to_compile, image, _SCALE, _SHIFT),
         peers.onnxruntime(nodes, {"image": image}, order=[2, 1, 0], scale=_SCALE, shift=_SHIFT),
         peers.numexpr("x * scale + shift", x=planes, scale=_SCALE, shift=_SHIFT),
+        peers.jax_jit(_jax, image),
         peers.numba("numba_fused.normalise", image, _SCALE.ravel(), _SHIFT.ravel()),
         peers.opencv(partial(_opencv_planes, image), "split"),
         peers.opencv(partial(_opencv_blob, image), "blobFromImage"),

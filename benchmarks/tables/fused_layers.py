@@ -32,6 +32,7 @@ def bias_gelu_residual(shape: Shape) -> Case:
     recipes = [
         *peers.torch_both(torch_form, x, bias, residual),
         peers.onnxruntime(nodes, {"x": x, "residual": residual}, bias=bias),
+        peers.jax_jit(lambda jax, x, b, r: jax.nn.gelu(x + b, False) + r, x, bias, residual),
         peers.numba("numba_fused.bias_gelu_residual", x, bias, residual),
     ]
     s = (x + bias).astype(np.float64)
@@ -62,6 +63,7 @@ def swiglu(shape: Shape) -> Case:
         ),
         peers.onnxruntime(nodes, {"gate": gate, "up": up}),
         peers.numexpr("gate / (1 + exp(-gate)) * up", gate=gate, up=up),
+        peers.jax_jit(lambda jax, gate, up: jax.nn.silu(gate) * up, gate, up),
         peers.numba("numba_fused.swiglu", gate.ravel(), up.ravel()),
     ]
     expected = layer(gate.astype(np.float64), up).astype(np.float32)
@@ -92,6 +94,9 @@ def requantize(shape: Shape) -> Case:
     def torch_form(torch: Any, codes: Any) -> Any:
         return codes.float().mul_(factor).add_(offset).clamp_(*bounds).round_().to(torch.int8)
 
+    def jax_form(jax: Any, codes: Any) -> Any:
+        return (codes.astype(np.float32) * factor + offset).clip(*bounds).round().astype(np.int8)
+
     table, as_bytes = reference(np.arange(256, dtype=np.uint8).view(np.int8)), codes.view(np.uint8)
     nodes = (
         "x = DequantizeLinear(codes, scale, zero); m = Mul(x, gain); c = Clip(m, low, high);"
@@ -111,6 +116,7 @@ def requantize(shape: Shape) -> Case:
         peers.numpy(partial(table.take, mode="wrap"), as_bytes),
         *peers.torch_both(torch_form, codes),
         peers.onnxruntime(nodes, {"codes": codes}, **constants),
+        peers.jax_jit(jax_form, codes),
         peers.numba("numba_fused.requantize", codes.ravel(), *folded, variant="arithmetic"),
         peers.numba("numba_fused.look_up", as_bytes.ravel(), table, variant="table"),
         peers.opencv(lambda cv2: partial(cv2.LUT, as_bytes, table)),

@@ -44,6 +44,7 @@ def softmax(shape: Shape) -> Case:
         peers.numpy(numpy),
         *peers.torch_both(lambda torch, x, penalty: torch.softmax(x + penalty, -1), x, penalty),
         peers.onnxruntime(nodes, {"x": x, "penalty": penalty}),
+        peers.jax_jit(lambda jax, x, penalty: jax.nn.softmax(x + penalty), x, penalty),
         peers.numba("numba_fused.masked_softmax", x, mask),
     ]
     expected = masked_softmax(x.astype(np.float64), mask).astype(np.float32)
@@ -60,8 +61,12 @@ def layer_norm(shape: Shape) -> Case:
         variance = (centred**2).mean(-1, keepdims=True)
         return centred / np.sqrt(variance + eps) * weight + bias
 
+    def jax_form(jax: Any, x: Any, weight: Any, bias: Any) -> Any:
+        return jax.nn.standardize(x, epsilon=eps) * weight + bias
+
     call = partial(lw.fuse(normalise), *built_in.lanewise.args)
-    return replace(built_in, lanewise=call, baselines={BUILT_IN: built_in})
+    recipes = [*built_in.recipes, peers.jax_jit(jax_form, *built_in.lanewise.args)]
+    return replace(built_in, lanewise=call, recipes=recipes, baselines={BUILT_IN: built_in})
 
 
 def squared_distance(shape: Shape) -> Case:
@@ -85,6 +90,7 @@ def squared_distance(shape: Shape) -> Case:
         peers.torch_compile(lambda torch, x, y: ((x - y) ** 2).sum(), x, y),
         peers.onnxruntime(nodes, {"x": x, "y": y}),
         peers.numexpr("sum((x - y) ** 2)", x=x, y=y),
+        peers.jax_jit(lambda jax, x, y: ((x - y) ** 2).sum(), x, y),
         peers.numba("numba_fused.squared_distance", x.ravel(), y.ravel()),
         peers.opencv(lambda cv2: lambda: np.float32(cv2.norm(x, y, cv2.NORM_L2SQR))),
     ]

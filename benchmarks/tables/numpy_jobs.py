@@ -18,6 +18,9 @@ GROUP_SPEEDUPS = {_PIPELINES: 4.5, _EVERYDAY: 3.5}
 _OVERHEAD_FACTOR = 1.2
 _PER_CALL, _PER_OPERATION, _PER_PLAN = 2e-6, 0.3e-6, 1e-3
 
+# These also have a loop in numba_jobs.py.
+_BY_HAND = ("nbody_acceleration", "kmeans_step", "mandelbrot")
+
 _MakeArgs = Callable[[np.random.Generator], tuple[Any, ...]]
 
 
@@ -31,8 +34,9 @@ def _job(function: Callable[..., Any], make_args: _MakeArgs) -> Job:
         args = make_args(np.random.default_rng(1))
         return _adam_calls(*args) if function is everyday.adam_step else itertools.repeat(args)
 
+    loop = f"numba_jobs.{function.__name__}" if function.__name__ in _BY_HAND else ""
     # Sums come in another order than NumPy's, and maths functions round differently.
-    return Job(function, calls, Tolerance(1e-4, 1e-4))
+    return Job(function, calls, Tolerance(1e-4, 1e-4), loop)
 
 
 def _overhead_row(name: str, work: Workload) -> Row:
@@ -49,5 +53,6 @@ def rows() -> Iterator[Row]:
         yield Row(f"job {name}", "L3", partial(_job, *job), targets, _PIPELINES)
     for name, job in everyday.JOBS.items():
         build, targets = partial(_job, *job), [faster(0.9, "numpy")]
+        targets += [faster(0.8, "numba")] if name in _BY_HAND else []
         yield Row(f"everyday job {name}", "L3", build, targets, _EVERYDAY, may_trail_peers=True)
     yield from itertools.starmap(_overhead_row, overhead.WORKLOADS.items())

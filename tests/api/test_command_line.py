@@ -58,6 +58,7 @@ def test_info():
     assert (facts["environment"], facts["built with"]) in [
         ("LANEWISE_NUM_THREADS=3", compiler) for compiler in ("GCC", "Clang")
     ]
+    assert facts["formulas"] == "one"  # The scalar ISA has one loop for each operator.
     assert {"cpu", "cache limit", "python", "numpy", "ml_dtypes", "location"} <= facts.keys()
 
 

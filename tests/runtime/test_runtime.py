@@ -62,7 +62,9 @@ def test_environment(env, expression, expected):
     assert run_python(f"print({expression})", env=env) == expected
 
 
-@pytest.mark.parametrize("name", ["LANEWISE_ISA", "LANEWISE_NUM_THREADS", "LANEWISE_CACHE_LIMIT"])
+@pytest.mark.parametrize(
+    "name", ["LANEWISE_ISA", "LANEWISE_JIT", "LANEWISE_NUM_THREADS", "LANEWISE_CACHE_LIMIT"]
+)
 def test_a_bad_variable_is_reported_at_import(name):
     code = """
         try:

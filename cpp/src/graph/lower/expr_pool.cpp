@@ -126,8 +126,27 @@ ExprId ExprPool::cast(ExprId expr, DataType type, ConvertPolicy policy) {
   return add({made, type, {}});
 }
 
+/// For a power of -1.5, -0.5 or 1.5, whose three roundings stay within the bound of `power` itself.
+ExprId ExprPool::power_by_root(ExprId base, double power) {
+  const DataType type = type_of(base);
+  const auto of = [&](Op op, const Inputs& inputs) {
+    return add({Compute{op, type}, info_of(op).gives_bool() ? DataType::BOOL : type, inputs});
+  };
+  const auto number = [&](double value) { return literal(value, type); };
+  // Such a power of -inf or -0 is that of its magnitude, and one of another negative number is NaN.
+  const ExprId size = of(Op::kAbs, {base});
+  const ExprId is_signless = of(Op::kEqual, {base, number(-HUGE_VAL)});
+  const ExprId root = of(Op::kAbs, {of(Op::kSqrt, {of(Op::kChoose, {is_signless, size, base})})});
+  if (power == -0.5) return of(Op::kReciprocal, {root});
+  if (power == 1.5) return of(Op::kMultiply, {size, root});
+  // This keeps the divisor normal wherever the quotient is finite and not zero.
+  const ExprId is_large = of(Op::kGreater, {size, number(1)});
+  const ExprId scale = of(Op::kChoose, {is_large, number(0x1p-60), number(0x1p60)});
+  return of(Op::kDivide, {scale, of(Op::kMultiply, {of(Op::kMultiply, {size, scale}), root})});
+}
+
 /// Up to the fourth power, the roundings stay within the bound of `power` itself.
-std::optional<ExprId> ExprPool::power_by_multiplying(ExprId base, ExprId exponent) {
+std::optional<ExprId> ExprPool::cheaper_power(ExprId base, ExprId exponent) {
   const auto* given = std::get_if<Literal>(&exprs_[exponent].op);
   if (given == nullptr) return std::nullopt;
   const DataType type = type_of(base);
@@ -137,6 +156,8 @@ std::optional<ExprId> ExprPool::power_by_multiplying(ExprId base, ExprId exponen
   const double power = read_scalar(given->bytes, type);
   if (power == 1) return base;
   if (power == -1 && is_data_type_float(type)) return of(Op::kReciprocal, {base});
+  if (is_data_type_float(type) && (std::abs(power) == 1.5 || power == -0.5))
+    return power_by_root(base, power);
   if (power != 2 && power != 3 && power != 4) return std::nullopt;
   const ExprId square = of(Op::kSquare, {base});
   if (power == 2) return square;
@@ -157,7 +178,7 @@ ExprId ExprPool::apply(Op op, DataType argument_type, Inputs arguments) {
   }
   if (info_of(op).gives_bool()) return add({Compute{op, type}, DataType::BOOL, arguments});
   const std::optional<ExprId> product =
-      op == Op::kPower ? power_by_multiplying(arguments[0], arguments[1]) : std::nullopt;
+      op == Op::kPower ? cheaper_power(arguments[0], arguments[1]) : std::nullopt;
   return cast(product ? *product : add({Compute{op, type}, type, arguments}), argument_type);
 }
 

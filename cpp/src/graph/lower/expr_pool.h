@@ -129,7 +129,8 @@ class ExprPool {
   static bool are_equal(const Expr& a, const Expr& b);
   ExprId add(Expr expr);
   size_t scalar_values_of(ExprId expr) const;
-  std::optional<ExprId> power_by_multiplying(ExprId base, ExprId exponent);
+  ExprId power_by_root(ExprId base, double power);
+  std::optional<ExprId> cheaper_power(ExprId base, ExprId exponent);
   static Program::Value emit(Program& program, const Expr& expr, const Program::Value* inputs);
 
   uint32_t origin_ = 0;
