@@ -72,7 +72,11 @@ class Reducer {
   /// Whether the program that computes the value can add it up too.
   bool is_summed_as_computed(const LazyTensor& x, AxisSet axes,
                              const std::optional<Cut>& cut) const {
-    if (x.pieces.size() != 1) return false;
+    // A longer sum of float64 needs compensation.
+    constexpr int64_t kMostDoubles = 1024;
+    const bool is_accurate =
+        x.type == DataType::F32 || (x.type == DataType::F64 && group_size(x, axes) <= kMostDoubles);
+    if (x.pieces.size() != 1 || !is_accurate) return false;
     TensorShape shape = x.shape;
     if (cut) shape[cut->axis] = cut->length;
     const Access place =
@@ -106,7 +110,7 @@ class Reducer {
                   const std::optional<Access>& home = {}) {
     const std::optional<Cut> cut = cut_for(builder_, x, axes);
     const bool in_registers =
-        takes_dtype(op) && type == DataType::F32 && is_summed_as_computed(x, axes, cut);
+        takes_dtype(op) && type == x.type && is_summed_as_computed(x, axes, cut);
     if (!cut && !in_registers) builder_.keep(x);
     return once(op, x, axes, type, [&] {
       const Reduction partial = op == Reduction::kMean ? Reduction::kSum : op;
@@ -125,7 +129,7 @@ class Reducer {
     });
   }
 
-  /// A sum or a mean of float32. What is left to do of it fuses with its users.
+  /// A sum or a mean. What is left to do of it fuses with its users.
   LazyTensor sum_in_registers(Reduction op, LazyTensor& x, AxisSet axes) {
     const TensorShape shape = collapsed(x.shape, axes);
     const Access place = builder_.temporary(shape, DataType::F64, builder_.order_of(x));
@@ -133,7 +137,7 @@ class Reducer {
     LazyTensor sum = builder_.load(place, shape);
     LazyTensor count = builder_.scalar(static_cast<double>(group_size(x, axes)), DataType::F64);
     if (op == Reduction::kMean) sum = builder_.apply(Op::kDivide, {&sum, &count}, shape);
-    return builder_.cast(sum, DataType::F32);
+    return builder_.cast(sum, x.type);
   }
 
   /// var and std take two passes, as on whole tensors: for the means, and for the squares about

@@ -196,6 +196,7 @@ void check_random_program(Random& random, bool sums, int& generated) {
   const size_t outputs = sums ? 1 : random.pick({1, 1, 2, 3, 8});
   if (sums) trial.add(DataType::F64, random.pick({Spread::kPerRow, Spread::kScalar}), true);
   while (trial.count() < outputs) trial.add(type());
+  const DataType summed = random.pick({DataType::F32, DataType::F64});
   const bool is_tame = !random.one_in(3);
   for (int64_t left = random.between(1, 8); left > 0; --left) {
     const Spread spread = random.pick({Spread::kPerColumn, Spread::kPerRow, Spread::kScalar});
@@ -212,7 +213,7 @@ void check_random_program(Random& random, bool sums, int& generated) {
     }
     Value value = random_terms(program, choices, values, usual);
     for (size_t k = 0; k < outputs; ++k) {
-      program.output(k, program.cast(value, sums ? DataType::F32 : trial.type(k)));
+      program.output(k, program.cast(value, sums ? summed : trial.type(k)));
       value = values[choices.bits() % values.size()];
     }
     program.finish();

@@ -133,6 +133,8 @@ string spell(const Instruction& x, int length) {
                   {to, from, "0x1"});
     }
     default:
+      if (x.type == DataType::BOOL)
+        return line("kunpckbw", {mask(x.result), mask(x.inputs[1]), mask(x.inputs[0])});
       return line(is_512 ? "vinserti64x4" : "vinserti128",
                   {d, a, vec(x.inputs[1], length / 2), "0x1"});
   }

@@ -1,4 +1,4 @@
-"""float32 sums that are taken as their terms are computed."""
+"""Sums that are taken as their terms are computed."""
 
 import re
 
@@ -46,9 +46,19 @@ def test_every_element_counts_once(isa, reduce, shape, axis):
 
 
 @pytest.mark.parametrize("term", [np.sign, lambda x: x.astype(np.int8).astype(np.float32)])
-def test_a_term_that_no_chain_computes(isa, term):
+def test_a_term_with_a_sign_or_casts(isa, term):
     x = integers((40, 320), 3)
     np.testing.assert_array_equal(strict(lambda x: term(x).sum(1))(x), term(x).sum(1), strict=True)
+
+
+@pytest.mark.parametrize(("length", "as_computed"), [(64, True), (1023, True), (1025, False)])
+def test_only_short_sums_of_float64_go_without_compensation(isa, length, as_computed):
+    def function(x):
+        return (x * x + 1).sum(1), (x * 3).mean(1)
+
+    x, fused = integers((40, length), 3).astype(np.float64), strict(function)
+    assert is_summed_as_computed(fused, x) == as_computed
+    np.testing.assert_array_equal(fused(x), function(x), strict=True)
 
 
 def test_a_term_from_a_table(isa):

@@ -298,20 +298,24 @@ Program::Value ExprPool::emit(Program& program, const Expr& expr, const Program:
              : program.dequantize(inputs[0], inputs[1], inputs[2]);
 }
 
-Program ExprPool::program_for(const std::vector<ExprId>& roots) const {
+Program ExprPool::program_for(const std::vector<ExprId>& roots,
+                              const std::vector<ExprId>& order) const {
   Program program(get_isa());
   const std::vector<ExprId> parts = parts_of(roots);
-  std::vector<Program::Value> values;
-  values.reserve(parts.size());
+  std::vector<Program::Value> values(parts.size());
   size_t operand = roots.size();
-  for (const ExprId part : parts) {
+  const auto add_term = [&](ExprId part) {
     const Expr& expr = exprs_[part];
     Program::Value inputs[kMaxArity] = {};
     for (size_t i = 0; i < expr.inputs.size(); ++i)
       inputs[i] = values[visits_[expr.inputs[i]].place];
-    values.push_back(access_of(part) != nullptr ? program.input(operand++, expr.type)
-                                                : emit(program, expr, inputs));
+    values[visits_[part].place] = access_of(part) != nullptr ? program.input(operand++, expr.type)
+                                                             : emit(program, expr, inputs);
+  };
+  for (const ExprId part : parts) {
+    if (is_leaf(part) || is_scalar(part)) add_term(part);
   }
+  for (const ExprId part : order) add_term(part);
   for (size_t output = 0; output < roots.size(); ++output) {
     program.output(output, values[visits_[roots[output]].place]);
   }

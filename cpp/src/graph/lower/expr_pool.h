@@ -93,8 +93,9 @@ class ExprPool {
   /// Without its inputs.
   Size own_size_of(ExprId id) const;
   Size size_of(const std::vector<ExprId>& roots) const;
-  /// Its operands are one output for each root, and then `loads_of(roots)`.
-  Program program_for(const std::vector<ExprId>& roots) const;
+  /// Its operands are one output for each root, and then `loads_of(roots)`. `order` has the parts
+  /// that are neither leaves nor scalars.
+  Program program_for(const std::vector<ExprId>& roots, const std::vector<ExprId>& order) const;
 
  private:
   struct Literal {

@@ -7,6 +7,7 @@
 
 #include "graph/lower/channels.h"
 #include "graph/lower/partition.h"
+#include "graph/lower/term_order.h"
 
 namespace lanewise::graph {
 namespace {
@@ -108,7 +109,9 @@ Step step_for(const ExprPool& exprs, const Assignments& group) {
   // A program writes a bool as 0 or 1, whatever it was.
   const bool is_copy = roots.size() == 1 && exprs.access_of(roots[0]) != nullptr &&
                        group[0].place.type != DataType::BOOL;
-  if (!is_copy) step.work = MapWork{std::make_shared<const Program>(exprs.program_for(roots))};
+  if (is_copy) return step;
+  const TermOrder order = order_with_least_pressure(exprs, roots);
+  step.work = MapWork{std::make_shared<const Program>(exprs.program_for(roots, order.ids))};
   return step;
 }
 
@@ -142,8 +145,7 @@ std::vector<Step> steps_for(ExprPool& exprs, const std::vector<Assignment>& assi
 }
 
 bool can_sum_as_computed(const ExprPool& exprs, const Assignment& sums) {
-  if (exprs.type_of(sums.expr) != DataType::F32 || exprs.access_of(sums.expr) != nullptr ||
-      !exprs.size_of({sums.expr}).fits_a_program(1))
+  if (exprs.access_of(sums.expr) != nullptr || !exprs.size_of({sums.expr}).fits_a_program(1))
     return false;
   std::vector<Access> accesses = exprs.loads_of({sums.expr});
   accesses.insert(accesses.begin(), sums.place);

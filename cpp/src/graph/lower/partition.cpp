@@ -6,55 +6,13 @@
 #include <unordered_set>
 #include <utility>
 
+#include "graph/lower/term_order.h"
+
 namespace lanewise::graph {
 namespace {
 
 // What one more program costs, in loads and stores of an element.
 constexpr size_t kStreamsPerProgram = 4;
-
-/// Expressions in an order in which they can be computed, with their live ranges.
-struct TermOrder {
-  TermOrder(const ExprPool& exprs, std::vector<ExprId> in_order)
-      : ids(std::move(in_order)), last_use(ids.size()) {
-    positions.reserve(ids.size());
-    for (size_t position = 0; position < ids.size(); ++position) {
-      positions.emplace(ids[position], position);
-      last_use[position] = position;
-      for (const ExprId input : exprs.inputs_of(ids[position])) {
-        if (const size_t* source = position_of(input)) last_use[*source] = position;
-      }
-    }
-    for (size_t position = 0; position < ids.size(); ++position)
-      pressure +=
-          (last_use[position] - position) * data_size_from_type(exprs.type_of(ids[position]));
-  }
-
-  /// Null for a leaf or a scalar.
-  const size_t* position_of(ExprId expr) const {
-    const auto found = positions.find(expr);
-    return found != positions.end() ? &found->second : nullptr;
-  }
-
-  std::vector<ExprId> ids;
-  std::vector<size_t> last_use;
-  std::unordered_map<ExprId, size_t> positions;
-  /// The live bytes, summed over all positions.
-  size_t pressure = 0;
-};
-
-/// Depth first suits a sum of many parts. The order in which they were written suits a loop with
-/// several variables, where depth first would finish one before it began the next.
-TermOrder order_with_least_pressure(const ExprPool& exprs, const std::vector<ExprId>& roots) {
-  std::vector<ExprId> parts = exprs.parts_of(roots);
-  const auto is_repeated = [&exprs](ExprId expr) {
-    return exprs.is_leaf(expr) || exprs.is_scalar(expr);
-  };
-  parts.erase(std::remove_if(parts.begin(), parts.end(), is_repeated), parts.end());
-  TermOrder depth_first(exprs, parts);
-  std::sort(parts.begin(), parts.end());
-  TermOrder as_written(exprs, std::move(parts));
-  return std::move(as_written.pressure < depth_first.pressure ? as_written : depth_first);
-}
 
 class Partitioner {
  public:

@@ -85,6 +85,7 @@ class Encoder : Writer {
         vector(x_.immediate == 64 ? kVextracti64x4 : form, x_.immediate, a_, 0, d_);
         return put({1});
       case Opcode::kJoin:
+        if (x_.type == DataType::BOOL) return vex(form, 32, d_, b_, a_);
         whole(form, d_, a_, b_);
         return put({1});
       default:

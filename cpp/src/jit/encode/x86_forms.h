@@ -123,6 +123,7 @@ inline constexpr Row kRows[] = {
     {Opcode::kUpperHalf, kU32, {k66, k0F3A, 0x39}},         // vextracti128, vextracti32x4
     {Opcode::kJoin, kU32, {k66, k0F3A, 0x38}, kVex},        // vinserti128
     {Opcode::kJoin, kU32, {k66, k0F3A, 0x3A, kW1}, kEvex},  // vinserti64x4
+    {Opcode::kJoin, kMask, {k66, k0F, 0x4B}, kEvex},        // kunpckbw
 };
 
 constexpr Form kVextracti64x4{k66, k0F3A, 0x3B, kW1};

@@ -49,7 +49,7 @@ enum class Opcode : uint8_t {
   /// The reverse. Integers of 4 bytes must fit the type, and those of 8 keep their low bits.
   kNarrow,
   kUpperHalf,  ///< Brings down the upper half of as many low bytes as the immediate says.
-  kJoin,       ///< The lower half of a, and then that of b.
+  kJoin,       ///< The lower half of a, and then that of b. It takes mask registers too.
 
   // The immediate counts the bytes that these three move. The type BOOL stands for a mask register.
   kLoad,

@@ -102,6 +102,8 @@ inline Flags truth_of(const Columns& x, bool wide, int part) {
   if (x.flag_bytes == (wide ? 8 : 4)) return x.flags[part];
   if (x.type == DataType::F64) return flags_from(x.part<double>(part) != Vec<double>(0));
   if (x.type == DataType::F32) return x.part<float>() != Vec<float>(0);
+  if (x.flag_bytes == 8 && trace->target().has_masks())
+    return {emit<bool>(Opcode::kJoin, x.flags[0].id, x.flags[1].id), x.flags[0].is_inverted};
   if (is_wide(x.type)) return flags_from(x.part<int64_t>(part) != Vec<int64_t>(0));
   const Vec<int32_t> v = is_half(x.type) ? x.part<int32_t>() & 0x7FFF : x.part<int32_t>();
   return wide ? flags_from(widen_part<int64_t>(v, part) != Vec<int64_t>(0)) : v != Vec<int32_t>(0);
@@ -122,8 +124,12 @@ Columns bools_of(bool wide, Flag flag) {
     bools.flags[part] = flag(part);
     bools.parts[part] = keep_bits(bools.flags[part], wide, 1);
   }
-  if (wide)
-    bools.parts[0] = pack_wrapped<int32_t>(bools.part<int64_t>(0), bools.part<int64_t>(1)).id();
+  if (wide) {
+    bools.parts[0] =
+        trace->target().has_masks()
+            ? keep_bits(truth_of(bools, false, 0), false, 1)
+            : pack_wrapped<int32_t>(bools.part<int64_t>(0), bools.part<int64_t>(1)).id();
+  }
   return bools;
 }
 

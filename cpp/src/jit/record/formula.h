@@ -30,7 +30,7 @@ enum class NodeKind : uint8_t {
   // These three write the operand `index`. They come last, so an output may replace any input.
   kStore,
   kStream,
-  kSum,  ///< Adds up each row of float32 into a float64, as `ukernels::row_sums` does.
+  kSum,  ///< Adds up each row of floats into a float64, as `ukernels::row_sums` does.
 };
 
 struct Node {

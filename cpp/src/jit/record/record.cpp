@@ -162,17 +162,31 @@ class FormulaRecorder {
     for (const Instruction& move : stores_) trace->add(move);
   }
 
+  /// One vector, for the steps that are unrolled together.
+  Value add_steps(const Columns& x) const {
+    Value whole = x.parts[0];
+    Value partial = keep_if({tail_.narrow}, x.part<float>()).id();
+    if (is_wide(x.type)) {
+      const auto in_use = [&](int part) {
+        return keep_if({tail_.wide[part]}, x.part<double>(part));
+      };
+      whole = (x.part<double>(0) + x.part<double>(1)).id();
+      partial = (in_use(0) + in_use(1)).id();
+    }
+    const Value step =
+        trace->add(Instruction(Opcode::kIfTail, x.type, partial, whole).in(Section::kStep));
+    return trace->add(Instruction(Opcode::kAddCopies, x.type, step));
+  }
+
   void sum(const Node& node) const {
     const auto moved = [](Value v, Section section) {
       return Vec<double>::of(trace->add(Instruction(Opcode::kMove, DataType::U32, v).in(section)));
     };
-    const Vec<float> x = input(node, 0).part<float>();
-    const Value partial = keep_if({tail_.narrow}, x).id();
-    const Value terms =
-        trace->add(Instruction(Opcode::kIfTail, DataType::F32, partial, x.id()).in(Section::kStep));
-    const auto group = Vec<float>::of(emit<float>(Opcode::kAddCopies, terms));
+    const Value group = add_steps(input(node, 0));
+    const auto floats = Vec<float>::of(group);
     const Vec<double> sums = moved(Vec<double>(0).id(), Section::kRowStart);
-    emit<double>(Opcode::kAccumulate, sums.id(), (low_doubles(group) + high_doubles(group)).id());
+    emit<double>(Opcode::kAccumulate, sums.id(),
+                 is_wide(node.type()) ? group : (low_doubles(floats) + high_doubles(floats)).id());
 
     Vec<double> total = moved(sums.id(), Section::kRowEnd);
     for (int32_t bytes = target_.vector_bytes; bytes > 8; bytes /= 2)

@@ -107,6 +107,7 @@ constexpr uint64_t bits_of_one(DataType type) {
 
 inline Columns from_bools(const Columns& x, DataType type) {
   const bool wide = is_wide(type);
+  if (x.flag_bytes == 8 && is_integer(type) && !wide) return {type, {x.parts[0]}};
   Columns result{type};
   result.flag_bytes = wide ? 8 : 4;
   for (int part = 0; part < part_count(wide); ++part) {

@@ -91,12 +91,23 @@ void BlockProgram::run_stages(const Block& block) const {
   });
 }
 
+/// The whole pieces of a row become the rows of one block.
+void BlockProgram::run_long_sums(const Block& block) const {
+  const BlockOperands& own = whole_.op_loops.operands();
+  const int64_t pieces = block.cols / kSummedCols;
+  const int64_t rest = block.cols % kSummedCols;
+  Rows moved[Program::kMaxOperands];
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const Block folded = own.part_of(block, row, 0, {pieces, kSummedCols}, moved);
+    for (size_t k = 0; k < own.count(); ++k) moved[k].stride = kSummedCols * own.col_stride(k);
+    whole_.run(folded);
+    if (rest != 0) whole_.run(own.part_of(block, row, block.cols - rest, {1, rest}, moved));
+  }
+}
+
 void BlockProgram::run(const Block& block) const {
   if (staged_ != nullptr) return run_stages(block);
-  if (!whole_.program.is_summed() || block.cols <= kSummedCols) return whole_.run(block);
-  Rows moved[Program::kMaxOperands];
-  whole_.op_loops.operands().for_each_part(block, kSummedCols, moved,
-                                           [this](const Block& part) { whole_.run(part); });
+  whole_.program.is_summed() && block.cols > kSummedCols ? run_long_sums(block) : whole_.run(block);
 }
 
 void BlockProgram::describe(std::vector<std::string>& names) const {

@@ -42,6 +42,7 @@ class BlockProgram {
   struct Staged;
 
   void run_stages(const ukernels::Block& block) const;
+  void run_long_sums(const ukernels::Block& block) const;
 
   Runner whole_;
   std::unique_ptr<const Staged> staged_;

@@ -28,7 +28,7 @@ class CpuProgramKernel final : public CpuKernel {
 
   enum class Result {
     kStored,
-    /// The only output, of float32, goes to an operand of float64. Along the axes where that has no
+    /// The only output, of floats, goes to an operand of float64. Along the axes where that has no
     /// stride, the elements are summed: pairwise a few vectors at a time, and those sums in
     /// float64.
     kSummed,

@@ -114,7 +114,7 @@ int64_t GeneratedLoop::unaligned_cols(const Block& row, const BlockOperands& ope
 }
 
 void GeneratedLoop::run(const Block& block, const OpLoops& op_loops) const {
-  constexpr int64_t kWorthAligning = 2048;
+  constexpr int64_t kWorthAligning = 4096;
   // The bits of a sum must not depend on addresses.
   if (block.cols < kWorthAligning || is_summed_) return run_resuming(block, op_loops);
   const BlockOperands& operands = op_loops.operands();

@@ -209,10 +209,11 @@ Program Program::with_constants(uint32_t operands, const std::byte* const* origi
 }
 
 void Program::sum_output() {
-  Term sum(Kind::kCast, DataType::F32);
+  const ukernels::RowSumTable& sums = *ukernels::row_sums_for(isa);
+  Term sum(Kind::kCast, type_of(outputs[0].term));
   sum.inputs[sum.arity++] = std::exchange(outputs[0].term, terms.size());
   sum.is_sum = true;
-  sum.loop = ukernels::row_sums_for(isa)->add;
+  sum.loop = sum.type == DataType::F32 ? sums.add_floats : sums.add_doubles;
   terms.push_back(sum);
 }
 

@@ -104,7 +104,7 @@ class Program {
   void append(const Program& other, size_t operand, Value value);
   /// A copy, with these input operands replaced by the elements at their addresses in `origins`.
   Program with_constants(uint32_t operands, const std::byte* const* origins) const;
-  /// Has the only output, of float32, summed instead of stored.
+  /// Has the only output, of float32 or float64, summed instead of stored.
   void sum_output();
   /// Has each output that is merely one of these input operands computed as a copy of it.
   void copy_inputs(uint32_t operands);

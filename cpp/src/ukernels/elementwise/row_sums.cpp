@@ -7,26 +7,38 @@ namespace {
 
 using namespace simd;
 
+template <class T>
 void add_row(const Span& span) {
-  constexpr int64_t kLanes = Vec<float>::kLanes;
+  constexpr int64_t kStep = Vec<float>::kLanes;
+  constexpr int64_t kStepBytes = kStep * sizeof(T);
   const std::byte* at = span.inputs[0];
-  std::byte repeated[kVectorBytes];
+  std::byte repeated[kStepBytes];
   if (span.splats != 0) {
-    store(repeated, Vec<float>(load_scalar<float>(at)));
+    for (int64_t i = 0; i < kStep; ++i)
+      store_scalar(repeated + (i * sizeof(T)), load_scalar<T>(at));
     at = repeated;
   }
-  const int64_t stride = span.splats != 0 ? 0 : kVectorBytes;
-  const auto vector = [&](int index)
-                          LANEWISE_INLINE_LAMBDA { return load<float>(at + (index * stride)); };
+  const int64_t stride = span.splats != 0 ? 0 : kStepBytes;
+  const auto step = [&](int index) LANEWISE_INLINE_LAMBDA {
+    const std::byte* from = at + (index * stride);
+    if constexpr (kIs<T, double>) return load<T>(from) + load<T>(from + kVectorBytes);
+    return load<T>(from);
+  };
   Vec<double> sums = 0;
-  const auto add = [&sums](Vec<float> v)
-                       LANEWISE_INLINE_LAMBDA { sums = sums + (low_doubles(v) + high_doubles(v)); };
+  const auto add = [&sums](Vec<T> v) LANEWISE_INLINE_LAMBDA {
+    if constexpr (kIs<T, float>) sums = sums + (low_doubles(v) + high_doubles(v));
+    if constexpr (kIs<T, double>) sums = sums + v;
+  };
 
   int64_t left = span.count;
-  for (; left >= 4 * kLanes; left -= 4 * kLanes, at += 4 * stride)
-    add((vector(0) + vector(1)) + (vector(2) + vector(3)));
-  for (; left >= kLanes; left -= kLanes, at += stride) add(vector(0));
-  if (left > 0) add(load_partial<float>(at, left * sizeof(float)));
+  for (; left >= 4 * kStep; left -= 4 * kStep, at += 4 * stride)
+    add((step(0) + step(1)) + (step(2) + step(3)));
+  for (; left >= kStep; left -= kStep, at += stride) add(step(0));
+  if (const int64_t bytes = left * sizeof(T); bytes > kVectorBytes) {
+    add(load<T>(at) + load_partial<T>(at + kVectorBytes, bytes - kVectorBytes));
+  } else if (bytes > 0) {
+    add(load_partial<T>(at, bytes));
+  }
 
   for (int half = Vec<double>::kLanes / 2; half > 0; half /= 2) {
     for (int lane = 0; lane < half; ++lane) sums.raw[lane] += sums.raw[lane + half];
@@ -36,6 +48,6 @@ void add_row(const Span& span) {
 
 }  // namespace
 
-constexpr RowSumTable row_sums = {add_row};
+constexpr RowSumTable row_sums = {add_row<float>, add_row<double>};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET
