@@ -121,7 +121,7 @@ void hold_scalars(Op op, const py::handle* values, const DataType* given, ArrayT
   if (infinite_count == 2 && info_of(op).rule == TypeRule::kPredicate) hold_order(values, tensors);
 }
 
-py::object array_of(const ArrayTensor& scalar) {
+py::object as_0d_array(const ArrayTensor& scalar) {
   const ITensorInfo& info = *scalar.info();
   py::object array = new_array(info, dtype_for(info.data_type()));
   std::memcpy(PyArray_DATA(as_array(array)), scalar.buffer(), info.element_size());
@@ -155,7 +155,7 @@ py::object weak_operands(py::handle primitive, py::handle inputs) {
   hold_scalars(*op, values, types, scalars);
   py::dict arrays;
   for (size_t i = 0; i < count; ++i) {
-    if (types[i] == DataType::UNKNOWN) arrays[py::int_(i)] = array_of(scalars[i]);
+    if (types[i] == DataType::UNKNOWN) arrays[py::int_(i)] = as_0d_array(scalars[i]);
   }
   return arrays;
 }
