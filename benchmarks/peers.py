@@ -147,7 +147,7 @@ def _numba_module(name: str, parallel: bool) -> ModuleType:
     Numba keys its disk cache by a file's path and age, and not by the `parallel` option. With
     copies, serial and parallel builds stay apart and every checkout shares them.
     """
-    source = (Path(__file__).parent / "tables" / f"{name}.py").read_text()
+    source = (Path(__file__).parent / "numba_loops" / f"{name}.py").read_text()
     path = cache.directory("numba") / f"loops_{cache.digest(source, str(parallel))}.py"
     if not path.exists():
         path.write_text(source)

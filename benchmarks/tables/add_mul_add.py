@@ -101,7 +101,7 @@ def _channels_last(x1: Array, x2: Array, mul: Array, add: Array) -> list[Recipe]
         x1, x2 = x1.reshape(height, -1), x2.reshape(height, -1)
         mul, add = np.tile(mul, width), np.tile(add, width)
     wide = (mul.astype(np.float32), add.astype(np.float32))
-    loop = peers.numba(f"numba_kernels.add_mul_add_{x1.dtype.name}", x1, x2, *wide)
+    loop = peers.numba(f"kernels.add_mul_add_{x1.dtype.name}", x1, x2, *wide)
     return [*recipes, *_recipes(x1, x2, mul, add), loop]
 
 
@@ -125,10 +125,8 @@ def _channels_first(x1: Array, x2: Array, mul: Array, add: Array) -> list[Recipe
             mean=mean,
             var=var,
         ),
-        peers.numba(
-            "numba_kernels.add_mul_add_planes", x1.reshape(planes), x2.reshape(planes), mul, add
-        ),
-        peers.numba("numba_kernels.add_mul_add_float32", *rows, variant="expanded"),
+        peers.numba("kernels.add_mul_add_planes", x1.reshape(planes), x2.reshape(planes), mul, add),
+        peers.numba("kernels.add_mul_add_float32", *rows, variant="expanded"),
     ]
 
 
@@ -210,9 +208,7 @@ def quantized(shape: Shape, dtype: str) -> Case:
             peers.torch_eager(torch_in_place, *folded),
             peers.torch_compile(torch_expression, *folded),
             onnx,
-            peers.numba(
-                "numba_kernels.add_mul_add_codes", *folded, np.float32(z_out), np.float32(high)
-            ),
+            peers.numba("kernels.add_mul_add_codes", *folded, np.float32(z_out), np.float32(high)),
         ],
         peer_tolerance=Tolerance(absolute=1),
         baselines={OUR_FLOAT32: floats(shape)},

@@ -74,7 +74,7 @@ def four_ops(shape: Shape, dtype: str) -> Case:
         peers.onnxruntime(nodes, {"x": x, "y": y}, a=a, b=b),
         peers.numexpr("((x - y) * a + b) * x", x=x, y=y, a=a, b=b),
         peers.jax_jit(lambda jax, x, y: four(x, y), x, y),
-        peers.numba("numba_fused.four_ops", x.ravel(), y.ravel(), a, b),
+        peers.numba("fused.four_ops", x.ravel(), y.ravel(), a, b),
         peers.opencv(lambda cv2: partial(opencv, cv2)),
     ]
     return _case(four, x, y, recipes)
@@ -110,7 +110,7 @@ def twelve_ops(shape: Shape, dtype: str) -> Case:
         peers.onnxruntime(nodes, {"x": x, "y": y}, **constants),
         peers.numexpr(expression, x=x, y=y, **constants),
         peers.jax_jit(lambda jax, x, y: twelve(x, y), x, y),
-        peers.numba("numba_fused.twelve_ops", x.ravel(), y.ravel(), *constants.values()),
+        peers.numba("fused.twelve_ops", x.ravel(), y.ravel(), *constants.values()),
         peers.opencv(lambda cv2: partial(opencv, cv2)),
     ]
     return _case(twelve, x, y, recipes)

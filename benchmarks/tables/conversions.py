@@ -37,7 +37,7 @@ def quantize(shape: Shape) -> Case:
         peers.torch_eager(torch_builtin, x, variant="quantize_per_tensor"),
         peers.onnxruntime("out = QuantizeLinear(x, scale, zero)", {"x": x}, **_CONSTANTS),
         peers.numba(
-            "numba_operators.quantize", x.ravel(), np.float32(1 / _SCALE), np.float32(_ZERO_POINT)
+            "operators.quantize", x.ravel(), np.float32(1 / _SCALE), np.float32(_ZERO_POINT)
         ),
         peers.opencv(
             lambda cv2: partial(cv2.addWeighted, x, 1 / _SCALE, x, 0, _ZERO_POINT, dtype=cv2.CV_8S)
@@ -66,9 +66,7 @@ def dequantize(shape: Shape) -> Case:
         *peers.torch_both(lambda torch, q: q.float().sub_(_ZERO_POINT).mul_(_SCALE), q),
         peers.torch_bound(wrap_for_torch, q, variant="quantized tensor"),
         peers.onnxruntime("out = DequantizeLinear(q, scale, zero)", {"q": q}, **_CONSTANTS),
-        peers.numba(
-            "numba_operators.dequantize", q.ravel(), np.float32(_SCALE), np.float32(_ZERO_POINT)
-        ),
+        peers.numba("operators.dequantize", q.ravel(), np.float32(_SCALE), np.float32(_ZERO_POINT)),
         peers.opencv(
             lambda cv2: partial(cv2.addWeighted, q, _SCALE, q, 0, offset, dtype=cv2.CV_32F)
         ),
@@ -82,7 +80,7 @@ def astype(shape: Shape, dtype: str) -> Case:
     recipes = [
         peers.numpy(x.astype, target),
         *peers.torch_both(lambda torch, x: x.to(getattr(torch, dtype)), x),
-        peers.numba(f"numba_kernels.astype_{dtype}", x.ravel()),
+        peers.numba(f"kernels.astype_{dtype}", x.ravel()),
     ]
     if dtype == "float16":  # ONNX Runtime cannot return bfloat16 to NumPy.
         recipes.append(peers.onnxruntime("out = Cast<to=10>(x)", {"x": x}))

@@ -33,7 +33,7 @@ def _first_call(contender: str, threads: int, x: Array, y: Array) -> Call:
 
     from numba import njit
 
-    from .numba_fused import twelve_ops
+    from ..numba_loops.fused import twelve_ops
 
     def call(out: Array) -> Array:
         loop = njit(twelve_ops, fastmath=True, error_model="numpy")

@@ -76,7 +76,7 @@ def normalise(shape: Shape) -> Case:
         peers.onnxruntime(nodes, {"image": image}, order=[2, 1, 0], scale=_SCALE, shift=_SHIFT),
         peers.numexpr("x * scale + shift", x=planes, scale=_SCALE, shift=_SHIFT),
         peers.jax_jit(_jax, image),
-        peers.numba("numba_fused.normalise", image, _SCALE.ravel(), _SHIFT.ravel()),
+        peers.numba("fused.normalise", image, _SCALE.ravel(), _SHIFT.ravel()),
         peers.opencv(partial(_opencv_planes, image), "split"),
         peers.opencv(partial(_opencv_blob, image), "blobFromImage"),
     ]

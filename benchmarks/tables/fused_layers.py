@@ -33,7 +33,7 @@ def bias_gelu_residual(shape: Shape) -> Case:
         *peers.torch_both(torch_form, x, bias, residual),
         peers.onnxruntime(nodes, {"x": x, "residual": residual}, bias=bias),
         peers.jax_jit(lambda jax, x, b, r: jax.nn.gelu(x + b, False) + r, x, bias, residual),
-        peers.numba("numba_fused.bias_gelu_residual", x, bias, residual),
+        peers.numba("fused.bias_gelu_residual", x, bias, residual),
     ]
     s = (x + bias).astype(np.float64)
     expected = (s / 2 * np.vectorize(math.erfc)(-s / math.sqrt(2)) + residual).astype(np.float32)
@@ -64,7 +64,7 @@ def swiglu(shape: Shape) -> Case:
         peers.onnxruntime(nodes, {"gate": gate, "up": up}),
         peers.numexpr("gate / (1 + exp(-gate)) * up", gate=gate, up=up),
         peers.jax_jit(lambda jax, gate, up: jax.nn.silu(gate) * up, gate, up),
-        peers.numba("numba_fused.swiglu", gate.ravel(), up.ravel()),
+        peers.numba("fused.swiglu", gate.ravel(), up.ravel()),
     ]
     expected = layer(gate.astype(np.float64), up).astype(np.float32)
     call = partial(lw.fuse(layer), gate, up)
@@ -117,8 +117,8 @@ def requantize(shape: Shape) -> Case:
         *peers.torch_both(torch_form, codes),
         peers.onnxruntime(nodes, {"codes": codes}, **constants),
         peers.jax_jit(jax_form, codes),
-        peers.numba("numba_fused.requantize", codes.ravel(), *folded, variant="arithmetic"),
-        peers.numba("numba_fused.look_up", as_bytes.ravel(), table, variant="table"),
+        peers.numba("fused.requantize", codes.ravel(), *folded, variant="arithmetic"),
+        peers.numba("fused.look_up", as_bytes.ravel(), table, variant="table"),
         peers.opencv(lambda cv2: partial(cv2.LUT, as_bytes, table)),
     ]
     call = partial(lw.fuse(layer), lw.QuantizedArray(codes, before))

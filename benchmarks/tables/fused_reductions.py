@@ -45,7 +45,7 @@ def softmax(shape: Shape) -> Case:
         *peers.torch_both(lambda torch, x, penalty: torch.softmax(x + penalty, -1), x, penalty),
         peers.onnxruntime(nodes, {"x": x, "penalty": penalty}),
         peers.jax_jit(lambda jax, x, penalty: jax.nn.softmax(x + penalty), x, penalty),
-        peers.numba("numba_fused.masked_softmax", x, mask),
+        peers.numba("fused.masked_softmax", x, mask),
     ]
     expected = masked_softmax(x.astype(np.float64), mask).astype(np.float32)
     call, tolerance = partial(lw.fuse(masked_softmax), x, mask), built_in.tolerance
@@ -91,7 +91,7 @@ def squared_distance(shape: Shape) -> Case:
         peers.onnxruntime(nodes, {"x": x, "y": y}),
         peers.numexpr("sum((x - y) ** 2)", x=x, y=y),
         peers.jax_jit(lambda jax, x, y: ((x - y) ** 2).sum(), x, y),
-        peers.numba("numba_fused.squared_distance", x.ravel(), y.ravel()),
+        peers.numba("fused.squared_distance", x.ravel(), y.ravel()),
         peers.opencv(lambda cv2: lambda: np.float32(cv2.norm(x, y, cv2.NORM_L2SQR))),
     ]
     expected = np.asarray(distance(x.astype(np.float64), y), np.float32)

@@ -28,11 +28,8 @@ def _transposing(x: Array) -> list[Recipe]:
     """The peers that have a special way with a 2-D array."""
     return [
         peers.opencv(lambda cv2: partial(cv2.transpose, x)),
-        *(
-            peers.numba("numba_kernels.transpose", x, n, variant=f"tiles of {n}")
-            for n in (8, 32, 128)
-        ),
-        peers.numba("numba_kernels.transpose_strips", x, variant="strips"),
+        *(peers.numba("kernels.transpose", x, n, variant=f"tiles of {n}") for n in (8, 32, 128)),
+        peers.numba("kernels.transpose_strips", x, variant="strips"),
     ]
 
 
@@ -69,7 +66,7 @@ def hwc_to_chw(shape: Shape) -> Case:
     recipes = [
         *_permuting(x, axes),
         peers.opencv(bind_opencv),
-        peers.numba("numba_kernels.split_three_channels", x.reshape(len(x), -1)),
+        peers.numba("kernels.split_three_channels", x.reshape(len(x), -1)),
     ]
     return Case(partial(lw.transpose, x, axes), expected, (x,), recipes)
 
@@ -89,7 +86,7 @@ def merge_heads(shape: Shape) -> Case:
     x, axes = values(shape, np.float32, 1), (0, 2, 1, 3)
     recipes = [
         *_permuting(x, axes),
-        peers.numba("numba_kernels.merge_heads", x),
+        peers.numba("kernels.merge_heads", x),
         peers.opencv(lambda cv2: partial(cv2.transposeND, x, axes)),
     ]
     return _reshaping(x.transpose(axes), (shape[0], shape[2], -1), x, recipes)
@@ -107,7 +104,7 @@ def flatten_sliced(shape: Shape) -> Case:
             "out = Slice(x, start, stop, axis)", {"x": x}, start=[start], stop=[stop], axis=[1]
         ),
         peers.numexpr("x", x=view),
-        peers.numba("numba_kernels.copy_columns", x, start, stop),
+        peers.numba("kernels.copy_columns", x, start, stop),
         peers.opencv(lambda cv2: partial(cv2.copyTo, view, None)),
     ]
     return _reshaping(view, (-1,), view, recipes)

@@ -35,7 +35,7 @@ def softmax(shape: Shape, axis: int) -> Case:
         peers.numpy(numpy, x),
         *peers.torch_both(lambda torch, x: torch.softmax(x, axis), x),
         peers.onnxruntime(f"out = Softmax<axis={axis}>(x)", {"x": x}),
-        peers.numba(f"numba_operators.softmax_axis{axis}", x),
+        peers.numba(f"operators.softmax_axis{axis}", x),
     ]
     exact = numpy(x.astype(np.float64))
     return _case(partial(lw.softmax, x, axis), exact, recipes, Tolerance(32 * _ULP))
@@ -67,7 +67,7 @@ def layer_norm(shape: Shape) -> Case:
         peers.numpy(_layer_norm, x, weight, bias),
         *peers.torch_both(torch_form, x, weight, bias),
         peers.onnxruntime(node, {"x": x}, weight=weight, bias=bias),
-        peers.numba("numba_operators.layer_norm", x, weight, bias, np.float32(_EPS)),
+        peers.numba("operators.layer_norm", x, weight, bias, np.float32(_EPS)),
     ]
     call = partial(lw.layer_norm, x, weight, bias, eps=_EPS)
     exact = _layer_norm(x.astype(np.float64), weight, bias)
@@ -81,7 +81,7 @@ def rms_norm(shape: Shape) -> Case:
         peers.numpy(_rms_norm, x, weight),
         *peers.torch_both(lambda torch, x, w: torch.rms_norm(x, w.shape, w, _EPS), x, weight),
         peers.onnxruntime(node, {"x": x}, weight=weight),
-        peers.numba("numba_operators.rms_norm", x, weight, np.float32(_EPS)),
+        peers.numba("operators.rms_norm", x, weight, np.float32(_EPS)),
     ]
     exact = _rms_norm(x.astype(np.float64), weight)
     return _case(partial(lw.rms_norm, x, weight, eps=_EPS), exact, recipes, Tolerance(16 * _ULP))
@@ -95,7 +95,7 @@ def _unary(name: str, x: Array, exact: Callable[[Array], Array], *others: Recipe
         *others,
         *peers.torch_both(torch_form, x),
         peers.onnxruntime(f"out = {name.capitalize()}(x)", {"x": x}),
-        peers.numba(f"numba_operators.{name}", x.ravel()),
+        peers.numba(f"operators.{name}", x.ravel()),
     ]
     # 4 ULP, and half a ULP for rounding the reference.
     tolerance = Tolerance(4.5 * _ULP, 2 * _ULP if name == "gelu" else 0)
@@ -138,7 +138,7 @@ def add(shape: Shape) -> Case:
         *peers.torch_both(lambda torch, x, y: x + y, x, y),
         peers.onnxruntime("out = Add(x, y)", {"x": x, "y": y}),
         peers.numexpr("x + y", x=x, y=y),
-        peers.numba("numba_operators.add", x.ravel(), y.ravel()),
+        peers.numba("operators.add", x.ravel(), y.ravel()),
         peers.opencv(lambda cv2: partial(cv2.add, x, y)),
     ]
     return Case(partial(lw.add, x, y), x + y, (x, y), recipes)

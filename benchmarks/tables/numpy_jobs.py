@@ -18,7 +18,7 @@ GROUP_SPEEDUPS = {_PIPELINES: 4.5, _EVERYDAY: 3.5}
 _OVERHEAD_FACTOR = 1.2
 _PER_CALL, _PER_OPERATION, _PER_PLAN = 2e-6, 0.3e-6, 1e-3
 
-# These also have a loop in numba_jobs.py.
+# These also have a loop in numba_loops/jobs.py.
 _BY_HAND = ("nbody_acceleration", "kmeans_step", "mandelbrot")
 
 _MakeArgs = Callable[[np.random.Generator], tuple[Any, ...]]
@@ -34,7 +34,7 @@ def _job(function: Callable[..., Any], make_args: _MakeArgs) -> Job:
         args = make_args(np.random.default_rng(1))
         return _adam_calls(*args) if function is everyday.adam_step else itertools.repeat(args)
 
-    loop = f"numba_jobs.{function.__name__}" if function.__name__ in _BY_HAND else ""
+    loop = f"jobs.{function.__name__}" if function.__name__ in _BY_HAND else ""
     # Sums come in another order than NumPy's, and maths functions round differently.
     return Job(function, calls, Tolerance(1e-4, 1e-4), loop)
 

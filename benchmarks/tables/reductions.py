@@ -22,11 +22,11 @@ _FOLD = 320
 
 def _argmax_recipes(x: Array, axis: int) -> list[Recipe]:
     if x.shape[1] != 3:
-        loop = peers.numba(f"numba_operators.argmax_axis{axis}", x)
+        loop = peers.numba(f"operators.argmax_axis{axis}", x)
     elif axis == 0:
-        loop = peers.numba("numba_operators.argmax_axis0", x.reshape(-1, _FOLD * 3))
+        loop = peers.numba("operators.argmax_axis0", x.reshape(-1, _FOLD * 3))
     else:
-        loop = peers.numba("numba_operators.argmax_axis1_of_three", x.ravel())
+        loop = peers.numba("operators.argmax_axis1_of_three", x.ravel())
     return [
         loop,
         peers.torch_eager(lambda torch, x: x.max(axis).indices, x, variant="max"),
@@ -46,7 +46,7 @@ def _folded_recipes(x: Array, name: str, scale: np.float32) -> list[Recipe]:
         peers.numpy(lambda: reduce(reduce(wide, 0).reshape(-1, 3), 0), variant="folded"),
         peers.torch_eager(torch_form, wide, variant="folded"),
         peers.torch_compile(torch_form, wide, variant="folded"),
-        peers.numba(f"numba_operators.{'max' if name == 'max' else 'sum'}_axis0", wide, scale),
+        peers.numba(f"operators.{'max' if name == 'max' else 'sum'}_axis0", wide, scale),
     ]
 
 
@@ -78,13 +78,13 @@ def _value_recipes(x: Array, name: str, axis: int) -> list[Recipe]:
         recipes.append(peers.numpy(np.einsum, subscripts, x, weights, variant="einsum"))
         recipes.append(peers.torch_eager(product, x, weights, variant="matrix product"))
     if x.shape[1] != 3:
-        return [*recipes, peers.numba(f"numba_operators.{kind}_axis{axis}", x, scale)]
+        return [*recipes, peers.numba(f"operators.{kind}_axis{axis}", x, scale)]
     if axis == 0:
         return [*recipes, *_folded_recipes(x, name, scale)]
     return [
         *recipes,
         peers.numpy(_by_columns, x, name, variant="by columns"),
-        peers.numba(f"numba_operators.{kind}_axis1_of_three", x.ravel(), scale),
+        peers.numba(f"operators.{kind}_axis1_of_three", x.ravel(), scale),
     ]
 
 

@@ -28,7 +28,7 @@ def select(shape: Shape, dtype: str) -> Case:
         *peers.torch_both(lambda torch, cond, x, y: torch.where(cond, x, y), cond, x, y),
         peers.torch_compile(_torch_float_mask, mask, x, y, variant="float mask"),
         peers.onnxruntime("out = Where(cond, x, y)", {"cond": cond, "x": x, "y": y}),
-        peers.numba("numba_kernels.select", mask.ravel(), x.ravel(), y.ravel()),
+        peers.numba("kernels.select", mask.ravel(), x.ravel(), y.ravel()),
         peers.opencv(lambda cv2: lambda: cv2.copyTo(x, mask, y.copy())),
     ]
     if x.itemsize > 1:  # numexpr has no 8-bit type.
@@ -59,7 +59,7 @@ def masked_fill(shape: Shape) -> Case:
         ),
         peers.onnxruntime("out = Where(cond, x, fill)", {"cond": cond, "x": x}, fill=fill),
         peers.numexpr("where(cond, x, fill)", cond=cond, x=x, fill=fill),
-        peers.numba("numba_kernels.masked_fill", mask, rows, fill),
+        peers.numba("kernels.masked_fill", mask, rows, fill),
         peers.opencv(bind_opencv),
     ]
     return Case(partial(lw.where, cond, x, _FILL), np.where(cond, x, fill), (cond, x), recipes)

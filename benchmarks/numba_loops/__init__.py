@@ -1,0 +1,1 @@
+"""The loops that Numba compiles, as its expert would write them."""
