@@ -46,7 +46,9 @@ stage_avx512() {
 
 stage_sanitizers() {
   build sanitizers "$host" lanewise_tests -DLANEWISE_TESTS=ON -DLANEWISE_SANITIZE=ON
-  UBSAN_OPTIONS=print_stacktrace=1 timeout 20m "$out/sanitizers/tests/cpp/lanewise_tests" --effort=30
+  # GCC 12's ASan hangs in a child if another thread was allocating at the fork.
+  UBSAN_OPTIONS=print_stacktrace=1 timeout 20m "$out/sanitizers/tests/cpp/lanewise_tests" --effort=30 \
+    --test-case-exclude='*after a fork while another thread generates'
 }
 
 stage_threads() {

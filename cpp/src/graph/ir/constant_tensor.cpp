@@ -47,7 +47,7 @@ ConstantTensor::ConstantTensor(Tensor tensor, std::shared_ptr<const void> owner)
       held_(values_on(std::move(tensor), std::move(owner))),
       in_use_(held_) {}
 
-ConstantTensor::ConstantTensor(const TensorInfo& info, WeightMemory memory)
+ConstantTensor::ConstantTensor(const TensorInfo& info, const WeightMemory& memory)
     : ConstantTensor(Tensor::wrap(memory.get(), info), memory) {
   is_large_weight_ = info.total_size() >= kLargeWeightBytes;
 }

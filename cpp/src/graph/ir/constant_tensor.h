@@ -30,7 +30,7 @@ class ConstantTensor {
   /// `owner` keeps the memory alive, if the tensor only borrows it.
   explicit ConstantTensor(Tensor tensor, std::shared_ptr<const void> owner = nullptr);
   /// Of a model. If it is large, it lets go of its memory once a packed form has all its values.
-  ConstantTensor(const TensorInfo& info, WeightMemory memory);
+  ConstantTensor(const TensorInfo& info, const WeightMemory& memory);
 
   const ITensorInfo& info() const { return info_; }
   /// No other constant has had it.

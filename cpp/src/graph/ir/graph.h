@@ -57,7 +57,7 @@ struct Update {
 /// The same bytes as another type.
 struct Reinterpret {};
 
-struct Vertex {
+struct Vertex {  // NOLINT(bugprone-exception-escape): moving a variant of these does not throw.
   std::variant<Input, Constant, Empty, Apply, LaterOutput, View, Update, Reinterpret> op;
   std::vector<Id> inputs;
   TensorDesc desc;

@@ -29,6 +29,7 @@ void elide_copies(Schedule& schedule) {
   std::vector<BufferId> renamed(buffers.size());
   std::iota(renamed.begin(), renamed.end(), 0);
   std::vector<Step> kept;
+  kept.reserve(schedule.steps.size());
   // Backward, so that a chain of copies ends up in its last buffer.
   for (size_t place = schedule.steps.size(); place-- > 0;) {
     Step& step = schedule.steps[place];

@@ -76,8 +76,9 @@ class RegisterAllocator {
     for (Value value = 0; value < nest_.value_count; ++value) {
       if (ranges_[value].is_shared) shared.push_back(value);
     }
-    std::stable_sort(shared.begin(), shared.end(),
-                     [this](Value a, Value b) { return ranges_[a].weight > ranges_[b].weight; });
+    std::sort(shared.begin(), shared.end(), [this](Value a, Value b) {
+      return std::pair(ranges_[b].weight, a) < std::pair(ranges_[a].weight, b);
+    });
     const Pressure pressure =
         pressure_of(nest_.blocks[nest_.hottest()], nest_.value_count, target_);
     for (const Value value : shared) {

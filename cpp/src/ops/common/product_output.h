@@ -19,8 +19,7 @@ inline std::optional<TensorDesc> quantized_product_output(const Inference& op, c
   }
   if (quantized && op.find("dtype") != nullptr)
     throw Error(invalid_value(name, "expected dtype or out_quant, got both"));
-  const TensorDesc output =
-      quantized.value_or(TensorDesc(shape, op.data_type("dtype", DataType::F32)));
+  TensorDesc output = quantized.value_or(TensorDesc(shape, op.data_type("dtype", DataType::F32)));
   CpuQuantizedProductKernel::check_types(name, op.type(0), op.type(1), op.type(2),
                                          output.data_type);
   return output;
