@@ -35,8 +35,6 @@ struct Alias {
 struct Buffer {
   enum class Kind { kInput, kOutput, kConstant, kTemporary };
 
-  
-
   Kind kind;
   TensorInfo info;
   ConstantPtr constant;

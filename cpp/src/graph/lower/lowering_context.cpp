@@ -49,7 +49,8 @@ LazyTensor LoweringContext::call() const {
     outputs.push_back(builder.load(accesses.back(), *output.shape));
   }
   for (const Id input : vertex.inputs) {
-    accesses.push_back(takes_dense ? builder.keep_dense(values[input]) : builder.keep(values[input]));
+    accesses.push_back(takes_dense ? builder.keep_dense(values[input])
+                                   : builder.keep(values[input]));
     work.descs.push_back(graph.desc(input).with_shape(values[input].shape));
   }
   builder.add_step({std::move(work), {}, 0, std::move(accesses), outputs.size()});

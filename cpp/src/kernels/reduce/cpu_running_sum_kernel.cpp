@@ -24,7 +24,8 @@ void CpuRunningSumKernel::compute(const KernelCall& call) const {
   const size_t bytes = configured(0).total_size() / extent(0, 0);
   share_tasks(call, cost(), extent(0, 0), [&](int64_t begin, int64_t end) {
     for (int64_t plane = begin; plane < end; ++plane)
-      loop(call.origins[1] + (plane * bytes), call.origins[0] + (plane * bytes), extent(0, 1), extent(0, 2));
+      loop(call.origins[1] + (plane * bytes), call.origins[0] + (plane * bytes), extent(0, 1),
+           extent(0, 2));
   });
 }
 

@@ -17,7 +17,8 @@ class Explainer final : public RunObserver {
   std::string text() const;
 
  private:
-  void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment, size_t pass, double seconds) override;
+  void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment, size_t pass,
+                double seconds) override;
   void ran_node(const ModelNode& node, double seconds) override;
 
   std::set<std::shared_ptr<const Segment>> segments_;
@@ -31,7 +32,8 @@ class Profiler final : public RunObserver {
   const std::vector<ProfileRow>& rows() const { return rows_; }
 
  private:
-  void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment, size_t pass, double seconds) override;
+  void ran_pass(const Body& body, const std::shared_ptr<const Segment>& segment, size_t pass,
+                double seconds) override;
   void ran_node(const ModelNode& node, double seconds) override;
   /// Null if it has a row already.
   ProfileRow* add_time(const void* owner, size_t pass, double seconds, double work);

@@ -15,7 +15,8 @@ struct Norm {
     const TensorShape group = extents_from(x.shape(), first, x.rank());
     const auto fits = [&](Symbol each) {
       return each && each.shape() == group && each.type() == x.type() &&
-             std::all_of(axes.begin(), axes.end(), [&](int64_t axis) { return x.axis(axis) >= first; });
+             std::all_of(axes.begin(), axes.end(),
+                         [&](int64_t axis) { return x.axis(axis) >= first; });
     };
     Symbols inputs{x};
     if (fits(weight)) inputs.push_back(std::exchange(weight, {}));

@@ -52,12 +52,15 @@ class CpuScanKernel final : public DenseKernel {
     const int64_t steps = extent(0, 0);
     std::vector<Tensor> spares(states);
     for (size_t k = 0; k < states; ++k) {
-      const auto bytes = static_cast<int64_t>(k == 0 ? step.workspace_bytes() : configured(1 + k).total_size());
+      const auto bytes =
+          static_cast<int64_t>(k == 0 ? step.workspace_bytes() : configured(1 + k).total_size());
       // The first state needs no spare, so that is the workspace.
       spares[k].info()->init({bytes}, DataType::U8);
       spares[k].allocate();
     }
-    const auto spare = [&spares](size_t k) { return reinterpret_cast<std::byte*>(spares[k].buffer()); };
+    const auto spare = [&spares](size_t k) {
+      return reinterpret_cast<std::byte*>(spares[k].buffer());
+    };
 
     std::vector<std::byte*> tensors(call.origins + first_input, call.origins + operands().size());
     tensors.resize(tensors.size() + states);
@@ -108,7 +111,9 @@ Symbols Scan::run(const Step& step) const {
   for (const Symbol each : sequences) slices.push_back(pass_in(each, 1));
   for (const Symbol each : states) old_states.push_back(pass_in(each, 0));
   for (const Symbol each : shared) {
-    constants.push_back(!each ? Symbol() : each.weight() ? inner.constant(each.weight()) : pass_in(each, 0));
+    constants.push_back(!each           ? Symbol()
+                        : each.weight() ? inner.constant(each.weight())
+                                        : pass_in(each, 0));
   }
 
   const Symbols new_states = step(slices, old_states, constants);
@@ -120,7 +125,8 @@ Symbols Scan::run(const Step& step) const {
       expected("a state that stays ", desc, ", got ", got);
     output_strides.emplace_back(desc.to_info().strides_in_bytes());
   }
-  const auto plan = std::make_shared<graph::Plan>(inner.finish(new_states), strides, output_strides);
+  const auto plan =
+      std::make_shared<graph::Plan>(inner.finish(new_states), strides, output_strides);
   return apply_dense<CpuScanKernel>("Scan", operands, outputs,
                                     CpuScanKernel::Options{plan, sequences.size(), runs_backward});
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Integers from a tensor, as int64. Looking them up in a table is what refuses those that are out of
-// range, when the model runs.
+// Integers from a tensor, as int64. Looking them up in a table is what refuses those that are out
+// of range, when the model runs.
 
 #include "model/lower/algebra.h"
 

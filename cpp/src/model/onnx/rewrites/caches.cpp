@@ -29,7 +29,8 @@ class CacheFinder {
   explicit CacheFinder(const Network& network) : network_(network), marks_(network.value_count()) {
     for (const ValueId input : network.main.inputs) marks_[input] = kIsInput;
     for (ValueId value = 0; value < marks_.size(); ++value) {
-      if (network.is_constant(value) && network.constants[value].tensor->info().num_elements() > kSmallCount)
+      if (network.is_constant(value) &&
+          network.constants[value].tensor->info().num_elements() > kSmallCount)
         marks_[value] = kHoldsWeights | kIsLate;
     }
   }
@@ -52,13 +53,17 @@ class CacheFinder {
         marks = (marks & kIsLate) | ((marks & (kHoldsCache | kSeesLength)) != 0 ? kSeesLength : 0);
       if ((marks & kHoldsWeights) != 0) marks &= ~kSeesLength;
       if (!can_move || (has_weights && !is_attention(node))) marks &= ~kHoldsCache;
-      if ((marks & (kHoldsCache | kSeesLength)) != 0) groups[index] = (marks & kIsLate) != 0 ? kAttention : kMask;
+      if ((marks & (kHoldsCache | kSeesLength)) != 0)
+        groups[index] = (marks & kIsLate) != 0 ? kAttention : kMask;
 
       // These sum over the length.
-      const bool ends = is_attention(node) || (node.type() == "MatMul" && (marks_of(node.input(0)) & marks_of(node.input(1)) & kHoldsCache) != 0);
+      const bool ends = is_attention(node) ||
+                        (node.type() == "MatMul" &&
+                         (marks_of(node.input(0)) & marks_of(node.input(1)) & kHoldsCache) != 0);
       has_attention |= ends && groups[index] != kSteady;
       for (size_t k = 0; k < node.outputs.size(); ++k) {
-        if (node.outputs[k] != kAbsent) marks_[node.outputs[k]] = ends && k == 0 ? kHoldsWeights | kIsLate : marks;
+        if (node.outputs[k] != kAbsent)
+          marks_[node.outputs[k]] = ends && k == 0 ? kHoldsWeights | kIsLate : marks;
       }
     }
     if (!has_attention) return {};
@@ -76,22 +81,29 @@ class CacheFinder {
       if ((marks_of(value) & kIsInput) != 0) marks_[value] |= kHoldsCache;
     };
     for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
-      const auto gives_output = [&](size_t k) { return k < node->outputs.size() && outputs.count(node->outputs[k]) != 0; };
+      const auto gives_output = [&](size_t k) {
+        return k < node->outputs.size() && outputs.count(node->outputs[k]) != 0;
+      };
       if (node->type() == "Identity" && gives_output(0)) outputs.insert(node->input(0));
       if (node->type() == "Concat" && gives_output(0)) mark(node->input(0));
       // Its first three are the new queries, keys and values.
-      for (size_t k = 3; is_attention(*node) && gives_output(1) && k < node->inputs.size(); ++k) mark(node->inputs[k]);
+      for (size_t k = 3; is_attention(*node) && gives_output(1) && k < node->inputs.size(); ++k)
+        mark(node->inputs[k]);
     }
   }
 
   /// What only the other groups read, and no weight goes into, comes from a mask that grows too.
   void add_mask_inputs(const Body& body, std::vector<uint8_t>& groups) const {
     std::unordered_set<ValueId> steady(body.outputs.begin(), body.outputs.end());
-    const auto stays = [&](ValueId value) { return steady.count(value) != 0 || (marks_of(value) & kIsLate) != 0; };
+    const auto stays = [&](ValueId value) {
+      return steady.count(value) != 0 || (marks_of(value) & kIsLate) != 0;
+    };
     for (size_t index = groups.size(); index-- > 0;) {
       const ModelNode& node = body.nodes[index];
-      if (groups[index] == kSteady && std::none_of(node.outputs.begin(), node.outputs.end(), stays)) groups[index] = kMask;
-      if (groups[index] == kSteady) for_each_read(node, [&steady](ValueId value) { steady.insert(value); });
+      if (groups[index] == kSteady && std::none_of(node.outputs.begin(), node.outputs.end(), stays))
+        groups[index] = kMask;
+      if (groups[index] == kSteady)
+        for_each_read(node, [&steady](ValueId value) { steady.insert(value); });
     }
   }
 

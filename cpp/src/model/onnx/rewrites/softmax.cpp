@@ -13,15 +13,20 @@ Symbol written_softmax(NodeContext& at) {
 }  // namespace
 
 void rewrite_softmax(Matcher& match, ModelNode& node) {
-  const ModelNode* logarithm = node.type() == "Sub" ? match.maker_of(node.inputs[1], "Log") : nullptr;
+  const ModelNode* logarithm =
+      node.type() == "Sub" ? match.maker_of(node.inputs[1], "Log") : nullptr;
   if (logarithm == nullptr && node.type() != "Div") return;
-  const auto sum = match.reduction(logarithm != nullptr ? logarithm->inputs[0] : node.inputs[1], "ReduceSum");
+  const auto sum =
+      match.reduction(logarithm != nullptr ? logarithm->inputs[0] : node.inputs[1], "ReduceSum");
   const ModelNode* exp = sum ? match.maker_of(sum->of, "Exp") : nullptr;
   const ModelNode* shifted = exp != nullptr ? match.maker_of(exp->inputs[0], "Sub") : nullptr;
-  if (shifted == nullptr || node.inputs[0] != (logarithm != nullptr ? exp->inputs[0] : sum->of)) return;
+  if (shifted == nullptr || node.inputs[0] != (logarithm != nullptr ? exp->inputs[0] : sum->of))
+    return;
   const auto max = match.reduction(shifted->inputs[1], "ReduceMax");
-  if (!max || max->of != shifted->inputs[0] || max->axes != sum->axes || max->axes.size() != 1) return;
-  match.replace(node, logarithm != nullptr ? "LogSoftmax" : "Softmax", written_softmax, {max->of}, {{"axis", max->axes[0]}});
+  if (!max || max->of != shifted->inputs[0] || max->axes != sum->axes || max->axes.size() != 1)
+    return;
+  match.replace(node, logarithm != nullptr ? "LogSoftmax" : "Softmax", written_softmax, {max->of},
+                {{"axis", max->axes[0]}});
 }
 
 }  // namespace lanewise::onnx
