@@ -59,6 +59,23 @@ def round_trip(name, result):
     ]
 
 
+@pytest.mark.parametrize(("dtype", "zero"), [("B", 0), ("B", 255), ("b", -128), ("b", 3)])
+def test_quantizing_rounds_the_true_quotient_beside_every_tie(dtype, zero):
+    """Generated code multiplies instead, but only for a scale that it has checked."""
+    info = np.iinfo(dtype)
+    specials = np.float32([0, -0.0, 1e-45, 3e38, -3e38, np.inf, -np.inf])
+    for scale in np.float32(10 ** np.random.default_rng(1).uniform(-4, 2, 150)):
+        ties = np.float32(np.arange(-300, 300) + 0.5) * scale
+        beside = (ties.view("i4")[:, None] + np.arange(-4, 5, dtype="i4")).view("f")
+        feeds = {"x": np.concatenate([beside.ravel(), specials])}
+        with np.errstate(over="ignore"):
+            expected = np.clip(np.rint(feeds["x"] / scale) + zero, info.min, info.max)
+        constants = {"s": np.array(scale), "z": np.array(zero, dtype)}
+        loaded = model([node("QuantizeLinear", "x s z")], feeds, constants=constants)
+        for _ in each_isa():
+            np.testing.assert_array_equal(loaded(**feeds), expected.astype(dtype))
+
+
 def test_pairs_around_float_operators_run_on_codes():
     # With powers of two for scales, float32 is exact too.
     scale, scales = floats(0.25), floats(2.0 ** -RANDOM.integers(9, 11, 16))

@@ -1,7 +1,10 @@
 #include "kernels/elementwise/formula_of.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -33,7 +36,54 @@ bool divides_exactly(const Program& program, const Term& quotient, T divisor,
   return true;
 }
 
-/// Makes a division by a constant a product, where that has the same bits.
+/// Null if it is an output, or has several users.
+const Term* only_user_of(const Program& program, const Term& term) {
+  const auto place = static_cast<Program::Value>(&term - program.terms.begin());
+  for (const Program::Output& output : program.outputs) {
+    if (output.term == place) return nullptr;
+  }
+  const Term* found = nullptr;
+  for (const Term& user : program.terms) {
+    if (std::count(user.inputs, user.inputs + user.arity, place) == 0) continue;
+    if (std::exchange(found, &user) != nullptr) return nullptr;
+  }
+  return found;
+}
+
+/// For a quotient that is only rounded, shifted by a zero point and saturated to a byte: the
+/// magnitude beyond which it saturates whatever its sign.
+std::optional<int> byte_code_range(const Program& program, const Term& quotient) {
+  constexpr int kCodes = kByteCodes;
+  const Term* user = only_user_of(program, quotient);
+  if (user == nullptr || !user->is(Op::kRint)) return std::nullopt;
+  user = only_user_of(program, *user);
+  double zero_point = 0;
+  if (user != nullptr && user->is(Op::kAdd)) {
+    zero_point = std::abs(program.input_of(*user, 1).number().value_or(NAN));
+    user = only_user_of(program, *user);
+  }
+  if (user == nullptr || user->kind != Kind::kCast ||
+      (user->type != DataType::U8 && user->type != DataType::S8) || !(zero_point < kCodes))
+    return std::nullopt;
+  return kCodes + static_cast<int>(zero_point) + 1;
+}
+
+/// The product and the quotient are both monotonic and odd, so they round alike everywhere if they
+/// do around each positive tie.
+template <class T>
+bool rounds_exactly(int range, T divisor, ReciprocalParts<T> parts) {
+  constexpr T kSpacing = std::numeric_limits<T>::epsilon();
+  for (int below = 0; below < range; ++below) {
+    const T tie = (static_cast<T>(below) + T{0.5}) * std::abs(divisor);
+    const T last = tie * (1 + (2 * kSpacing));
+    for (T x = tie * (1 - (2 * kSpacing)); x <= last; x = std::nextafter(x, 2 * last)) {
+      if (std::rint(std::fma(x, parts.high, x * parts.low)) != std::rint(x / divisor)) return false;
+    }
+  }
+  return true;
+}
+
+/// Makes a division by a constant a product, where the outputs then have the same bits.
 template <class T>
 void reduce_division(const Program& program, const Term& term, T divisor, Node& node,
                      ConstantWords& constants) {
@@ -42,9 +92,13 @@ void reduce_division(const Program& program, const Term& term, T divisor, Node& 
     node.kind = NodeKind::kScale;
     return add_word(constants, &*reciprocal, sizeof(T));
   }
-  if (!byte_source_of(program, term.inputs[0])) return;
   const auto parts = reciprocal_parts(divisor);
-  if (!parts || !divides_exactly(program, term, divisor, *parts)) return;
+  if (!parts) return;
+  const std::optional<int> range = byte_code_range(program, term);
+  const bool is_exact = range ? rounds_exactly(*range, divisor, *parts)
+                              : byte_source_of(program, term.inputs[0]) &&
+                                    divides_exactly(program, term, divisor, *parts);
+  if (!is_exact) return;
   node.kind = NodeKind::kScaleByParts;
   add_word(constants, &parts->high, sizeof(T));
   add_word(constants, &parts->low, sizeof(T));
