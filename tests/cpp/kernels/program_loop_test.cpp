@@ -7,12 +7,12 @@
 #include <cstring>
 #include <deque>
 
-#include "jit/code.h"
 #include "kernels/elementwise/lowering.h"
 #include "support/elementwise.h"
 #include "support/problems.h"
 #include "support/random_splitter.h"
 #include "support/testing.h"
+#include "jit/code.h"
 
 namespace lanewise::test {
 namespace {
@@ -102,7 +102,7 @@ class Operands {
 
   void pretend_to_be_large() {
     for (CpuProgramKernel::Layout& operand : operands_)
-      operand.buffer_bytes = 4 * ukernels::kStreamingBytes;
+      operand.buffer_bytes = ukernels::kStreamingBytes;
   }
 
   std::unique_ptr<CpuKernel> loop(const Builder& build, int64_t total = 0) const {

@@ -108,12 +108,6 @@ uint64_t physical_memory_bytes() {
   return UINT64_MAX;
 }
 
-int64_t cache_kibibytes(int level, int64_t if_unknown) {
-  const std::string text =
-      read_file("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(level) + "/size");
-  return text.empty() ? if_unknown : std::strtoll(text.c_str(), nullptr, 10);
-}
-
 }  // namespace
 
 CgroupLimits read_cgroup_limits(const std::string& root) {
@@ -148,14 +142,12 @@ uint64_t usable_memory_bytes(const CgroupLimits& limits) {
 
 int64_t level2_cache_bytes() {
   static NoDestructor<int64_t> bytes;
-  // A larger one is shared by several cores, and larger blocks would outgrow the scratch memory.
-  return bytes.get([] { return std::clamp<int64_t>(cache_kibibytes(2, 512), 256, 1280) * 1024; });
-}
-
-int64_t level3_cache_bytes() {
-  static NoDestructor<int64_t> bytes;
-  // A larger one is shared by so many cores that no process has it all.
-  return bytes.get([] { return std::min<int64_t>(cache_kibibytes(3, 0), 32768) * 1024; });
+  return bytes.get([] {
+    const std::string text = read_file("/sys/devices/system/cpu/cpu0/cache/index2/size");
+    const int64_t kibibytes = text.empty() ? 512 : std::strtoll(text.c_str(), nullptr, 10);
+    // A larger one is shared by several cores, and larger blocks would outgrow the scratch memory.
+    return std::clamp<int64_t>(kibibytes, 256, 1280) * 1024;
+  });
 }
 
 }  // namespace lanewise

@@ -23,7 +23,5 @@ uint64_t usable_memory_bytes(const CgroupLimits& limits = read_cgroup_limits());
 
 /// Of one core, as far as kernels should count on it.
 int64_t level2_cache_bytes();
-/// Of all cores, likewise. Zero if there is none.
-int64_t level3_cache_bytes();
 
 }  // namespace lanewise

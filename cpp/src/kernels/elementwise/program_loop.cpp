@@ -4,8 +4,6 @@
 #include <cstring>
 #include <vector>
 
-#include "core/platform/system_limits.h"
-
 namespace lanewise {
 
 namespace {
@@ -17,19 +15,6 @@ using Kind = Program::Kind;
 bool is_streamed(const Program& program, const Term& output, size_t buffer_bytes) {
   const bool narrows = output.cast != nullptr && output.size <= program.input_of(output, 0).size;
   return buffer_bytes >= ukernels::kStreamingBytes && !output.is_sum && !narrows;
-}
-
-/// If so, a large output pushes no input out, and is best left there for its reader.
-bool all_fit_last_cache(size_t count, const size_t* buffer_bytes, const BufferOffset* locations) {
-  size_t bytes = 0;
-  for (size_t k = 0; k < count; ++k) {
-    const auto is_same = [&](const BufferOffset& other) {
-      return other.buffer == locations[k].buffer;
-    };
-    if (locations == nullptr || std::none_of(locations, locations + k, is_same))
-      bytes += buffer_bytes[k];
-  }
-  return static_cast<int64_t>(bytes) <= level3_cache_bytes();
 }
 
 }  // namespace
@@ -68,7 +53,6 @@ BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset*
         is_streamed(program_, program_.terms[output.term], buffer_bytes[output.operand]))
       large |= 1U << output.operand;
   }
-  if (large != 0 && all_fit_last_cache(plan_.operand_count(), buffer_bytes, locations)) large = 0;
   if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
   BlockNeeds needs = BlockProgram::needs_of(program_);
   needs.large_outputs = large;
