@@ -64,7 +64,9 @@ def test_quantizing_rounds_the_true_quotient_beside_every_tie(dtype, zero):
     """Generated code multiplies instead, but only for a scale that it has checked."""
     info = np.iinfo(dtype)
     specials = np.float32([0, -0.0, 1e-45, 3e38, -3e38, np.inf, -np.inf])
-    for scale in np.float32(10 ** np.random.default_rng(1).uniform(-4, 2, 150)):
+    # For the first four, the product rounds otherwise beside one tie.
+    scales = [0.020141533, 0.0009460371, 0.093748, 0.08593736, *np.geomspace(1e-4, 100, 20)]
+    for scale in np.float32(scales):
         ties = np.float32(np.arange(-300, 300) + 0.5) * scale
         beside = (ties.view("i4")[:, None] + np.arange(-4, 5, dtype="i4")).view("f")
         feeds = {"x": np.concatenate([beside.ravel(), specials])}

@@ -85,6 +85,20 @@ def test_negative_strides(isa, rows):
     assert_same_bits(lw.add(x, 1), x + 1)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i4", "u8"])
+@pytest.mark.parametrize("cols", [4, 5, 8, 17, 32, 127])
+def test_a_value_for_each_of_many_short_rows(isa, cols, dtype):
+    random = np.random.default_rng(cols)
+    x, each = (random.integers(1, 100, (301, n)).astype(dtype) for n in (cols, 1))
+    for name in ["subtract", "multiply", "maximum", "less", "floor_divide", "divide"]:
+        ours, numpys = getattr(lw, name), getattr(np, name)
+        assert_same_bits(ours(x, each), numpys(x, each))
+        assert_same_bits(ours(each, x), numpys(each, x))
+    assert_same_bits(lw.where(each > 50, x, each), np.where(each > 50, x, each))
+    expected = x + each
+    assert_same_bits(lw.add(x, each, out=x), expected)
+
+
 def test_dense_inputs_with_their_axes_in_any_order():
     x = np.arange(120, dtype=np.float16).reshape(2, 3, 1, 20) - 50
     views = [

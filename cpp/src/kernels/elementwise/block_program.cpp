@@ -12,14 +12,18 @@ namespace {
 using ukernels::Block;
 using ukernels::Rows;
 
-bool wants_code(const Program& program) {
-  return jit::is_enabled(program.isa) && gains_by_generating(program);
+bool wants_code(const Program& program, bool has_row_values = false) {
+  return jit::is_enabled(program.isa) && gains_by_generating(program, has_row_values);
 }
 
 bool can_generate_all(const Program& program) {
   return std::all_of(program.terms.begin(), program.terms.end(), [&](const Program::Term& term) {
     return term.arity == 0 || can_generate(program, term);
   });
+}
+
+bool is_one_loop(const Program& program, bool has_row_values) {
+  return wants_code(program, has_row_values) && can_generate_all(program);
 }
 
 }  // namespace
@@ -58,7 +62,7 @@ struct BlockProgram::Staged {
 };
 
 BlockProgram::BlockProgram(const Program& program, const BlockLayout& layout)
-    : whole_(program, layout, wants_code(program) && can_generate_all(program)) {
+    : whole_(program, layout, is_one_loop(program, layout.splats != layout.scalars)) {
   if (whole_.generated || !wants_code(program) || can_generate_all(program)) return;
   Stages stages = stages_of(program, layout, whole_.op_loops.operands().count());
   if (!stages.stages.empty()) staged_ = std::make_unique<Staged>(program, std::move(stages));
@@ -66,10 +70,12 @@ BlockProgram::BlockProgram(const Program& program, const BlockLayout& layout)
 
 BlockProgram::~BlockProgram() = default;
 
-BlockNeeds BlockProgram::needs_of(const Program& program) {
+BlockNeeds BlockProgram::needs_of(const Program& program, bool has_row_values) {
   // An op's own loop is called for each row, and takes two vectors a step. Sums cannot be joined.
-  const bool is_one_loop = wants_code(program) && can_generate_all(program);
-  const int64_t short_row = program.is_summed() ? 0 : is_one_loop ? 16 : 96;
+  int64_t short_row = program.is_summed() ? 0 : 96;
+  // Repeating a value along its row costs more than a masked step, unless it can be interleaved.
+  if (short_row > 0 && is_one_loop(program, has_row_values))
+    short_row = has_row_values && program.isa == Isa::AVX512 ? 5 : 16;
   return {program.input_operands(), program.output_operands(), ~0U, 0, short_row};
 }
 

@@ -20,8 +20,8 @@ class BlockProgram {
   BlockProgram& operator=(const BlockProgram&) = delete;
   ~BlockProgram();
 
-  /// What it asks of a BlockLoop.
-  static BlockNeeds needs_of(const Program& program);
+  /// What it asks of a BlockLoop, in which an input may have one value for each row.
+  static BlockNeeds needs_of(const Program& program, bool has_row_values = false);
 
   void run(const ukernels::Block& block) const;
   /// Appends a name for each loop.

@@ -17,6 +17,17 @@ bool is_streamed(const Program& program, const Term& output, size_t buffer_bytes
   return buffer_bytes >= ukernels::kStreamingBytes && !output.is_sum && !narrows;
 }
 
+/// Whether an input has one value for each of many short rows, as the scales of small blocks do.
+bool has_values_for_short_rows(const LoopPlan& plan) {
+  constexpr int64_t kManyRows = 256;
+  constexpr int64_t kShortRow = 128;
+  if (plan.rows() < kManyRows || plan.cols() >= kShortRow) return false;
+  for (size_t k = 1; k < plan.operand_count(); ++k) {
+    if (plan.col_stride(k) == 0 && plan.row_stride(k) != 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 ProgramLoop::ProgramLoop(const Program& program, const LoopPlan& plan, const size_t* buffer_bytes,
@@ -35,6 +46,7 @@ ProgramLoop::Form ProgramLoop::choose_form(size_t output_bytes) const {
   const auto& terms = program_.terms;
   if (program_.outputs.size() > 1 || program_.is_summed()) return Form::kProgram;
   if (terms.size() == 1) return Form::kCopy;
+  if (has_values_for_short_rows(plan_)) return Form::kProgram;
   // What is the same along a row, a BlockProgram computes once.
   bool varies = false;
   for (const Term* term = terms.begin(); term != &terms.back(); ++term) {
@@ -54,7 +66,7 @@ BlockNeeds ProgramLoop::needs_of(const size_t* buffer_bytes, const BufferOffset*
       large |= 1U << output.operand;
   }
   if (form_ == Form::kCopy) return {0, 0, 0, large, 0};
-  BlockNeeds needs = BlockProgram::needs_of(program_);
+  BlockNeeds needs = BlockProgram::needs_of(program_, has_values_for_short_rows(plan_));
   needs.large_outputs = large;
   needs.locations = locations;
   return needs;

@@ -26,14 +26,14 @@ std::vector<int> find_stages(const Program& program, const Program::TermSet& spl
 
 }  // namespace
 
-bool gains_by_generating(const Program& program) {
+bool gains_by_generating(const Program& program, bool has_row_values) {
   int computed = 0;
   bool has_wide_lanes = false;
   for (const Term& term : program.terms) {
     computed += int{term.arity > 0};
     has_wide_lanes |= term.size >= 4;
   }
-  return computed > 1 && has_wide_lanes;
+  return computed > (has_row_values ? 0 : 1) && has_wide_lanes;
 }
 
 Stages stages_of(const Program& program, const BlockLayout& layout, size_t operand_count) {

@@ -29,6 +29,7 @@ struct Stages {
 Stages stages_of(const Program& program, const BlockLayout& layout, size_t operand_count);
 
 /// Whether one loop would beat the loops of the terms. Generated code has no lanes under 4 bytes.
-bool gains_by_generating(const Program& program);
+/// One op gains only if an input has a value for each row, so that rows cannot be joined for free.
+bool gains_by_generating(const Program& program, bool has_row_values = false);
 
 }  // namespace lanewise
