@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lanewise" / "tidy"
 # Micro-kernels are the same source for every ISA, so one of each architecture stands for the rest.
 UKERNEL_TARGETS = ("lanewise_avx2", "lanewise_neon")
-GCC_ONLY = ("-fno-unswitch-loops",)
+GCC_ONLY = ("-fno-unswitch-loops", "-Wno-maybe-uninitialized")
 HOST_TARGETS = ("lanewise_baseline", "_native", *UKERNEL_TARGETS)
 
 

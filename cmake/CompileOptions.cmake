@@ -13,7 +13,7 @@ function(lanewise_compile_options target)
   # A contracted a * b + c rounds once, and would no longer give NumPy's bits.
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LANEWISE_WERROR}>:-Werror>)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # It cannot tell that the spare slots of a PerAxis, left unset for speed, are never read.
     target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized)
   endif()

@@ -92,7 +92,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   lanewise_add_isa(avx2 ${avx2_flags})
   # GCC 12 warns of the undefined vectors inside its own AVX-512 intrinsics.
   lanewise_add_isa(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
-    "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   # GCC notes an old change of calling convention, which no private function can meet.
   lanewise_add_isa(neon -Wno-psabi)
