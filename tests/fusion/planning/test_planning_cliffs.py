@@ -213,3 +213,8 @@ def test_a_divisor_that_changes_between_calls(dtype):
     with np.errstate(all="ignore"):
         for divisor in [3, 0, 1, 7, info.max, info.min, *([-1, -3] if info.min else [])]:
             assert_matches(fused(x, divisor), split(x, divisor))
+
+
+def test_column_sums_of_a_very_tall_array_store_no_copy_of_it():
+    plan = checked_plan(lambda u: np.abs(u).sum(0), np.full((140_000, 256), -1, np.float32))
+    assert workspace_bytes(plan) < 2**20

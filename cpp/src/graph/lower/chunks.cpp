@@ -86,8 +86,9 @@ std::optional<Cut> cut_for(const Builder& builder, const LazyTensor& x, AxisSet 
   if (groups_suit_a_tile(builder, x, axes) || x.shape.size() == max_rank) return std::nullopt;
   const int64_t run = kept_run_bytes(builder, x, axes);
   const int64_t to_bound_memory = count_of(x.shape) / (kMostPartialBytes / size_of(builder, x));
+  // A longer chunk would make its tiles strips, which share no pass with what computes them.
   int64_t room = std::min(std::max({kTileBytes / run, kShortestChunk, to_bound_memory}),
-                          kLargestTileBytes / std::min(run, kShortRunBytes));
+                          kLargestTileBytes / std::min(run, kLongRunBytes));
   // Whole vectors, and whole groups of rows.
   room = int64_t{1} << (63 - __builtin_clzll(room));
   AxisSet inner = 0;
