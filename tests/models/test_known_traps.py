@@ -87,6 +87,16 @@ def test_nearest_ties(batch, ties, expected):
     check(batch, [resize], line(*range(14)), line(*expected), {"size": ints([3])})
 
 
+@pytest.mark.parametrize(
+    ("up", "down"), [(1, 3), (1, 5), (1, 10), (2, 5), (2, 3), (4, 3), (11, 10)]
+)
+def test_nearest_by_a_scale_that_float32_rounds_up(batch, up, down):
+    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    resize = node("Resize", "x - scale", axes=[2], **options)
+    expected = line(*(index * down // up for index in range(60 * up // down)))
+    check(batch, [resize], line(*range(60)), expected, {"scale": floats([up / down])})
+
+
 def test_scale_or_size(batch):
     x = line(0, 10, 20, 30, 40)
     by_scale = node("Resize", "x - scale", axes=[2], mode="linear")

@@ -171,6 +171,34 @@ def test_outliers_meet_only_their_own_weights(isa, rows):
         np.testing.assert_allclose(layer(x), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize(("dtype", "has_zeros"), [("b", False), ("b", True), ("B", True)])
+@pytest.mark.parametrize(("block", "depth"), [(0, 70), (0, 300), (16, 75), (64, 128)])
+def test_quantized_weights_of_a_float_product_stay_narrow(bits, dtype, has_zeros, block, depth):
+    low = -(1 << (bits - 1)) * (dtype == "b")
+    shape = (-(-depth // block), 90) if block else (90,)
+    w, zeros = (
+        RANDOM.integers(low, low + (1 << bits), n).astype(dtype) for n in [(depth, 90), shape]
+    )
+    constants = {"w": w, "scales": floats(RANDOM.normal(size=shape))}
+    constants |= {"zeros": zeros} if has_zeros else {}
+    decode = node(
+        "DequantizeLinear", " ".join(constants), "v", axis=int(not block), block_size=block
+    )
+    layer = model([decode, node("MatMul", "x v")], constants=constants)
+    scales, zeros = (
+        each.repeat(block, 0)[:depth] if block else each
+        for each in (constants["scales"], zeros * has_zeros)
+    )
+    for rows in [(), (2, 3), (40,)]:
+        x = floats(RANDOM.normal(size=(*rows, depth)))
+        for _ in each_isa():
+            assert_close(layer(x), floats(x @ ((w.astype("f8") - zeros) * scales)))
+    assert f"{bits}-bit weights" in layer.explain({"x": x})
+    with pytest.raises(ValueError, match=f"rows of {depth}"):
+        layer(x[:, 1:])
+
+
 def with_nibbles(nodes, values, is_signed, constants):
     built = proto(nodes, constants=constants)
     kind = onnx.TensorProto.INT4 if is_signed else onnx.TensorProto.UINT4

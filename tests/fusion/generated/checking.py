@@ -49,7 +49,10 @@ class _Check:
     def compare(self, results, scope, note):
         expected = _expected(self.program, scope, results)
         for name, result in results.items():
-            assert_same_bits(result, expected[name], f"in {name} {note}")
+            # A write through a view can leave any non-zero byte for True, and a copy makes it 1.
+            pair = (np.asarray(each) for each in (result, expected[name]))
+            pair = (each.view("u1") != 0 if each.dtype == bool else each for each in pair)
+            assert_same_bits(*pair, f"in {name} {note}")
         return expected
 
     def first_call(self):

@@ -11,17 +11,23 @@ namespace {
 
 /// One axis. Its scale is kept as a ratio, so that a position between two pixels is exactly there.
 struct ResizedAxis {
+  double unscaled(double length) const {
+    const double exact = length * denominator / numerator;
+    // Further out, a float32 has no room for half a pixel.
+    return has_float_positions && std::abs(exact) < 1 << 22 ? static_cast<float>(exact) : exact;
+  }
+
   /// Where an output lies among the inputs.
   double source_of(double index, const std::string& transform) const {
     const auto in = static_cast<double>(input);
     const auto out = static_cast<double>(output);
-    const double centre = ((index + 0.5) * denominator / numerator) - 0.5;
-    if (transform == "asymmetric") return index * denominator / numerator;
+    const double centre = unscaled(index + 0.5) - 0.5;
+    if (transform == "asymmetric") return unscaled(index);
     if (transform == "align_corners") return output > 1 ? index * (in - 1) / (out - 1) : 0;
     if (transform == "pytorch_half_pixel") return output > 1 ? centre : 0;
     if (transform == "tf_half_pixel_for_nn") return centre + 0.5;
     if (transform == "half_pixel_symmetric")
-      return ((index + 0.5 - (out / 2)) * denominator / numerator) + ((in - 1) / 2);
+      return unscaled(index + 0.5 - (out / 2)) + ((in - 1) / 2);
     if (transform != "tf_crop_and_resize") return centre;
     return (in - 1) *
            (output > 1 ? start + (index * (end - start) / (out - 1)) : (start + end) / 2);
@@ -35,6 +41,9 @@ struct ResizedAxis {
   /// Of the region that is cropped.
   double start = 0;
   double end = 1;
+  /// A float32 scale stands for a number near it: with 0.2, pixel 1 is from pixel 5 and
+  /// not 4.9999999.
+  bool has_float_positions = false;
 };
 
 /// Before opset 11 it had other inputs, and other rules for positions.
@@ -63,6 +72,7 @@ std::vector<ResizedAxis> resized_axes(NodeContext& at, const std::string& transf
     ResizedAxis each{static_cast<int64_t>(x.axis(axes[k])), x.extent(axes[k])};
     each.numerator = sizes.empty() ? scales[k] : sizes[k];
     each.denominator = sizes.empty() ? 1 : static_cast<double>(std::max<int64_t>(each.input, 1));
+    each.has_float_positions = sizes.empty() && at.text("mode", "nearest") == "nearest";
     if (!region.empty())
       std::tie(each.start, each.end) = std::pair(region[k], region[k + axes.size()]);
     constexpr double kFarOutside = 1e6;

@@ -40,6 +40,57 @@ Symbol conv(NodeContext& at) {
   return convolve(at[0], at[1], at[2], options);
 }
 
+/// Whether a transposed convolution would fill few lanes, and its phases have equal numbers of
+/// taps.
+bool gains_by_joining_phases(Symbol x, Symbol weights, const ConvOptions& options) {
+  constexpr int64_t kFewChannels = 8;
+  CpuConvKernel::result_shape(&x.shape(), &weights.shape(), nullptr, options);
+  if (options.groups != 1 || x.count() == 0 || weights.count() == 0 ||
+      weights.extent(0) < kFewChannels || weights.extent(1) > kFewChannels)
+    return false;
+  const SlidingOptions& sliding = options.sliding;
+  for (size_t axis = 0; axis < sliding.stride.size(); ++axis) {
+    const int64_t taps = weights.shape()[axis + 2];
+    const int64_t full = ((x.shape()[axis + 2] - 1) * sliding.stride[axis]) + taps;
+    if (sliding.dilation[axis] != 1 || taps % sliding.stride[axis] != 0 ||
+        sliding.before[axis] + sliding.after[axis] >= full)
+      return false;
+  }
+  return count_of(sliding.stride) > 1;
+}
+
+/// Each phase of a filter becomes a filter with a stride of 1, and their results are interleaved.
+/// It adds no output padding.
+Symbol join_phases(Symbol x, Symbol weights, const SlidingOptions& sliding) {
+  const auto rank = static_cast<int64_t>(sliding.stride.size());
+  TensorShape split = extents_from(weights.shape(), 0, 2);
+  TensorShape phase_shape{weights.extent(0), -1};
+  Axes phases_first{0, 1};
+  Axes taps_last;
+  Axes interleaved{0, 1};
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    phase_shape.push_back(weights.extent(axis + 2) / sliding.stride[axis]);
+    split = joined(split, {phase_shape[axis + 2], sliding.stride[axis]});
+    phases_first.push_back((2 * axis) + 3);
+    taps_last.push_back((2 * axis) + 2);
+    interleaved = joined(interleaved, {rank + axis + 2, axis + 2});
+  }
+  ConvOptions unit;
+  unit.is_transposed = true;
+  const Symbol filters = transpose(reshape(weights, split), joined(phases_first, taps_last));
+  const Symbol phases = convolve(x, reshape(filters, phase_shape), {}, unit);
+
+  TensorShape shape{x.extent(0), weights.extent(1)};
+  const TensorShape plane = extents_from(phases.shape(), 2, phases.rank());
+  Symbol y = transpose(reshape(phases, joined(joined(shape, sliding.stride), plane)), interleaved);
+  for (int64_t axis = 0; axis < rank; ++axis) shape.push_back(plane[axis] * sliding.stride[axis]);
+  y = reshape(y, shape);
+  for (int64_t axis = 0; axis < rank; ++axis)
+    y = slice(y, axis + 2, sliding.before[axis],
+              shape[axis + 2] - sliding.before[axis] - sliding.after[axis]);
+  return y;
+}
+
 Symbol conv_transpose(NodeContext& at) {
   ConvOptions options = conv_options(at, at[0], at[1]);
   SlidingOptions& sliding = options.sliding;
@@ -77,9 +128,16 @@ Symbol conv_transpose(NodeContext& at) {
     options.output_padding[axis] = std::min(more - cancelled, stride - 1);
     margin_after[axis + 2] = more - cancelled - options.output_padding[axis];
   }
-  if (margin_after == margin_before) return convolve(at[0], at[1], at[2], options);
-  const Symbol y = call("Pad", {convolve(at[0], at[1], {}, options)},
-                        {{"before", margin_before}, {"after", margin_after}});
+  const bool joins_phases = gains_by_joining_phases(at[0], at[1], options);
+  if (!joins_phases && margin_after == margin_before) return convolve(at[0], at[1], at[2], options);
+  for (size_t axis = 0; joins_phases && axis < rank; ++axis)
+    margin_after[axis + 2] += options.output_padding[axis];
+  Symbol y =
+      joins_phases ? join_phases(at[0], at[1], sliding) : convolve(at[0], at[1], {}, options);
+  if (margin_after != margin_before)
+    y = call("Pad", {y}, {{"before", margin_before}, {"after", margin_after}});
+  if (at[2] && at[2].shape() != TensorShape{y.extent(1)})
+    expected("a bias for each of ", y.extent(1), " output channels, got shape ", at[2].shape());
   return at[2] ? y + along(at[2], 1, y) : y;
 }
 
