@@ -135,11 +135,13 @@ def test_constant_depthwise_weights(isa, channels, multiplier):
 
 @pytest.mark.parametrize("side", ["start", "end"])
 @pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (2, 2), (1, 2)])
-@pytest.mark.parametrize("padding", [0, 1, 3])
+@pytest.mark.parametrize(
+    ("taps", "padding"), [(3, 0), (3, 1), (3, 3), (5, 0), (5, 2), (7, 3), (7, 7)]
+)
 def test_depthwise_padding_is_not_read_and_layout_changes_no_bit(
-    isa, side, stride, dilation, padding
+    isa, side, stride, dilation, taps, padding
 ):
-    x, weight, bias = normal((1, 21, 7, 45)), normal((21, 1, 3, 3), seed=1), normal(21)
+    x, weight, bias = normal((1, 21, 9, 45)), normal((21, 1, taps, taps), seed=1), normal(21)
     weight[0, 0, 0, 0] = np.inf  # Times the padding, it is NaN.
     pixels = np.moveaxis(guarded(np.moveaxis(x, 1, -1).copy(), side), -1, 1)
     options = {"stride": stride, "dilation": dilation, "padding": padding, "groups": 21}

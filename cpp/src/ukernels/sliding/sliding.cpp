@@ -129,12 +129,9 @@ void combine_rows(const SlidingBlock& given, int64_t row) {
   }
 }
 
-// The side of the usual window, whose weights and inputs all fit in registers.
-constexpr int kSide = 3;
-
-/// The same weighted sums for that window, which moves by `Step` taps from row to row. Each input
-/// is loaded once, and goes into the sums of all the rows that have a tap on it.
-template <class T, int Step>
+/// The same weighted sums for a square window, which moves by `Step` taps from row to row. Each
+/// input is loaded once, and goes into the sums of all the rows that have a tap on it.
+template <class T, int Side, int Step>
 void slide(const SlidingBlock& given) {
   using V = Vec<T>;
   static constexpr T kZeros[V::kLanes] = {};
@@ -143,68 +140,59 @@ void slide(const SlidingBlock& given) {
   const V high(static_cast<T>(block.high));
   const int64_t last = (block.cols * int64_t{sizeof(T)}) - kVectorBytes;
   for (int64_t at = 0;; at = at + kVectorBytes < last ? at + kVectorBytes : last) {
-    V factors[(kSide * kSide) + 1];
-    unrolled<(kSide * kSide) + 1>([&](int i) LANEWISE_INLINE_LAMBDA {
+    V factors[(Side * Side) + 1];
+    unrolled<(Side * Side) + 1>([&](int i) LANEWISE_INLINE_LAMBDA {
       factors[i] = load<T>(block.factors.data + (i * block.factors.row_stride) + at);
     });
-    const std::byte* x[kSide];
-    int64_t strides[kSide];
-    unrolled<kSide>([&](int line) LANEWISE_INLINE_LAMBDA {
+    const std::byte* x[Side];
+    int64_t strides[Side];
+    unrolled<Side>([&](int line) LANEWISE_INLINE_LAMBDA {
       const bool is_padding = block.line_offsets[line] == kPaddingLine;
       x[line] = is_padding ? reinterpret_cast<const std::byte*>(kZeros)
                            : block.x + block.line_offsets[line] + at;
       strides[line] = is_padding ? 0 : block.tap_offsets[1];
     });
-    V inputs[kSide];
+    // The sums of the coming rows, by how many taps of each line they have had.
+    V sums[Side + 1];
+    unrolled<Side + 1>([&](int i) LANEWISE_INLINE_LAMBDA { sums[i] = factors[Side * Side]; });
     uint64_t position = block.bounds.first;
-    const auto advance = [&]() LANEWISE_INLINE_LAMBDA {
+    // Takes the next input of each line, which is this tap of the earliest row that is not done.
+    const auto advance = [&](int earliest) LANEWISE_INLINE_LAMBDA {
       const bool is_inside = position < static_cast<uint64_t>(block.bounds.length);
-      unrolled<kSide>([&](int line) LANEWISE_INLINE_LAMBDA {
-        inputs[line] = __builtin_expect(is_inside, 1) ? load<T>(x[line]) : V(0);
+      position += block.bounds.dilation;
+      unrolled<Side>([&](int i) LANEWISE_INLINE_LAMBDA {
+        const int tap = earliest - (i * Step);
+        if (tap >= 0) sums[tap + 1] = sums[tap];
+      });
+      unrolled<Side>([&](int line) LANEWISE_INLINE_LAMBDA {
+        const V input = __builtin_expect(is_inside, 1) ? load<T>(x[line]) : V(0);
         prefetch(x[line], kCacheLineBytes);  // For the next columns.
         x[line] += strides[line];
+        unrolled<Side>([&](int i) LANEWISE_INLINE_LAMBDA {
+          const int tap = earliest - (i * Step);
+          if (tap >= 0) sums[tap + 1] = mul_add(input, factors[(line * Side) + tap], sums[tap + 1]);
+        });
       });
-      position += block.bounds.dilation;
     };
-    const auto add_tap = [&](int tap, V sum) LANEWISE_INLINE_LAMBDA {
-      unrolled<kSide>([&](int line) LANEWISE_INLINE_LAMBDA {
-        sum = mul_add(inputs[line], factors[(line * kSide) + tap], sum);
-      });
-      return sum;
-    };
-    const V bias = factors[kSide * kSide];
-    // The sums of the coming rows, by how many taps of each line they have had.
-    advance();
-    V after_one = add_tap(0, bias);
-    V after_two(0);
-    if (Step == 1) {
-      advance();
-      after_two = add_tap(1, after_one);
-      after_one = add_tap(0, bias);
-    }
+    unrolled<Side - Step>(advance);
     std::byte* out = block.out + at;
     for (int64_t row = 0; row < block.rows; ++row, out += block.out_stride) {
-      if (Step == 2) {
-        advance();
-        after_two = add_tap(1, after_one);
-      }
-      advance();
-      const V sum = add_tap(2, after_two);
-      store(out, block.clamps ? at_most(at_least(sum, low), high) : sum);
-      if (Step == 1) after_two = add_tap(1, after_one);
-      after_one = add_tap(0, bias);
+      unrolled<Step>([&](int i) LANEWISE_INLINE_LAMBDA { advance(Side - Step + i); });
+      store(out, block.clamps ? at_most(at_least(sums[Side], low), high) : sums[Side]);
     }
     if (at >= last) break;
   }
 }
 
-/// Whether `slide` suits a block, with this step.
-template <class T>
-bool slides_by(const SlidingBlock& block, int64_t step) {
-  return block.lines == kSide && block.taps == kSide && block.cols >= Vec<T>::kLanes &&
-         block.tap_offsets[2] == 2 * block.tap_offsets[1] &&
-         block.x_stride == step * block.tap_offsets[1] &&
-         block.bounds.step == step * block.bounds.dilation;
+/// False if `slide` does not suit the block, with this side and step.
+template <class T, int Side, int Step>
+bool try_to_slide(const SlidingBlock& block) {
+  const bool suits = block.lines == Side && block.taps == Side && block.cols >= Vec<T>::kLanes &&
+                     block.tap_offsets[2] == 2 * block.tap_offsets[1] &&
+                     block.x_stride == Step * block.tap_offsets[1] &&
+                     block.bounds.step == Step * block.bounds.dilation;
+  if (suits) slide<T, Side, Step>(block);
+  return suits;
 }
 
 template <class T, Combine How>
@@ -213,8 +201,13 @@ void combine(const SlidingBlock& block) {
     if (block.factors.col_stride == 0) return combine_rows<T, How, true>(block, 0);
   }
   if constexpr (How == Combine::kWeightedSum) {
-    if (slides_by<T>(block, 1)) return slide<T, 1>(block);
-    if (slides_by<T>(block, 2)) return slide<T, 2>(block);
+    if (try_to_slide<T, 3, 1>(block) || try_to_slide<T, 3, 2>(block)) return;
+    // The other windows that networks use.
+    if constexpr (std::is_same_v<T, float>) {
+      if (try_to_slide<T, 5, 1>(block) || try_to_slide<T, 5, 2>(block) ||
+          try_to_slide<T, 7, 1>(block))
+        return;
+    }
   }
   combine_rows<T, How, false>(block, 0);
 }
