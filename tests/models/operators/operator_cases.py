@@ -141,6 +141,9 @@ def indexing():
         data, updates = whole(1, 5, 3, 4, dtype=dtype), whole(0, 4, 3, 4, dtype=dtype)
         yield case("ScatterElements", 18, data, whole(-3, 3, 3, 4), updates, reduction=reduction)
         yield case("ScatterND", 18, data, [[1], [-1], [1]], updates, reduction=reduction)
+        yield case(
+            "ScatterElements", 18, data, [[0] * 4, [1] * 4, [1] * 4], updates, reduction=reduction
+        )
     yield case("ScatterND", 11, X, whole(0, 1, 0, 2), normal(0, 4))
     yield from (
         case("NonZero", 9, x) for x in (np.maximum(X, 0), X > 9, EMPTY, floats([np.nan, -0.0]))
