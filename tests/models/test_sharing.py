@@ -9,6 +9,7 @@ import pytest
 import lanewise as lw
 from models.building import assert_close, floats, graph, model, model_bytes, node, small_network
 from models.generator import RandomGraph
+from stress.networks import image_file
 from support import assert_same_bits, run_python
 from support.stack import stack_use
 
@@ -20,6 +21,23 @@ def run_with(data, folder, code):
     (folder / "m.onnx").write_bytes(data)
     imports = "import os, signal, threading, numpy as np, lanewise as lw"
     return run_python(code, prelude=f"{imports}; path = {str(folder / 'm.onnx')!r}")
+
+
+def test_a_plan_has_one_isa_while_another_thread_switches(tmp_path):
+    code = """
+        import itertools, time
+        x = np.random.default_rng(0).random((130, 520), np.float32)
+        right = [lw.set_isa(isa) or lw.Model(path)(x) for isa in lw.available_isas()]
+        results, isas = [], itertools.cycle(lw.available_isas())
+        runs = (lw.Model(path)(x) for _ in range(300))
+        loads = threading.Thread(target=results.extend, args=[runs])
+        loads.start()
+        while loads.is_alive():
+            lw.set_isa(next(isas))
+            time.sleep(1e-5)
+        print(sum(any(np.array_equal(y, each) for each in right) for y in results))
+    """
+    assert run_with(image_file(), tmp_path, code) == "300"
 
 
 def test_threads_share_a_model_from_its_first_run_on():

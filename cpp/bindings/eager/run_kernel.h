@@ -6,6 +6,7 @@
 
 #include "arrays/array_tensor.h"
 #include "arrays/dtypes.h"
+#include "core/platform/pinned_isa.h"
 #include "eager/kernel_cache.h"
 #include "gil.h"
 #include "runtime/threads/scheduler_splitter.h"
@@ -49,11 +50,10 @@ void run_kernel(KernelKey& key, ArrayTensor* const (&tensors)[kCount], py::handl
     tensor != nullptr ? key.add_tensor(*tensor->info()) : key.add(-1);
   CachedKernel cached(key);
   if (cached.get() == nullptr) {
+    const PinnedIsa pinned(isa);
     auto made = std::make_unique<Kernel>();
     configure(*made);
-    // Another thread may have switched the ISA meanwhile.
-    const bool is_for_key = made->isa() == isa;
-    cached.set(std::move(made), is_for_key);
+    cached.set(std::move(made), true);
   }
 
   run_configured(*cached.get(), tensors, dtype);

@@ -9,6 +9,7 @@
 #include "arrays/labels.h"
 #include "bind_functions.h"
 #include "core/errors.h"
+#include "core/platform/pinned_isa.h"
 #include "core/rules/promotion.h"
 #include "core/tensor/overlap.h"
 #include "eager/run_kernel.h"
@@ -129,10 +130,10 @@ py::object apply(py::handle name_value, py::handle options_value, py::handle x1,
       std::iota(list.begin(), list.end(), tensors);
       return list;
     };
+    const PinnedIsa pinned(isa);
     auto made = kernel_for(name, options.cast<py::tuple>(), listed(inputs, input_count),
                            listed(outputs, given));
-    const bool should_keep = is_keyed && made->isa() == isa;
-    cached.set(std::move(made), should_keep);
+    cached.set(std::move(made), is_keyed);
   }
 
   const bool has_two = cached.get()->operands().size() - input_count == 2;

@@ -1,16 +1,24 @@
 #include "lanewise/cpu_info.h"
 
 #include <atomic>
+#include <new>
 
 #include "core/errors.h"
 #include "core/list_text.h"
 #include "core/no_destructor.h"
 #include "core/platform/cpu_features.h"
 #include "core/platform/environment.h"
+#include "core/platform/pinned_isa.h"
 #include "core/platform/system_limits.h"
+#include "core/platform/thread_slot.h"
 
 namespace lanewise {
 namespace {
+
+struct Pins {
+  static void release(void* /*pin*/) {}
+};
+using InnermostPin = ThreadSlot<Pins>;
 
 std::atomic<Isa>& current_isa() {
   static NoDestructor<std::atomic<Isa>> isa;
@@ -59,7 +67,16 @@ Isa available_isa_named(std::string_view name, std::string_view source) {
                             "), got '", name, "'"));
 }
 
-Isa get_isa() { return current_isa().load(std::memory_order_relaxed); }
+PinnedIsa::PinnedIsa(Isa pinned) : isa(pinned), outer_(InnermostPin::get()) {
+  if (!InnermostPin::set(this)) throw std::bad_alloc();
+}
+
+PinnedIsa::~PinnedIsa() { InnermostPin::set(outer_); }
+
+Isa get_isa() {
+  const auto* const pin = static_cast<const PinnedIsa*>(InnermostPin::get());
+  return pin != nullptr ? pin->isa : current_isa().load(std::memory_order_relaxed);
+}
 
 void set_isa(Isa isa) { current_isa() = available_isa_named(to_string(isa), "set_isa"); }
 

@@ -1,15 +1,12 @@
 #include "core/platform/thread_scratch.h"
 
-#include <atomic>
 #include <cstdlib>
 #include <memory>
 #include <new>
 
 #include "core/platform/aligned_malloc.h"
+#include "core/platform/thread_slot.h"
 
-#if __has_include(<pthread.h>)
-#include <pthread.h>
-#endif
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #else
@@ -22,40 +19,10 @@ namespace {
 
 constexpr size_t kScratchAlignment = 64;
 
-#if __has_include(<pthread.h>)
-
-// Not `thread_local`: in a library that is loaded at run time, its first use on a thread allocates,
-// and glibc ends the process if that fails.
-std::atomic<pthread_key_t> arena_key_plus_one{0};
-
-void* block_of_this_thread() {
-  const pthread_key_t known = arena_key_plus_one.load(std::memory_order_acquire);
-  return known != 0 ? pthread_getspecific(known - 1) : nullptr;
-}
-
-/// The thread frees `block` when it ends.
-bool give_to_this_thread(void* block) {
-  if (arena_key_plus_one == 0) {
-    pthread_key_t key{};
-    if (pthread_key_create(&key, std::free) != 0) return false;
-    pthread_key_t none = 0;
-    if (!arena_key_plus_one.compare_exchange_strong(none, key + 1)) pthread_key_delete(key);
-  }
-  return pthread_setspecific(arena_key_plus_one - 1, block) == 0;
-}
-
-#else
-
-thread_local std::unique_ptr<void, void (*)(void*)> arena_block{nullptr, std::free};
-
-void* block_of_this_thread() { return arena_block.get(); }
-
-bool give_to_this_thread(void* block) {
-  arena_block.reset(block);
-  return true;
-}
-
-#endif
+struct ArenaBlocks {
+  static void release(void* block) { std::free(block); }
+};
+using ArenaSlot = ThreadSlot<ArenaBlocks>;
 
 }  // namespace
 
@@ -69,10 +36,10 @@ struct ThreadScratch::Arena {
 };
 
 bool ThreadScratch::reserve() noexcept {
-  if (block_of_this_thread() != nullptr) return true;
+  if (ArenaSlot::get() != nullptr) return true;
   // `new` would throw, even in its nothrow form, and a first exception needs memory too.
   void* block = std::malloc(sizeof(Arena));
-  if (block == nullptr || !give_to_this_thread(block)) {
+  if (block == nullptr || !ArenaSlot::set(block)) {
     std::free(block);
     return false;
   }
@@ -86,10 +53,10 @@ bool ThreadScratch::reserve() noexcept {
 
 ThreadScratch::ThreadScratch(size_t bytes) {
   if (bytes == 0) return;
-  auto* arena = static_cast<Arena*>(block_of_this_thread());
+  auto* arena = static_cast<Arena*>(ArenaSlot::get());
   if (arena == nullptr) {
     if (!reserve()) throw std::bad_alloc();
-    arena = static_cast<Arena*>(block_of_this_thread());
+    arena = static_cast<Arena*>(ArenaSlot::get());
   }
   const size_t padded = bytes + (-bytes % kScratchAlignment);
   if (padded > static_cast<size_t>(arena->bytes + sizeof(arena->bytes) - arena->next)) {

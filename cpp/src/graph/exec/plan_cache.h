@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/lru_cache.h"
+#include "core/platform/pinned_isa.h"
 #include "graph/exec/plan.h"
 #include "graph/exec/region.h"
 #include "lanewise/cpu_info.h"
@@ -76,9 +77,9 @@ class PlanCache {
     const Isa isa = get_isa();
     key.add(isa);
     if (auto found = plans_.find(key.bytes())) return found;
+    const PinnedIsa pinned(isa);
     std::shared_ptr<const Plan> plan = make();
-    // Another thread may have switched the ISA meanwhile.
-    if (get_isa() == isa) plans_.add(key.bytes(), plan, plan->memory_bytes());
+    plans_.add(key.bytes(), plan, plan->memory_bytes());
     return plan;
   }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/platform/pinned_isa.h"
 #include "core/tensor/borrowed.h"
 #include "core/tensor/view.h"
 #include "kernels/gemm/cpu_mat_mul_kernel.h"
@@ -46,6 +47,7 @@ CpuByteProductKernel::CpuByteProductKernel(const std::vector<TensorInfo>& infos,
                                            ByteProductOptions options, const FusedProgram* fused)
     : options_(std::move(options)) {
   start(options_.conv ? "conv" : "matmul");
+  const PinnedIsa pinned(isa());
   constexpr const char* kNames[] = {"out", "x", "weight", "a zero point", "a zero point"};
   for (size_t k = 0; k < infos.size(); ++k)
     declare(k == kOut ? Role::kOutput : Role::kSeparateInput,

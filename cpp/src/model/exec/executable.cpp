@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/platform/fork.h"
+#include "core/platform/pinned_isa.h"
 #include "core/tensor/view.h"
 #include "graph/exec/plan_cache.h"
 
@@ -58,9 +59,9 @@ std::shared_ptr<const Segment> Executable::segment_for(const Body& body, size_t 
       std::any_of(network_.functions.begin(), network_.functions.end(), is_it) ? passing_segments_
                                                                                : segments_;
   if (auto found = cache.find(key.bytes())) return found;
+  const PinnedIsa pinned(isa);
   auto made = std::make_shared<const Segment>(network_, lifetimes_, body, position, frame, context);
-  // Another thread may have switched the ISA meanwhile.
-  return get_isa() == isa ? cache.add(key.bytes(), made, made->memory_bytes()) : made;
+  return cache.add(key.bytes(), made, made->memory_bytes());
 }
 
 }  // namespace lanewise::model

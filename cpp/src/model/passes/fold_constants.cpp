@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/platform/pinned_isa.h"
 #include "graph/exec/plan.h"
 #include "model/lower/node_context.h"
 #include "runtime/threads/scheduler_of.h"
@@ -202,6 +203,7 @@ class ConstantFolder {
 }  // namespace
 
 void fold_constants(Network& network, IRuntimeContext* context) {
+  const PinnedIsa pinned(get_isa());
   ConstantFolder(network, context).run();
 }
 
