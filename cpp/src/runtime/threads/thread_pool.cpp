@@ -123,6 +123,8 @@ void ThreadPool::run(size_t count, size_t threads, const Task& task) {
 
 void ThreadPool::start_workers(size_t count) {
   if (workers_.size() >= count || count == refused_count_) return;
+  // Under a cap on memory, their stacks would leave no room for the caller's own scratch.
+  if (!ThreadScratch::reserve()) return;
   [[maybe_unused]] const ScopedBlockedSignals blocked;
   try {
     const Affinity affinity;
