@@ -76,8 +76,10 @@ bool rounds_exactly(int range, T divisor, ReciprocalParts<T> parts) {
   for (int below = 0; below < range; ++below) {
     const T tie = (static_cast<T>(below) + T{0.5}) * std::abs(divisor);
     const T last = tie * (1 + (2 * kSpacing));
-    for (T x = tie * (1 - (2 * kSpacing)); x <= last; x = std::nextafter(x, 2 * last)) {
+    T x = tie * (1 - (2 * kSpacing));
+    while (x <= last) {
       if (std::rint(std::fma(x, parts.high, x * parts.low)) != std::rint(x / divisor)) return false;
+      x = std::nextafter(x, 2 * last);
     }
   }
   return true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/tensor/view.h"
 #include "model/lower/products.h"
 #include "model/onnx/ops/quantized_ops.h"
 #include "model/onnx/rewrites/matcher.h"
