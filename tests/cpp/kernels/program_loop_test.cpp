@@ -7,12 +7,12 @@
 #include <cstring>
 #include <deque>
 
+#include "jit/code.h"
 #include "kernels/elementwise/lowering.h"
 #include "support/elementwise.h"
 #include "support/problems.h"
 #include "support/random_splitter.h"
 #include "support/testing.h"
-#include "jit/code.h"
 
 namespace lanewise::test {
 namespace {
