@@ -22,10 +22,9 @@ Binding* binding_of(std::vector<Binding>& bindings, const Region& region) {
 }
 
 /// Of a value that has the shape of a dense layout, all elements in the order of their addresses.
-Layout axes_in_memory_order(const Layout& dense) {
+Layout memory_order_view(const Layout& dense) {
   const Layout numbering = Layout::dense(dense.type, dense.shape);
-  PerAxis<size_t> axes = axes_by_stride(dense.strides);
-  std::reverse(axes.begin(), axes.end());
+  const PerAxis<size_t> axes = axes_in_memory_order(dense.strides);
   return {dense.type, permuted(dense.shape, axes), permuted(numbering.strides, axes)};
 }
 
@@ -134,7 +133,7 @@ ValueId Tape::in_memory_order(size_t storage) {
   if (!self.in_memory_order) {
     self.in_memory_order = self.written.is_in_c_order()
                                ? self.written_value
-                               : add_view(self.written_value, axes_in_memory_order(self.written));
+                               : add_view(self.written_value, memory_order_view(self.written));
   }
   return *self.in_memory_order;
 }

@@ -7,6 +7,13 @@
 namespace lanewise::simd {
 namespace {
 
+struct Addition {
+  template <class T>
+  static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
+    return a + b;
+  }
+};
+
 /// An op, with the rules of `fast_max`.
 struct Greatest {
   template <class T>

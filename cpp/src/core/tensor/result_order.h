@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -11,6 +12,13 @@ namespace lanewise {
 /// The axes from the innermost in memory to the outermost. Of equals the later is inside, and those
 /// with no stride come last.
 LANEWISE_INTERNAL PerAxis<size_t> axes_by_stride(const Strides& strides);
+
+/// The same from the outermost.
+inline PerAxis<size_t> axes_in_memory_order(const Strides& strides) {
+  PerAxis<size_t> axes = axes_by_stride(strides);
+  std::reverse(axes.begin(), axes.end());
+  return axes;
+}
 
 /// Dense strides for axes that lie in this order, from the innermost.
 inline Strides strides_in_order(const TensorShape& shape, const PerAxis<size_t>& axes,

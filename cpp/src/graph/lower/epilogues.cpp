@@ -32,13 +32,8 @@ std::optional<std::vector<Access>> by_positions_of(const TensorShape& shape, con
       count_of(map.shape) != count_of(shape))
     return std::nullopt;
   // In the order of memory, each must be the dense walk over the result.
-  const auto outermost_first = [](const Strides& strides) {
-    PerAxis<size_t> axes = axes_by_stride(strides);
-    std::reverse(axes.begin(), axes.end());
-    return axes;
-  };
-  const PerAxis<size_t> own = outermost_first(read.strides);
-  const PerAxis<size_t> wanted = outermost_first(result.strides);
+  const PerAxis<size_t> own = axes_in_memory_order(read.strides);
+  const PerAxis<size_t> wanted = axes_in_memory_order(result.strides);
   std::vector<Access> accesses = map.accesses;
   for (Access& access : accesses) {
     const auto strides = reshaped_strides(permuted(map.shape, own), permuted(access.strides, own),

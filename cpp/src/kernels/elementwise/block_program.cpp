@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/list_text.h"
 #include "core/platform/thread_scratch.h"
 #include "kernels/elementwise/stages.h"
 
@@ -39,7 +40,7 @@ void BlockProgram::Runner::run(const Block& block) const {
 
 void BlockProgram::Runner::describe(std::vector<std::string>& names) const {
   if (!generated) return op_loops.describe(names);
-  names.push_back("generated(" + program.op_names() + ")");
+  names.push_back("generated(" + list_text(program.op_names()) + ")");
 }
 
 struct BlockProgram::Staged {

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/list_text.h"
 #include "core/tensor/view.h"
 #include "kernels/common/activation_bounds.h"
 #include "kernels/copy/strided_copy.h"
@@ -111,7 +112,7 @@ void Epilogue::run(const Coordinates& start, const TensorShape& shape, const Ele
 }
 
 std::string Epilogue::describe() const {
-  std::string names = fused_.empty() ? "" : program_->program().op_names();
+  std::string names = fused_.empty() ? "" : list_text(program_->program().op_names());
   if (!fused_.empty() && is_store_) names = low_ == 0 && high_ == HUGE_VAL ? "relu" : "clip";
   return names.empty() ? "" : ", epilogue(" + names + ")";
 }

@@ -169,9 +169,7 @@ void OpLoops::copy_outputs(const Block& part, const Rows* values) const {
 }
 
 void OpLoops::describe(std::vector<std::string>& names) const {
-  for (const Term& term : program_.terms) {
-    if (term.arity > 0) names.push_back(program_.name_of(term));
-  }
+  for (std::string& name : program_.op_names()) names.push_back(std::move(name));
   names.insert(names.end(), __builtin_popcount(copied_), "copy");
 }
 

@@ -276,10 +276,10 @@ std::string Program::name_of(const Term& term) const {
   return "cast " + text_of(input_of(term, 0).type) + " to " + text_of(term.type);
 }
 
-std::string Program::op_names() const {
-  std::string names;
+std::vector<std::string> Program::op_names() const {
+  std::vector<std::string> names;
   for (const Term& term : terms) {
-    if (term.arity > 0) names += (names.empty() ? "" : ", ") + name_of(term);
+    if (term.arity > 0) names.push_back(name_of(term));
   }
   return names;
 }

@@ -122,8 +122,8 @@ class Program {
   Cost cost() const;
   bool is_summed() const { return terms.back().is_sum; }
   std::string name_of(const Term& term) const;
-  /// Those of the terms that it computes, with commas.
-  std::string op_names() const;
+  /// Those of the terms that it computes.
+  std::vector<std::string> op_names() const;
 
   Isa isa;
   InlineVector<Term, kInlineValues> terms;

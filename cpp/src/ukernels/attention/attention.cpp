@@ -16,13 +16,6 @@ constexpr int kKeysAtOnce = 4;
 template <class T>
 constexpr T kHidden = -Float<T>::kInfinity;
 
-struct Sum {
-  template <class T>
-  static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
-    return a + b;
-  }
-};
-
 /// For the vector of queries that starts with `query`.
 template <class T>
 LANEWISE_INLINE void apply_masks(const ScoreBlock& block, int64_t query) {
@@ -91,7 +84,7 @@ void weigh(const ScoreBlock& given) {
       store(row(key), weight);
       total = total + weight;
     }
-    if (block.is_one_query) total = V(combine_lanes<Sum>(total).raw[0]);
+    if (block.is_one_query) total = V(combine_lanes<Addition>(total).raw[0]);
     const V factor = coarse_exp(earlier - shift);
     store(block.factors + at, factor);
     store(block.totals + at, mul_add(load<T>(block.totals + at), factor, total));

@@ -233,13 +233,6 @@ void multiply_stream(const GemmPanel& given) {
   }
 }
 
-struct Sum {
-  template <class T>
-  static LANEWISE_INLINE Vec<T> combine(Vec<T> a, Vec<T> b) {
-    return a + b;
-  }
-};
-
 // The sums of this many columns are written together.
 constexpr int64_t kDotBatch = 32;
 
@@ -279,7 +272,7 @@ template <class T, int Cols, int Rows = kDotRows<T>>
   for (int64_t k = 0; k < whole; k += V::kLanes) step(Whole{k});
   if (whole < dots.depth) step(Partial{whole, dots.depth - whole});
   tile.for_each([&](V& sum, int i, int j) LANEWISE_INLINE_LAMBDA {
-    sums[(i * kDotBatch) + j] = combine_lanes<Sum>(sum).raw[0];
+    sums[(i * kDotBatch) + j] = combine_lanes<Addition>(sum).raw[0];
   });
 }
 
