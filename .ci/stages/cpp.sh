@@ -37,6 +37,7 @@ stage_avx512() {
   local options=(--expect-isa=avx512 --isa=avx512 --test-suite-exclude=process,large)
   if has_avx512; then
     timeout 20m "$(tests_for x86_64)" "${options[@]}"
+    timeout 20m "$(tests_for x86_64)" --isa=avx512 --without-amx --test-suite=bytes
   else
     mkdir -p "$out/guest"
     strip -o "$out/guest/tests" "$(tests_for x86_64)"

@@ -2,6 +2,7 @@
 //   --isa=NAME         test this ISA alone, rather than every available one
 //   --expect-isa=NAME  fail unless the library chooses this ISA by itself
 //   --expect-byte-sums fail unless that has an instruction that sums products of bytes
+//   --without-amx      have Linux refuse AMX, so that AVX-512 VNNI is tested
 //   --effort=PERCENT   scale the number of random cases (100)
 //   --seed=N           draw other random cases (0)
 //   --bochs            allow for that emulator's rounding: see support/emulator.h
@@ -14,6 +15,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
+#include <csignal>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -29,6 +31,16 @@ std::optional<std::string> value_of(const std::string& argument, const std::stri
   return argument.substr(prefix.size());
 }
 
+/// Linux refuses it while a signal stack is too small for its registers.
+void refuse_amx() {
+  static char memory[8192];
+  stack_t stack{};
+  stack.ss_sp = memory;
+  stack.ss_size = sizeof(memory);
+  if (sigaltstack(&stack, nullptr) != 0 || lanewise::may_use_amx())
+    throw std::runtime_error("the library may still use AMX");
+}
+
 void read_option(const std::string& argument) {
   using namespace lanewise;
   test::Options& options = test::options();
@@ -39,6 +51,8 @@ void read_option(const std::string& argument) {
     if (chosen != *expected) throw std::runtime_error("the library chose " + chosen);
   } else if (argument == "--expect-byte-sums") {
     if (!sums_byte_products(get_isa())) throw std::runtime_error("the library sums no bytes");
+  } else if (argument == "--without-amx") {
+    refuse_amx();
   } else if (const auto effort = value_of(argument, "--effort=")) {
     options.effort = std::stoi(*effort);
   } else if (const auto seed = value_of(argument, "--seed=")) {

@@ -2,10 +2,16 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#endif
+#if defined(__x86_64__) && defined(__linux__)
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__) && defined(__linux__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
 #endif
+
+#include "core/no_destructor.h"
 
 namespace lanewise {
 namespace {
@@ -40,6 +46,25 @@ Isa widest_isa(const X86Features& features) {
   }
   return has_all(features.leaf7_ebx, kAvx512) && has_all(features.xcr0, kZmmState) ? Isa::AVX512
                                                                                    : Isa::AVX2;
+}
+
+bool may_use_amx() {
+#if defined(__x86_64__) && defined(__linux__)
+  static NoDestructor<bool> may;
+  return may.get([] {
+    constexpr uint32_t kAmxForBytes = 1U << 24 | 1U << 25;  // Leaf 7, EDX: AMX-TILE and AMX-INT8.
+    constexpr int kRequestPermission = 0x1023;              // ARCH_REQ_XCOMP_PERM
+    constexpr int kTileData = 18;                           // XFEATURE_XTILEDATA
+    uint32_t eax = 0;
+    uint32_t ebx = 0;
+    uint32_t ecx = 0;
+    uint32_t edx = 0;
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && has_all(edx, kAmxForBytes) &&
+           syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  });
+#else
+  return false;
+#endif
 }
 
 #if defined(__x86_64__)

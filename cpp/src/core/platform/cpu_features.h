@@ -35,6 +35,9 @@ std::string detect_model_name();
 /// Whether it has, for this ISA's vectors, an instruction that sums the products of four bytes
 /// into each int32: AVX-512 VNNI, AVX-VNNI or Arm's dot product.
 bool sums_byte_products(Isa isa);
+/// Whether it has AMX for bytes, and Linux lets this process use it. The first call asks, and from
+/// then on Linux refuses signal stacks that are too small for AMX's registers.
+bool may_use_amx();
 
 /// About how much the caches hold that are too quick for prefetching to gain. AMD's L3 is such a
 /// cache, and Intel's is not.

@@ -42,7 +42,8 @@ TensorInfo transposed_if(bool transposes, const ITensorInfo& info) {
 }  // namespace
 
 bool CpuMatMulKernel::Tile::is_selected(const Selector& selector) const {
-  return selector.type == type && selector.words == words && isa_includes(selector.isa, isa);
+  return selector.type == type && selector.words == words && isa_includes(selector.isa, isa) &&
+         (!needs_amx || may_use_amx());
 }
 
 const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels() {
@@ -57,6 +58,8 @@ const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels
                                {DataType::S32, isa, &table->s32},
                                {DataType::S64, isa, &table->s64},
                                {DataType::S32, isa, &table->pairs, GemmWords::kPairs}});
+      if (table->amx_quads.panel != nullptr)
+        list.push_back({DataType::S32, isa, &table->amx_quads, GemmWords::kQuads, true});
       if (table->quads.panel != nullptr && sums_byte_products(isa))
         list.push_back({DataType::S32, isa, &table->quads, GemmWords::kQuads});
     }

@@ -41,6 +41,7 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
     Isa isa;
     const ukernels::GemmKernels* ukernel;
     GemmWords words = GemmWords::kNone;
+    bool needs_amx = false;
   };
   static const std::vector<Tile>& get_available_kernels();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/platform/system_limits.h"
 #include "kernels/common/block_sizes.h"
@@ -23,6 +24,14 @@ int64_t row_step_for(const GemmMethod& method, int64_t rows) {
   if (rows <= method.kernels->tile_rows) return rows;
   const int64_t fitting = divide_up(level2_cache_bytes() / 4, method.depth_block * method.size);
   return std::min(rows, even_part(rows, std::min(kMostRows, fitting), method.kernels->tile_rows));
+}
+
+/// Of the size that is given, or else of any.
+bool has_equal_steps(const int64_t* table, int64_t count, std::optional<int64_t> given = {}) {
+  if (count < 2) return true;
+  const int64_t step = given.value_or(table[1] - table[0]);
+  const auto differs = [step](int64_t a, int64_t b) { return b - a != step; };
+  return std::adjacent_find(table, table + count, differs) == table + count;
 }
 
 /// Calls `visit(address, done, count)` for each run of evenly spaced values of k.
@@ -247,20 +256,30 @@ Gemm::Panels Gemm::panels_of(const GemmRight& b, int64_t k, int64_t depth, int64
 /// With tables, and for dots with strides too.
 GemmLeft Gemm::rows_of(const GemmLeft& a, int64_t row, int64_t rows, int64_t k, int64_t depth,
                        int64_t cols) {
-  if (a.rows != nullptr) return {a.data, a.type, 0, 0, a.rows + row, a.offsets + k};
   const int64_t size = method_.size;
+  const auto gather = method_.kernels->gather;
+  // An odd number of cache lines, so that rows do not share a set of L1.
+  const int64_t pitch = round_up(method_.depth_block * size, kCacheLineBytes) | kCacheLineBytes;
+  const GemmLeft copy{memory(offsets_.left), method_.type, pitch, size};
   GemmLeft block{a.data + (row * a.row_stride) + (k * a.depth_stride), a.type, a.row_stride,
                  a.depth_stride};
+  if (a.rows != nullptr) {
+    block = {a.data, a.type, 0, 0, a.rows + row, a.offsets + k};
+    if (gather == nullptr ||
+        (has_equal_steps(block.rows, rows) && has_equal_steps(block.offsets, depth, size)))
+      return block;
+    gather({rows, cols, depth, block.data, block.rows, block.offsets, nullptr, 0, {}}, copy.data,
+           pitch);
+    block = copy;
+  }
   // Far-apart values of k would each take a cache line, again for each panel.
-  const bool gains_by_copy = method_.form == Form::kDots ||
-                             (std::abs(a.depth_stride) > kCacheLineBytes &&
+  const bool gains_by_copy = method_.form == Form::kDots || gather != nullptr ||
+                             (std::abs(block.depth_stride) > kCacheLineBytes &&
                               rows > method_.kernels->tile_rows && cols > method_.kernels->lanes);
-  if (depth > 0 && (a.type != method_.type || (a.depth_stride != size && gains_by_copy))) {
-    // An odd number of cache lines, so that rows do not share a set of L1.
-    const int64_t pitch = round_up(method_.depth_block * size, kCacheLineBytes) | kCacheLineBytes;
+  if (depth > 0 && (block.type != method_.type || (block.depth_stride != size && gains_by_copy))) {
     convert(method_.isa, {rows, depth}, {block.data, a.type, {a.row_stride, a.depth_stride}},
-            {memory(offsets_.left), method_.type, {pitch, size}});
-    block = {memory(offsets_.left), method_.type, pitch, size};
+            {copy.data, copy.type, {pitch, size}});
+    block = copy;
   }
   auto* const row_table = memory<int64_t>(offsets_.rows);
   auto* const offsets = memory<int64_t>(offsets_.offsets);

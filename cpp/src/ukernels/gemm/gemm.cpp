@@ -5,6 +5,11 @@
 #include "simd/simd.h"
 #include "ukernels/gemm/products.h"
 
+#if defined(LANEWISE_TARGET_AVX512) && (__GNUC__ >= 11 || __clang_major__ >= 12)
+#define LANEWISE_HAS_AMX
+#include "ukernels/gemm/amx.h"
+#endif
+
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
 
@@ -22,10 +27,6 @@ LANEWISE_INLINE void keep_order() {
 #if defined(LANEWISE_TARGET_NEON)
   asm volatile("");
 #endif
-}
-
-LANEWISE_INLINE void fetch_to_level2(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
 }
 
 template <class T>
@@ -337,9 +338,24 @@ constexpr GemmKernels kQuadKernels = kWordKernels<Quads>;
 constexpr GemmKernels kQuadKernels = {};
 #endif
 
+#ifdef LANEWISE_HAS_AMX
+constexpr GemmKernels kAmxKernels = [] {
+  GemmKernels kernels = kQuadKernels;
+  kernels.tile_rows = amx::kSide;
+  kernels.panel = [](const GemmPanel& panel) {
+    panel.depth > 0 ? amx::multiply_panel(panel) : multiply_panel<Quads>(panel);
+  };
+  kernels.gather = amx::gather_rows;
+  return kernels;
+}();
+#else
+constexpr GemmKernels kAmxKernels = {};
+#endif
+
 }  // namespace
 
 constexpr GemmTable gemms = {kKernels<float>,   kKernels<double>,    kKernels<int32_t>,
-                             kKernels<int64_t>, kWordKernels<Pairs>, kQuadKernels};
+                             kKernels<int64_t>, kWordKernels<Pairs>, kQuadKernels,
+                             kAmxKernels};
 
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

@@ -71,6 +71,8 @@ struct GemmKernels {
   /// Cuts contiguous rows into panels, whose rows are `tile_cols` apart. Zeros fill a last vector.
   void (*pack)(const std::byte* from, int64_t stride, int64_t rows, int64_t cols, std::byte* to,
                int64_t panel_stride);
+  /// Null, unless `panel` needs the rows of A evenly spaced and contiguous. It copies them so.
+  void (*gather)(const GemmPanel&, std::byte* to, int64_t pitch) = nullptr;
 };
 
 /// Integers wrap.
@@ -79,9 +81,10 @@ struct GemmTable {
   GemmKernels f64;
   GemmKernels s32;
   GemmKernels s64;
-  /// For int32 words of two int16, and of four bytes. See products.h. The last may be all null.
+  /// For int32 words of two int16, and of four bytes. See products.h. The last two may be all null.
   GemmKernels pairs;
   GemmKernels quads;
+  GemmKernels amx_quads;
 };
 
 LANEWISE_DECLARE_TABLE(GemmTable, gemms)
