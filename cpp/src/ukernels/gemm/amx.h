@@ -8,6 +8,7 @@
 
 #include "simd/row.h"
 #include "simd/simd.h"
+#include "ukernels/gemm/fetchers.h"
 #include "ukernels/gemm/gemm.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {

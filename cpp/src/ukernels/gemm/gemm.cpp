@@ -3,6 +3,7 @@
 #include "simd/fold.h"
 #include "simd/row.h"
 #include "simd/simd.h"
+#include "ukernels/gemm/fetchers.h"
 #include "ukernels/gemm/products.h"
 
 #if defined(LANEWISE_TARGET_AVX512) && (__GNUC__ >= 11 || __clang_major__ >= 12)
@@ -17,6 +18,11 @@ using namespace simd;
 
 // Whether part of a vector is stored by one instruction.
 constexpr bool kMasksStores = kVectorBytes == 64;
+
+// Intel's cores wait for a panel that is only in L2. A step of narrower vectors is too brief to
+// have room for these prefetches.
+constexpr bool kFetchesPanel = kVectorBytes == kCacheLineBytes;
+constexpr int kPanelAheadBytes = 1024;
 
 template <class T>
 constexpr int kDotRows = std::is_floating_point_v<T> ? 3 * kRegisters / 16 : 1;
@@ -74,14 +80,12 @@ struct Tile {
     const std::byte* a[Rows];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) a[i] = panel.a + panel.a_rows[row + i];
-    const int64_t fetched = row / P::kRows * panel.depth * pace;
+    const int64_t fetched = row * panel.depth * pace;
     const bool fetches = pace > 0 && fetched < panel.upcoming_bytes;
-    auto ahead = reinterpret_cast<uintptr_t>(fetches ? panel.upcoming + fetched : panel.b);
-    const int64_t ahead_step = fetches ? pace : 0;
     const std::byte* b = panel.b;
     const int64_t b_stride = panel.b_stride;
     const int64_t* const end = panel.a_offsets + panel.depth;
-    const auto run = [&](bool fetches_two) LANEWISE_INLINE_LAMBDA {
+    const auto run = [&](auto fetcher) LANEWISE_INLINE_LAMBDA {
       for (const int64_t* offset = panel.a_offsets; offset != end; ++offset, b += b_stride) {
         V right[Vectors];
 #pragma GCC unroll 8
@@ -93,13 +97,16 @@ struct Tile {
 #pragma GCC unroll 8
           for (int j = 0; j < Vectors; ++j) sums[i][j] = P::add(sums[i][j], left, right[j]);
           if (i % 3 == 2) keep_order();
+          if (kFetchesPanel && i < Vectors) prefetch(b, kPanelAheadBytes + (i * kVectorBytes));
         }
-        fetch_to_level2(ahead);
-        if (fetches_two) fetch_to_level2(ahead + kCacheLineBytes);
-        ahead += ahead_step;
+        fetcher.step();
       }
     };
-    Vectors == P::kVectors&& ahead_step > kCacheLineBytes ? run(true) : run(false);
+    if constexpr (Vectors == P::kVectors && kVectorBytes == kCacheLineBytes) {
+      if (fetches && P::kRows * pace >= kCacheLineBytes)
+        return run(PageFetcher(panel.upcoming, fetched, Rows * pace));
+    }
+    run(fetches ? LineFetcher(panel.upcoming, fetched, Rows * pace) : LineFetcher(panel.b, 0, 0));
   }
 
   LANEWISE_INLINE void write(const GemmOutput& out, int64_t row, int64_t cols) {
@@ -180,15 +187,11 @@ LANEWISE_INLINE void multiply_last_rows(const GemmPanel& panel, int64_t left, in
   if constexpr (Rows > 1) multiply_last_rows<P, Vectors, Rows - 1>(panel, left, pace);
 }
 
-/// The bytes to fetch at each step of k, so that they arrive evenly during so many tiles.
-LANEWISE_INLINE int64_t pace_of(const GemmPanel& panel, int64_t tiles) {
+/// The bytes to fetch for each row and each step of k, so that they arrive evenly.
+LANEWISE_INLINE int64_t pace_of(const GemmPanel& panel, int64_t tile_rows) {
   // A lone tile streams its own panel as fast as memory goes.
-  if (tiles < 2) return 0;
-  constexpr int64_t kUnit = kCacheLineBytes / 4;
-  int64_t pace = kUnit;
-  while (pace < 2 * kCacheLineBytes && pace * tiles * panel.depth < panel.upcoming_bytes)
-    pace += kUnit;
-  return pace;
+  if (panel.rows <= tile_rows || panel.upcoming_bytes <= 0 || panel.depth == 0) return 0;
+  return ((panel.upcoming_bytes - 1) / (panel.rows * panel.depth)) + 1;
 }
 
 template <class P, int Vectors = P::kVectors>
@@ -197,7 +200,7 @@ void multiply_panel(const GemmPanel& panel) {
     if (panel.cols <= (Vectors - 1) * Vec<typename P::Sum>::kLanes)
       return multiply_panel<P, Vectors - 1>(panel);
   }
-  const int64_t pace = pace_of(panel, (panel.rows + 1) / P::kRows);
+  const int64_t pace = pace_of(panel, P::kRows);
   if (panel.rows >= P::kRows) multiply_rows<P, P::kRows, Vectors>(panel, 0, pace);
   multiply_last_rows<P, Vectors>(panel, panel.rows % P::kRows, pace);
 }

@@ -37,7 +37,7 @@ struct GemmPanel {
   const std::byte* b;
   int64_t b_stride;
   GemmOutput out;
-  /// What to fetch meanwhile, at most two cache lines for each step of k.
+  /// What to fetch meanwhile.
   const std::byte* upcoming = nullptr;
   int64_t upcoming_bytes = 0;
 };
