@@ -1,12 +1,15 @@
 #pragma once
 
-// Bringing the next operand of a product into L2, a few bytes at each step of this one. A fetcher
-// starts `done` bytes into it, and may run past its end, which cannot fault.
+// Fetching a product's next weights, a few bytes at each step. A fetcher brings them into L2, from
+// `done` bytes on. It may run past their end, which cannot fault.
 
+#include "simd/row.h"
 #include "simd/simd.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
 namespace {
+
+using namespace simd;
 
 LANEWISE_INLINE void fetch_to_level2(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
@@ -28,8 +31,12 @@ class LineFetcher {
   int64_t pace_;
 };
 
-/// Four pages side by side, for when memory sets the pace. The processor's own prefetcher then runs
-/// ahead in each, which on Intel's servers brings half as many bytes again.
+// Where memory sets the pace, a group of pages is fetched side by side. The processor's own
+// prefetcher then runs ahead in each, which on Intel's servers brings up to half as many bytes again.
+constexpr int64_t kPages = 4;
+constexpr int64_t kPage = 4096;
+constexpr int64_t kGroup = kPages * kPage;
+
 class PageFetcher {
  public:
   LANEWISE_INLINE PageFetcher(const std::byte* data, int64_t done, int64_t pace)
@@ -45,15 +52,26 @@ class PageFetcher {
   }
 
  private:
-  static constexpr int64_t kPages = 4;
-  static constexpr int64_t kPage = 4096;
-  static constexpr int64_t kGroup = kPages * kPage;
   static constexpr int64_t kLastPage = kGroup - kPage;
 
   uintptr_t data_;
   int64_t at_;
   int64_t pace_;
 };
+
+/// For a reader that goes through memory in order: the share of the next group that goes with the
+/// `Bytes` at `from`.
+template <int Bytes>
+LANEWISE_INLINE void fetch_next_group(const std::byte* from) {
+  constexpr uintptr_t kLines = (Bytes + kCacheLineBytes - 1) / kCacheLineBytes;
+  static_assert(kPages % kLines == 0);
+  const auto address = reinterpret_cast<uintptr_t>(from);
+  const uintptr_t line = address % kGroup / kCacheLineBytes / kLines * kLines;
+  const auto ahead = static_cast<int64_t>(kGroup - (address % kGroup) + (line % kPages * kPage) +
+                                          (line / kPages * kCacheLineBytes));
+#pragma GCC unroll 4
+  for (uintptr_t page = 0; page < kLines; ++page) prefetch(from, ahead + (page * kPage));
+}
 
 }  // namespace
 }  // namespace lanewise::ukernels::LANEWISE_TARGET

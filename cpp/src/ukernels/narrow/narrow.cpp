@@ -1,6 +1,7 @@
 #include "ukernels/narrow/narrow.h"
 
 #include "simd/row.h"
+#include "ukernels/gemm/fetchers.h"
 #include "ukernels/unrolled.h"
 
 namespace lanewise::ukernels::LANEWISE_TARGET {
@@ -18,12 +19,6 @@ constexpr int kMostRows = 4;
 #else
 constexpr int kMostRows = 2;
 #endif
-// The processor's own prefetchers stop at the end of each page.
-constexpr int kAheadBytes = 4096;
-
-LANEWISE_INLINE void fetch_ahead(const std::byte* from, int bytes) {
-  for (int at = 0; at < bytes; at += kCacheLineBytes) prefetch(from, kAheadBytes + at);
-}
 
 /// A step is one row of memory, and holds kDepth values of k.
 template <bool kIsBFloat16>
@@ -97,7 +92,7 @@ void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int
 
   for (int64_t block = 0; block < panel.blocks; ++block) {
     const Header<Format> header{next, panel.has_zero_points};
-    fetch_ahead(next, header.bytes());
+    for (int at = 0; at < header.bytes(); at += kRowBytes) fetch_next_group<kRowBytes>(next + at);
     next += header.bytes();
     V sums[Rows][kVectors];
     for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA { sums[i][j] = V(0); });
@@ -105,7 +100,7 @@ void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int
                                  header.offset(3)};
     for (const float* const end = a + panel.block_depth; a < end;
          a += Format::kDepth, next += Format::kStepBytes) {
-      fetch_ahead(next, Format::kStepBytes);
+      fetch_next_group<Format::kStepBytes>(next);
       const Format step[kVectors] = {{next, 0}, {next, 1}, {next, 2}, {next, 3}};
       unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
         for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {
