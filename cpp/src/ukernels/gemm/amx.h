@@ -34,6 +34,12 @@ LANEWISE_INLINE void load_tile(const std::byte* from, int64_t stride) {
                : "memory");
 }
 
+/// The same, for what need not stay in L1.
+template <int Register>
+LANEWISE_INLINE void stream_tile(const std::byte* from, int64_t stride) {
+  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
+}
+
 template <int Register>
 LANEWISE_INLINE void store_tile(std::byte* to, int64_t stride) {
   asm volatile("tilestored %%tmm%c2, (%0,%1,1)" : : "r"(to), "r"(stride), "i"(Register) : "memory");
@@ -84,13 +90,12 @@ struct Block {
   int64_t start_stride;
   std::byte* out;
   int64_t out_stride;
-  /// Each step fetches so many cache lines from here on.
-  const std::byte* upcoming;
-  int64_t lines;
+  /// So many times at each step.
+  int64_t fetches;
 };
 
 template <int Rows, int Cols>
-void multiply_block(const Block& given) {
+void multiply_block(const Block& given, PageFetcher& fetcher) {
   const Block block = given;  // No store can change a copy.
   const auto for_each = [](auto visit) LANEWISE_INLINE_LAMBDA {
     visit(std::integral_constant<int, 0>());
@@ -105,7 +110,7 @@ void multiply_block(const Block& given) {
     if (block.start == nullptr) return zero_tile<index>();
     load_tile<index>(block.start + offset(index, block.start_stride), block.start_stride);
   });
-  auto ahead = reinterpret_cast<uintptr_t>(block.upcoming);
+  PageFetcher ahead = fetcher;
   for (int64_t step = 0; step < block.steps; ++step) {
     const std::byte* const a = block.a + (step * kVectorBytes);
     const std::byte* const b = block.b + (step * kSide * block.b_stride);
@@ -113,12 +118,12 @@ void multiply_block(const Block& given) {
       constexpr int kRow = index / 2;
       constexpr int kCol = index % 2;
       if (kCol == 0) load_tile<kLeft + kRow>(a + (kRow * kSide * block.a_stride), block.a_stride);
-      if (kRow == 0) load_tile<kRight + kCol>(b + (kCol * kVectorBytes), block.b_stride);
+      if (kRow == 0) stream_tile<kRight + kCol>(b + (kCol * kVectorBytes), block.b_stride);
       add_products<kRow, kCol>();
     });
-    for (int64_t line = 0; line < block.lines; ++line, ahead += kCacheLineBytes)
-      fetch_to_level2(ahead);
+    for (int64_t fetch = 0; fetch < block.fetches; ++fetch) ahead.step();
   }
+  fetcher = ahead;
   for_each([&](auto index) LANEWISE_INLINE_LAMBDA {
     store_tile<index>(block.out + offset(index, block.out_stride), block.out_stride);
   });
@@ -135,26 +140,32 @@ inline void multiply_steps(const GemmPanel& panel, int64_t k, int64_t steps, int
   block.steps = steps;
   block.start_stride = start.row_stride;
   block.out_stride = panel.out.row_stride;
-  block.upcoming = panel.upcoming;
-  block.lines = least(((upcoming_bytes / kCacheLineBytes) + all_steps - 1) / all_steps, kBlockSide);
+  constexpr int64_t kFetchBytes = kPages * kCacheLineBytes;
+  constexpr int64_t kMostFetches = 8;
+  block.fetches = least(((upcoming_bytes / kFetchBytes) + all_steps - 1) / all_steps, kMostFetches);
+  PageFetcher fetcher(panel.upcoming, 0, kFetchBytes);
+  // A new configuration waits for all earlier stores, so a last block is rather moved back to
+  // overlap the one before.
+  const bool may_overlap = panel.rows >= kBlockSide && start.data != panel.out.data;
   int64_t configured = 0;
-  for (int64_t col = 0; col < panel.cols; col += kBlockSide) {
-    for (int64_t row = 0; row < panel.rows; row += kBlockSide) {
-      const int64_t rows = least(panel.rows - row, kBlockSide);
+  for (int64_t next = 0; next < panel.rows; next += kBlockSide) {
+    const int64_t rows = least(panel.rows - next, kBlockSide);
+    const int64_t height = may_overlap ? kBlockSide : rows;
+    const int64_t row = may_overlap ? least(next, panel.rows - (rows > kSide ? kBlockSide : kSide)) : next;
+    for (int64_t col = 0; col < panel.cols; col += kBlockSide) {
       const int64_t cols = least(panel.cols - col, kBlockSide);
-      if (configured != (rows * kBlockSide) + cols) configure(rows, cols, step_depth);
-      configured = (rows * kBlockSide) + cols;
+      if (configured != (height * kBlockSide) + cols) configure(height, cols, step_depth);
+      configured = (height * kBlockSide) + cols;
       block.a = panel.a + panel.a_rows[row] + panel.a_offsets[k];
       block.b = panel.b + (k * panel.b_stride) + (col * kWordBytes);
       if (start.data != nullptr)
         block.start = start.data + (row * start.row_stride) + (col * kWordBytes);
       block.out = panel.out.data + (row * panel.out.row_stride) + (col * kWordBytes);
       if (rows > kSide) {
-        cols > kSide ? multiply_block<2, 2>(block) : multiply_block<2, 1>(block);
+        cols > kSide ? multiply_block<2, 2>(block, fetcher) : multiply_block<2, 1>(block, fetcher);
       } else {
-        cols > kSide ? multiply_block<1, 2>(block) : multiply_block<1, 1>(block);
+        cols > kSide ? multiply_block<1, 2>(block, fetcher) : multiply_block<1, 1>(block, fetcher);
       }
-      block.upcoming += steps * block.lines * kCacheLineBytes;
     }
   }
 }

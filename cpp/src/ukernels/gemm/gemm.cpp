@@ -344,7 +344,7 @@ constexpr GemmKernels kQuadKernels = {};
 #ifdef LANEWISE_HAS_AMX
 constexpr GemmKernels kAmxKernels = [] {
   GemmKernels kernels = kQuadKernels;
-  kernels.tile_rows = amx::kSide;
+  kernels.tile_rows = amx::kBlockSide;
   kernels.panel = [](const GemmPanel& panel) {
     panel.depth > 0 ? amx::multiply_panel(panel) : multiply_panel<Quads>(panel);
   };
