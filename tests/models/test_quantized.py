@@ -109,6 +109,28 @@ def test_pairs_around_float_operators_run_on_codes():
     assert network.explain({"x": x}).count("8-bit") == 2
 
 
+def test_two_branches_of_a_sum_each_store_codes():
+    """The first must not leave its sums in memory for the second's epilogue."""
+    constants = {"scale": floats(0.25), "zero": np.uint8(100), "step": floats(2.0**-9)}
+    nodes = round_trip("x", "input")
+    for name in "ab":
+        constants[name] = codes("b", 32, 48)
+        nodes += [
+            node("DequantizeLinear", f"{name} step", f"{name}_weights"),
+            node("MatMul", f"input {name}_weights", f"{name}_sums"),
+            *round_trip(f"{name}_sums", f"{name}_branch"),
+        ]
+    network = model([*nodes, node("Add", "a_branch b_branch")], constants=constants)
+
+    def rounded(x):
+        return (np.clip(np.rint(x * 4) + 100, 0, 255) - 100) / 4
+
+    x = floats(RANDOM.normal(size=(40, 32)) * 9)
+    expected = sum(rounded(rounded(x) @ (constants[name] / 512)) for name in "ab")
+    assert_close(network(x), floats(expected), tolerance=0)
+    assert network.explain({"x": x}).count("matmul, epilogue(") == 2
+
+
 @pytest.mark.parametrize("kind", ["MatMul", "Conv"])
 def test_sums_that_int32_cannot_hold_stay_floats(kind):
     depth = 40_000

@@ -13,6 +13,7 @@ constexpr double kCostOfKeeping = 4;
 constexpr double kCostOfAStep = 4096;
 
 bool is_worth_keeping(const LoweringContext& at, const LazyTensor& value) {
+  if (at.use_info.ends_epilogue && !value.home) return true;
   if (at.use_info.repeats == 0) return false;
   // It will be stored anyway. Its views then share that memory, so that `y.T @ y` is seen to be
   // symmetric.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_set>
 
 #include "core/tensor/view.h"
+#include "ops/common/built_in.h"
 
 namespace lanewise::graph {
 namespace {
@@ -96,6 +98,23 @@ void add_readers(const Graph& graph, Id id, const Operation& operation, size_t i
   }
 }
 
+/// Follows the result of a call through the operators that read it with nothing else of its size.
+void end_epilogue(const Graph& graph, const std::vector<Operation>& operations, Id call,
+                  std::vector<UseInfo>& use_infos) {
+  const TensorDesc& result = graph.desc(call);
+  for (Id id = call; use_infos[id].last_user;) {
+    id = *use_infos[id].last_user;
+    const auto is_whole = [&](Id input) { return graph.desc(input).shape == result.shape; };
+    if (!operations[id].is_elementwise || !is_whole(id) ||
+        std::count_if(graph[id].inputs.begin(), graph[id].inputs.end(), is_whole) > 1)
+      return;
+    if (data_size_from_type(graph.desc(id).data_type) < data_size_from_type(result.data_type)) {
+      use_infos[id].ends_epilogue = true;
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<UseInfo> use_infos_of(const Graph& graph, const std::vector<Operation>& operations,
@@ -108,6 +127,7 @@ std::vector<UseInfo> use_infos_of(const Graph& graph, const std::vector<Operatio
     uses[id].add(Reader{kOutputs, 1});
     uses[id].add(whole_box(*graph.desc(id).shape));
   }
+  std::unordered_set<Id> epilogues;
   for (Id id = graph.size(); id-- > 0;) {
     const Vertex& vertex = graph[id];
     const TensorShape& shape = *vertex.desc.shape;
@@ -115,6 +135,9 @@ std::vector<UseInfo> use_infos_of(const Graph& graph, const std::vector<Operatio
     const Uses own = std::move(uses[id]);
     if (own.repeats > kRepeatsThatCount) use_info.repeats = own.repeats;
     if (own.box && count_of(shape_of(*own.box)) < count_of(shape) / 2) use_info.needed = own.box;
+    if ((operations[id].traits & BuiltIn::kTakesEpilogue) != 0 && own.readers.size() == 1 &&
+        !epilogues.insert(own.readers[0].loop).second)
+      end_epilogue(graph, operations, id, use_infos);
     const bool is_empty = count_of(shape) == 0;
     for (size_t index = 0; index < vertex.inputs.size(); ++index) {
       const Id input = vertex.inputs[index];

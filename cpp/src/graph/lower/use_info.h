@@ -15,6 +15,9 @@ struct UseInfo {
   double repeats = 0;
   /// Whether a call reads most of it from memory, perhaps through a slice or a transposition.
   bool is_passed_to_call = false;
+  /// Whether it narrows the result of a call, in a loop that will be the epilogue of a later one.
+  /// Kept, it is the epilogue of its own call, which would otherwise store the wide result.
+  bool ends_epilogue = false;
   /// The last vertex that reads it; none for an output.
   std::optional<Id> last_user;
   /// A box with steps of 1 around all that is used, unless that is most of the value.
