@@ -37,7 +37,10 @@ LANEWISE_INLINE void load_tile(const std::byte* from, int64_t stride) {
 /// The same, for what need not stay in L1.
 template <int Register>
 LANEWISE_INLINE void stream_tile(const std::byte* from, int64_t stride) {
-  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
+  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2"
+               :
+               : "r"(from), "r"(stride), "i"(Register)
+               : "memory");
 }
 
 template <int Register>
@@ -151,7 +154,8 @@ inline void multiply_steps(const GemmPanel& panel, int64_t k, int64_t steps, int
   for (int64_t next = 0; next < panel.rows; next += kBlockSide) {
     const int64_t rows = least(panel.rows - next, kBlockSide);
     const int64_t height = may_overlap ? kBlockSide : rows;
-    const int64_t row = may_overlap ? least(next, panel.rows - (rows > kSide ? kBlockSide : kSide)) : next;
+    const int64_t row =
+        may_overlap ? least(next, panel.rows - (rows > kSide ? kBlockSide : kSide)) : next;
     for (int64_t col = 0; col < panel.cols; col += kBlockSide) {
       const int64_t cols = least(panel.cols - col, kBlockSide);
       if (configured != (height * kBlockSide) + cols) configure(height, cols, step_depth);

@@ -32,7 +32,8 @@ class LineFetcher {
 };
 
 // Where memory sets the pace, a group of pages is fetched side by side. The processor's own
-// prefetcher then runs ahead in each, which on Intel's servers brings up to half as many bytes again.
+// prefetcher then runs ahead in each, which on Intel's servers brings up to half as many bytes
+// again.
 constexpr int64_t kPages = 4;
 constexpr int64_t kPage = 4096;
 constexpr int64_t kGroup = kPages * kPage;
