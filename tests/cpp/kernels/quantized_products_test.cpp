@@ -46,7 +46,7 @@ void check_sums(IFunction& layer, const Array& sums, const std::vector<int64_t>&
 // The extents end inside and on the edges of AMX's tiles, and the greatest depths take two blocks.
 
 void check_product(Random& random, Placement placement) {
-  const int64_t depth = random.pick({1, 7, 64, 128, 301, 3100});
+  const int64_t depth = random.pick({1, 7, 64, 72, 301, 3100});
   const int64_t rows = random.pick({1, 5, 16, 17, 32, depth < 1000 ? 147 : 2});
   const int64_t cols = random.pick({2, 16, 17, 48, 70});
   const CodeArray x(random, {rows, depth}, 1, placement);

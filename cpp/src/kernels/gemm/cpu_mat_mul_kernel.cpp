@@ -42,8 +42,10 @@ TensorInfo transposed_if(bool transposes, const ITensorInfo& info) {
 }  // namespace
 
 bool CpuMatMulKernel::Tile::is_selected(const Selector& selector) const {
+  // With fewer words, storing the sums sets the pace, and vectors do that sooner.
+  constexpr int64_t kLeastAmxDepth = 16;
   return selector.type == type && selector.words == words && isa_includes(selector.isa, isa) &&
-         (!needs_amx || may_use_amx());
+         (!needs_amx || (selector.depth >= kLeastAmxDepth && may_use_amx()));
 }
 
 const std::vector<CpuMatMulKernel::Tile>& CpuMatMulKernel::get_available_kernels() {

@@ -33,6 +33,7 @@ class CpuMatMulKernel final : public ICpuKernel<CpuMatMulKernel> {
     DataType type;
     Isa isa;
     GemmWords words = GemmWords::kNone;
+    int64_t depth = 0;
   };
   struct Tile {
     bool is_selected(const Selector& selector) const;

@@ -67,7 +67,8 @@ GemmMethod::GemmMethod(Isa target, DataType sums, int64_t whole_depth, Form how,
     : isa(target),
       type(sums),
       size(static_cast<int64_t>(data_size_from_type(sums))),
-      kernels(CpuMatMulKernel::get_implementation(CpuMatMulKernel::Selector{sums, target, words})
+      kernels(CpuMatMulKernel::get_implementation(
+                  CpuMatMulKernel::Selector{sums, target, words, whole_depth})
                   ->ukernel),
       form(how),
       depth(whole_depth) {

@@ -81,19 +81,20 @@ inline void configure(int64_t rows, int64_t cols, int64_t depth) {
   asm volatile("ldtilecfg %0" : : "m"(config));
 }
 
-/// Some steps of 16 values of k, or one of fewer, for a block of sums.
+/// Some steps of up to 16 values of k, for a block of sums.
 struct Block {
   const std::byte* a;
   int64_t a_stride;
   const std::byte* b;
   int64_t b_stride;
   int64_t steps;
+  int64_t step_depth;
   /// What the sums start from. Null for zeros.
   const std::byte* start;
   int64_t start_stride;
   std::byte* out;
   int64_t out_stride;
-  /// So many times at each step.
+  /// Of the next panel, at each step.
   int64_t fetches;
 };
 
@@ -115,8 +116,8 @@ void multiply_block(const Block& given, PageFetcher& fetcher) {
   });
   PageFetcher ahead = fetcher;
   for (int64_t step = 0; step < block.steps; ++step) {
-    const std::byte* const a = block.a + (step * kVectorBytes);
-    const std::byte* const b = block.b + (step * kSide * block.b_stride);
+    const std::byte* const a = block.a + (step * block.step_depth * kWordBytes);
+    const std::byte* const b = block.b + (step * block.step_depth * block.b_stride);
     for_each([&](auto index) LANEWISE_INLINE_LAMBDA {
       constexpr int kRow = index / 2;
       constexpr int kCol = index % 2;
@@ -141,6 +142,7 @@ inline void multiply_steps(const GemmPanel& panel, int64_t k, int64_t steps, int
   block.a_stride = panel.rows > 1 ? panel.a_rows[1] - panel.a_rows[0] : 0;
   block.b_stride = panel.b_stride;
   block.steps = steps;
+  block.step_depth = step_depth;
   block.start_stride = start.row_stride;
   block.out_stride = panel.out.row_stride;
   constexpr int64_t kFetchBytes = kPages * kCacheLineBytes;
@@ -185,16 +187,26 @@ inline void add_bias(const GemmPanel& panel) {
   }
 }
 
+/// A last, shallower step must load and store the sums again, which takes as long as a few steps.
+inline int64_t step_depth_for(int64_t depth) {
+  constexpr int64_t kMostExtraSteps = 3;
+  const int64_t fewest = (depth + kSide - 1) / kSide;
+  for (int64_t steps = fewest; steps <= fewest + kMostExtraSteps; ++steps) {
+    if (depth % steps == 0) return depth / steps;
+  }
+  return kSide;
+}
+
 /// The depth is not 0, and any bias is one row.
 inline void multiply_panel(const GemmPanel& panel) {
   const GemmOutput& out = panel.out;
   if (out.accumulates && out.bias.data != nullptr) add_bias(panel);
   const Matrix sums{out.data, out.row_stride, kWordBytes};
   const Matrix start = out.accumulates ? sums : out.bias;
-  const int64_t whole = panel.depth / kSide * kSide;
-  if (whole > 0) multiply_steps(panel, 0, whole / kSide, kSide, start, panel.upcoming_bytes);
-  if (whole < panel.depth)
-    multiply_steps(panel, whole, 1, panel.depth - whole, whole > 0 ? sums : start, 0);
+  const int64_t step = step_depth_for(panel.depth);
+  const int64_t left = panel.depth % step;
+  multiply_steps(panel, 0, panel.depth / step, step, start, panel.upcoming_bytes);
+  if (left > 0) multiply_steps(panel, panel.depth - left, 1, left, sums, 0);
   // Otherwise the system would save 8 KiB of registers at each switch of threads.
   asm volatile("tilerelease");
 }

@@ -345,9 +345,7 @@ constexpr GemmKernels kQuadKernels = {};
 constexpr GemmKernels kAmxKernels = [] {
   GemmKernels kernels = kQuadKernels;
   kernels.tile_rows = amx::kBlockSide;
-  kernels.panel = [](const GemmPanel& panel) {
-    panel.depth > 0 ? amx::multiply_panel(panel) : multiply_panel<Quads>(panel);
-  };
+  kernels.panel = amx::multiply_panel;
   kernels.gather = amx::gather_rows;
   return kernels;
 }();
