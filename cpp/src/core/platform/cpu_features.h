@@ -48,6 +48,16 @@ inline size_t quick_cache_bytes() {
   return size_t{1} << 20;
 }
 
+/// Whether a core reads memory faster from several pages at once than in order. Intel's servers
+/// gain up to half that way, and AMD's lose a quarter.
+inline bool prefers_several_pages() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 /// The available ISA of this name. Throws Error, naming `source`, if there is none.
 LANEWISE_INTERNAL Isa available_isa_named(std::string_view name, std::string_view source);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/errors.h"
+#include "core/platform/cpu_features.h"
 #include "core/platform/system_limits.h"
 #include "core/tensor/view.h"
 #include "kernels/common/box_grid.h"
@@ -32,7 +33,7 @@ CpuNarrowMatMulKernel::CpuNarrowMatMulKernel(const std::vector<TensorInfo>& info
   method_ = GemmMethod(isa(), DataType::F32, depth);
   epilogue_.emplace(isa(), DataType::F32, infos[kOut].data_type(), std::nullopt, fused);
 
-  panel_ = {nullptr, 1, depth, infos.size() > kZeroPoints};
+  panel_ = {nullptr, 1, depth, infos.size() > kZeroPoints, prefers_several_pages()};
   block_bytes_ = depth * table_.cols * 2;
   if (has_codes()) {
     const TensorShape& codes = infos[kWeights].tensor_shape();

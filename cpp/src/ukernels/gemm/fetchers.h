@@ -60,18 +60,20 @@ class PageFetcher {
   int64_t pace_;
 };
 
-/// For a reader that goes through memory in order: the share of the next group that goes with the
-/// `Bytes` at `from`.
+/// For a reader that goes through memory in order: the share of the next group, or else of the next
+/// page, that goes with the `Bytes` at `from`.
 template <int Bytes>
-LANEWISE_INLINE void fetch_next_group(const std::byte* from) {
+LANEWISE_INLINE void fetch_ahead(const std::byte* from, bool from_several_pages) {
   constexpr uintptr_t kLines = (Bytes + kCacheLineBytes - 1) / kCacheLineBytes;
   static_assert(kPages % kLines == 0);
-  const auto address = reinterpret_cast<uintptr_t>(from);
-  const uintptr_t line = address % kGroup / kCacheLineBytes / kLines * kLines;
-  const auto ahead = static_cast<int64_t>(kGroup - (address % kGroup) + (line % kPages * kPage) +
-                                          (line / kPages * kCacheLineBytes));
+  const auto fetch = [from](int64_t ahead, int64_t stride) LANEWISE_INLINE_LAMBDA {
 #pragma GCC unroll 4
-  for (uintptr_t page = 0; page < kLines; ++page) prefetch(from, ahead + (page * kPage));
+    for (uintptr_t line = 0; line < kLines; ++line) prefetch(from, ahead + (line * stride));
+  };
+  if (!from_several_pages) return fetch(kPage, kCacheLineBytes);
+  const uintptr_t at = reinterpret_cast<uintptr_t>(from) % kGroup;
+  const uintptr_t line = at / kCacheLineBytes / kLines * kLines;
+  fetch(kGroup - at + (line % kPages * kPage) + (line / kPages * kCacheLineBytes), kPage);
 }
 
 }  // namespace

@@ -92,7 +92,8 @@ void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int
 
   for (int64_t block = 0; block < panel.blocks; ++block) {
     const Header<Format> header{next, panel.has_zero_points};
-    for (int at = 0; at < header.bytes(); at += kRowBytes) fetch_next_group<kRowBytes>(next + at);
+    for (int at = 0; at < header.bytes(); at += kRowBytes)
+      fetch_ahead<kRowBytes>(next + at, panel.fetches_several_pages);
     next += header.bytes();
     V sums[Rows][kVectors];
     for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA { sums[i][j] = V(0); });
@@ -100,7 +101,7 @@ void multiply(const NarrowRows& given, const NarrowPanel& whole, float* out, int
                                  header.offset(3)};
     for (const float* const end = a + panel.block_depth; a < end;
          a += Format::kDepth, next += Format::kStepBytes) {
-      fetch_next_group<Format::kStepBytes>(next);
+      fetch_ahead<Format::kStepBytes>(next, panel.fetches_several_pages);
       const Format step[kVectors] = {{next, 0}, {next, 1}, {next, 2}, {next, 3}};
       unrolled<Format::kDepth>([&](int k) LANEWISE_INLINE_LAMBDA {
         for_each_sum([&](int i, int j) LANEWISE_INLINE_LAMBDA {

@@ -23,6 +23,8 @@ struct NarrowPanel {
   int64_t block_depth;
   /// If there are none, the middle code stands for zero.
   bool has_zero_points;
+  /// Whether to fetch what follows from several pages at once, or in order.
+  bool fetches_several_pages;
 };
 
 /// A few rows, with zeros up to the end of the last block.
