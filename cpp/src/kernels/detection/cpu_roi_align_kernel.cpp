@@ -68,9 +68,9 @@ void CpuRoiAlignKernel::pool(const KernelCall& call, int64_t region) const {
   };
   const Bins<T> rows(corner(1), corner(3), extent(kOut, 1), options_);
   const Bins<T> cols(corner(0), corner(2), extent(kOut, 2), options_);
-  const int64_t height = extent(kImages, 1);
-  const int64_t width = extent(kImages, 2);
-  const int64_t channels = extent(kImages, 3);
+  const int64_t height = extent(kFeatures, 1);
+  const int64_t width = extent(kFeatures, 2);
+  const int64_t channels = extent(kFeatures, 3);
   const int64_t first_row = load_element<int64_t>(call.origins[kIndices], region) * height;
   const int64_t bins = extent(kOut, 1) * extent(kOut, 2);
   const int64_t samples = rows.samples * cols.samples;
@@ -88,7 +88,7 @@ void CpuRoiAlignKernel::pool(const KernelCall& call, int64_t region) const {
             (((first_row + y.pixels[k / 2]) * width) + x.pixels[k % 2]) * channels;
         // The maximum is that of the weighted pixels, not of their sums, as in ONNX's own tests.
         for (int64_t channel = 0; channel < channels; ++channel) {
-          const T part = weight * load_element<T>(call.origins[kImages], first + channel);
+          const T part = weight * load_element<T>(call.origins[kFeatures], first + channel);
           out[channel] = takes_maximum ? std::max(out[channel], part) : out[channel] + part;
         }
       }

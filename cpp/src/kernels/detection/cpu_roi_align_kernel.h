@@ -22,7 +22,7 @@ class CpuRoiAlignKernel final : public DenseKernel {
   CpuRoiAlignKernel(const std::vector<TensorInfo>& infos, const Options& options);
 
  private:
-  enum { kOut, kImages, kRegions, kIndices };
+  enum { kOut, kFeatures, kRegions, kIndices };
 
   void compute(const KernelCall& call) const override;
   template <class T>

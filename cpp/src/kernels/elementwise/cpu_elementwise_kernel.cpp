@@ -105,7 +105,8 @@ void CpuElementwiseKernel::configure_op(Op op, const ITensorInfo* const* inputs,
   begin(public_name(op));
   Value arguments[kMaxArity] = {};
   DataType input_types[kMaxArity] = {DataType::F64, DataType::F64, DataType::F64};
-  const size_t count = info_of(op).arity - (parameter ? 1 : 0);
+  // GCC 14 warns unless it sees the bound.
+  const size_t count = std::min<size_t>(info_of(op).arity - (parameter ? 1 : 0), kMaxArity);
   for (size_t i = 0; i < count; ++i) {
     arguments[i] = add_input(argument_name(op, i), inputs[i]);
     input_types[i] = inputs[i]->data_type();
