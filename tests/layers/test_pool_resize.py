@@ -152,6 +152,12 @@ def test_the_edges_of_large_images(isa, threads, shape):
     assert_close(lw.avg_pool(x, 3, stride=1, padding=1, count_include_pad=False), expected)
 
 
+def test_a_large_window_may_cover_the_input_from_every_pixel():
+    x = normal((1, 1, 150, 150))
+    y = lw.max_pool(x, 299, stride=149, padding=149)
+    assert y.tolist() == np.full((1, 1, 2, 2), x.max()).tolist()
+
+
 def test_nearest_breaks_ties_upward():
     assert lw.resize(np.arange(14), 3, axes=0, mode="nearest").tolist() == [2, 7, 11]
 
@@ -166,6 +172,7 @@ IMAGE = np.ones((1, 1, 4, 4))
         (lambda: lw.max_pool(IMAGE, 0), ValueError, "size from 1"),
         (lambda: lw.max_pool(IMAGE, 2, padding=2), ValueError, "narrower than the window"),
         (lambda: lw.max_pool(IMAGE, 2**20, padding=2**19), ValueError, "2\\^24"),
+        (lambda: lw.avg_pool(IMAGE, 257, padding=128), ValueError, "8 for each pixel"),
         (lambda: lw.max_pool(IMAGE, 2.5), TypeError, "size"),
         (lambda: lw.max_pool(IMAGE.astype("i8"), 2), TypeError, "32 bits"),
         (lambda: lw.avg_pool(IMAGE.astype("u1"), 2), TypeError, "floats"),

@@ -166,6 +166,19 @@ def test_empty_axes_that_leave_nothing_to_compute():
     check(case("LRN", 13, normal(2, 0, 3), size=3), normal(2, 0, 3))
 
 
+def test_a_local_response_norm_far_wider_than_its_channels():
+    x = normal(2, 5, 3)
+    expected = x / (1 + np.square(x).sum(1, keepdims=True)) ** 0.75
+    assert_close(model([node("LRN", "x", size=2**30, alpha=2.0**30)])(x), expected)
+
+
+@pytest.mark.parametrize("kind", ["AveragePool", "LpPool", "MaxPool"])
+def test_a_huge_window_of_padding_is_refused(kind):
+    pool = model([node(kind, "x", auto_pad="SAME_LOWER", kernel_shape=[2**24])])
+    with pytest.raises(ValueError, match="8 for each pixel"):
+        pool(normal(1, 1, 6))
+
+
 def test_a_written_norm_may_name_an_axis_twice():
     nodes = [
         node("Mul", "x x", "squares"),

@@ -1,5 +1,7 @@
 #include "kernels/elementwise/cpu_elementwise_kernel.h"
 
+#include <algorithm>
+
 #include "core/errors.h"
 #include "core/rules/shape_rules.h"
 #include "core/tensor/quantization.h"

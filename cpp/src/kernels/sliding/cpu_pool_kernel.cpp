@@ -1,5 +1,7 @@
 #include "kernels/sliding/cpu_pool_kernel.h"
 
+#include <cmath>
+
 #include "core/errors.h"
 #include "kernels/common/checks.h"
 
@@ -8,6 +10,9 @@ namespace {
 
 // A table has an entry for each.
 constexpr int64_t kMostTaps = int64_t{1} << 24;
+// Padding is staged like the input, so a large window must not be nearly all padding.
+constexpr int64_t kFewTaps = int64_t{1} << 16;
+constexpr double kMostTapsPerPixel = 8;
 
 const char* op_of(const PoolOptions& options) { return options.is_mean ? "avg_pool" : "max_pool"; }
 
@@ -29,6 +34,7 @@ TensorShape CpuPoolKernel::result_shape(const TensorShape& x, const PoolOptions&
   const size_t rank = spatial_rank(op, "x", x);
   TensorShape shape = x;
   int64_t taps = 1;
+  double pixels = 1;
   for (size_t axis = 0; axis < rank; ++axis) {
     const int64_t size = option_for(op, "size", options.size, axis, rank, 1);
     taps *= size;
@@ -42,8 +48,13 @@ TensorShape CpuPoolKernel::result_shape(const TensorShape& x, const PoolOptions&
       throw Error(invalid_value(op, "expected padding narrower than the window of ", each.span(1),
                                 ", got ", std::max(each.before, each.after)));
     shape[axis + 2] = each.output;
+    pixels *= x[axis + 2] == kUnknownExtent ? HUGE_VAL : static_cast<double>(x[axis + 2]);
     if (axes != nullptr) (*axes)[kMostSpatialAxes - rank + axis] = each;
   }
+  if (taps > kFewTaps && static_cast<double>(taps) > kMostTapsPerPixel * pixels)
+    throw Error(invalid_value(
+        op, "expected a window of at most 2^16 elements, or 8 for each pixel, got size ",
+        options.size, " for shape ", x));
   return shape;
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/rules/promotion.h"
 #include "model/lower/normalize.h"
 #include "model/onnx/ops/onnx_op.h"
@@ -126,10 +128,14 @@ Symbol local_response_norm(NodeContext& at) {
   const Symbol x = at[0];
   const int64_t size = at.positive("size");
   if (x.count() == 0) return x;
-  const Symbol squares = pad(x * x, 1, (size - 1) / 2, size / 2, like(x, 0));
-  const Symbol means = reduce("Mean", windows(squares, 1, x.extent(1), 1, size), {-1}, false);
-  return x / apply(Op::kPower, at.real("bias", 1) + (at.real("alpha", 1e-4F) * means),
-                   like(x, at.real("beta", 0.75)));
+  // A wider window would add only zeros.
+  const int64_t before = std::min((size - 1) / 2, x.extent(1) - 1);
+  const int64_t after = std::min(size / 2, x.extent(1) - 1);
+  const Symbol squares = pad(x * x, 1, before, after, like(x, 0));
+  const Symbol sums =
+      reduce("Sum", windows(squares, 1, x.extent(1), 1, before + 1 + after), {-1}, false);
+  const double scale = at.real("alpha", 1e-4F) / static_cast<double>(size);
+  return x / apply(Op::kPower, at.real("bias", 1) + (scale * sums), like(x, at.real("beta", 0.75)));
 }
 
 }  // namespace
